@@ -1,0 +1,56 @@
+"""`python -m benchmarks [PART...]` prints its tables and saves them under runs/benchmark/.
+
+`python -m benchmarks --publish` then copies the saved tables into docs/performance.md.
+"""
+
+import argparse
+import importlib
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+PARTS = ("samplers", "kernels", "sweeps")
+SAVED = Path("runs/benchmark")
+PAGE = Path("docs/performance.md")
+
+
+def publish() -> None:
+    """Replace what stands between each table's two marker comments."""
+    from pacjax.report.tables import markdown
+
+    page = PAGE.read_text(encoding="utf-8")
+    for path in sorted(SAVED.glob("*.csv")):
+        marker = f"<!-- {path.stem} -->"
+        table = f"{marker}\n{markdown(pd.read_csv(path), digits=3)}\n{marker}"
+        page = re.sub(f"{marker}.*?{marker}", table, page, flags=re.DOTALL)
+    PAGE.write_text(page, encoding="utf-8")
+
+
+def main() -> int:
+    """Exit with 1 if two converged samplers disagree on the answer."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--publish", action="store_true")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"unknown part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+    if arguments.publish:
+        publish()
+        return 0
+    SAVED.mkdir(parents=True, exist_ok=True)
+    agree = True
+    for part in arguments.parts or PARTS:
+        for name, table in importlib.import_module(f"benchmarks.{part}").measure().items():
+            table.to_csv(SAVED / f"{name}.csv", index=False)
+            print(
+                f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}",
+                flush=True,
+            )
+            agree &= "agrees" not in table or bool(table["agrees"].all())
+    return 0 if agree else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

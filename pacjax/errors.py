@@ -1,0 +1,51 @@
+"""Errors and warnings that users see, and the checks that raise them."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """A bad call. The message is one line that names the value and the remedy."""
+
+
+class StoreError(OSError):
+    """Results cannot be read or written. What is already stored is untouched."""
+
+
+class TheoremWarning(UserWarning):
+    """The computation runs, but outside the hypotheses of the theorem."""
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UsageError:
+    """The error for a name that is not among `valid`, with the nearest one that is."""
+    names = sorted(valid)
+    nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=0.0)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return UsageError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def check_positive(name: str, value: object) -> float:
+    """Return `value` as a float, or refuse it unless it is a finite number above zero."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise UsageError(f"{name} must be a positive number, but is {value!r}.")
+    if not 0 < float(value) < math.inf:
+        raise UsageError(
+            f"{name} must be positive and finite, but is {value}. Use a value above 0."
+        )
+    return float(value)
+
+
+def check_count(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    """Return `value` as an int, or refuse it unless it is a whole number in [least, most]."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise UsageError(f"{name} must be a whole number of at least {least}, but is {value!r}.")
+    if int(value) > most:
+        raise UsageError(f"{name} is {value}, beyond the limit of {most:g}. Use a smaller value.")
+    return int(value)
+
+
+def one_line(error: BaseException) -> str:
+    """The type and message of an exception, short enough for a log line or a table."""
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]

@@ -1,0 +1,128 @@
+r"""The exponentially weighted aggregate of section 4.1: the mean of $f_w$ under the Gibbs posterior
+
+$$\hat\pi(dw) \propto \exp(-\textstyle\sum_i \|y_i - f_w(x_i)\|^2/\beta)\, \pi(dw).$$
+"""
+
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+from jaxtyping import Float
+
+from pacjax.errors import check_positive
+from pacjax.estimators import ensemble
+from pacjax.model.activations import Activation
+from pacjax.model.network import Prior
+from pacjax.model.observations import Observations
+from pacjax.sampling.chains import run_chains
+from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
+from pacjax.sampling.kernels import Draws
+from pacjax.sampling.potentials import features, make_problem, output_layer
+from pacjax.sampling.settings import Sampler, check_size
+
+
+def _pooled(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1, *array.shape[2:])
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Draws of the weights. `output_mean` is the mean of `output` given `hidden`."""
+
+    hidden: Float[np.ndarray, "chains draws inputs width"]
+    output: Float[np.ndarray, "chains draws width outputs"]
+    output_mean: Float[np.ndarray, "chains draws width outputs"]
+    activation: Activation
+
+    def chain_means(
+        self, x: Float[np.ndarray, "points dim"]
+    ) -> Float[np.ndarray, "chains points outputs"]:
+        """Each chain's own estimate of the aggregate."""
+        pairs = zip(self.hidden, self.output_mean, strict=True)
+        return np.stack([ensemble.moments(*pair, x, self.activation)[0] for pair in pairs])
+
+    def mean(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
+        """The aggregate."""
+        weights = _pooled(self.hidden), _pooled(self.output_mean)
+        return ensemble.moments(*weights, x, self.activation)[0]
+
+    def std(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
+        """The posterior standard deviation of $f_w(x)$."""
+        weights = _pooled(self.hidden), _pooled(self.output)
+        return np.sqrt(ensemble.moments(*weights, x, self.activation)[1])
+
+    def functions(
+        self, x: Float[np.ndarray, "points dim"], conditional: bool = False
+    ) -> Float[np.ndarray, "chains draws points outputs"]:
+        """Draws of $f_w(x)$, or of its mean given the hidden layer if `conditional`."""
+        output = _pooled(self.output_mean if conditional else self.output)
+        values = ensemble.evaluate(_pooled(self.hidden), output, x, self.activation)
+        return values.reshape(*self.hidden.shape[:2], *values.shape[1:])
+
+
+def _posterior(draws: Draws, prior: Prior, activation: Activation) -> Posterior:
+    hidden, output, output_mean = map(np.asarray, draws[:3])
+    return Posterior(prior.rho1 * hidden, prior.rho2 * output, prior.rho2 * output_mean, activation)
+
+
+def diagnose(
+    draws: Draws, iterations: int, prior: Prior, activation: Activation, probes: np.ndarray
+) -> Diagnostics:
+    """Judge the draws by their predictions at the probe points."""
+    posterior = _posterior(draws, prior, activation)
+    shape = (*draws.potential.shape, -1)
+    predictions = posterior.functions(probes).reshape(shape)
+    ess = effective_draws(predictions)
+    return Diagnostics(
+        worst_rhat(predictions),
+        worst_rhat(posterior.functions(probes, conditional=True).reshape(shape)),
+        worst_rhat(np.asarray(draws.potential).reshape(shape)),
+        float(np.median(ess)),
+        float(np.min(ess)),
+        iterations,
+        *np.mean(draws.health, axis=(0, 1)).tolist(),
+    )
+
+
+def fit_gibbs(
+    rng: np.random.Generator,
+    data: Observations,
+    width: int,
+    activation: Activation,
+    prior: Prior,
+    beta: float,
+    sampler: Sampler | None = None,
+) -> tuple[Posterior, Diagnostics]:
+    """Sample the Gibbs posterior in float64, whatever the caller's JAX settings."""
+    sampler = sampler or Sampler()
+    check_positive("beta", beta)
+    check_size(width, len(data.points), data.points.shape[1] + 1, sampler)
+    probes = probe_points(data.points)
+
+    def judge(draws: Draws, iterations: int) -> Diagnostics:
+        return diagnose(draws, iterations, prior, activation, probes)
+
+    with jax.enable_x64(True):
+        problem = make_problem(data, prior, beta)
+        draws, diagnostics = run_chains(rng, problem, width, activation, sampler, judge)
+    return _posterior(draws, prior, activation), diagnostics
+
+
+def fit_random_features(
+    rng: np.random.Generator,
+    data: Observations,
+    width: int,
+    activation: Activation,
+    prior: Prior,
+    beta: float,
+) -> Posterior:
+    """The aggregate over output weights alone, the hidden layer left at one prior draw.
+
+    It is exact: the one network that comes back is the posterior mean.
+    """
+    z = rng.standard_normal((data.points.shape[1] + 1, width))
+    with jax.enable_x64(True):
+        problem = make_problem(data, prior, beta)
+        h = features(jax.numpy.asarray(z), problem, activation)
+        output = prior.rho2 * np.asarray(output_layer(h, problem.response).mean)[None, None]
+    return Posterior(prior.rho1 * z[None, None], output, output, activation)

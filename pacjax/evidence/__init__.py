@@ -1,0 +1,1 @@
+"""From measurements to verdicts: intervals, slope fits and claims."""

@@ -1,0 +1,63 @@
+"""The paper's network and its Gaussian prior."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from pacjax.errors import check_positive
+from pacjax.model.activations import Activation
+
+
+class Weights(NamedTuple):
+    """$w_1$ and $w_2$. The first row of `hidden` holds the biases."""
+
+    hidden: Float[Array, "inputs width"]
+    output: Float[Array, "width outputs"]
+
+
+def with_constant(x: Float[Array, "points dim"]) -> Float[Array, "points dim+1"]:
+    """Put the constant coordinate in front of the covariates."""
+    return jnp.concatenate([jnp.ones((x.shape[0], 1), x.dtype), x], axis=1)
+
+
+def hidden_layer(
+    hidden: Float[Array, "inputs width"],
+    inputs: Float[Array, "points inputs"],
+    activation: Activation,
+) -> Float[Array, "width points"]:
+    r"""$\sigma(w_1^\top x)$, one row a unit. `inputs` has its constant coordinate already."""
+    if inputs.shape[1] > 4:
+        return activation(hidden.T @ inputs.T)
+    # Written out, so thin a product fuses with the activation into one pass.
+    terms = [row[:, None] * column for row, column in zip(hidden, inputs.T, strict=True)]
+    return activation(sum(terms[1:], terms[0]))
+
+
+def network(
+    w: Weights, x: Float[Array, "points dim"], activation: Activation
+) -> Float[Array, "points outputs"]:
+    r"""$f_w(x) = w_2^\top \sigma(w_1^\top (1, x))$, equation (3) of the paper."""
+    return hidden_layer(w.hidden, with_constant(x), activation).T @ w.output
+
+
+@dataclass(frozen=True)
+class Prior:
+    r"""$\pi = N(0, \rho_1^2 I) \otimes N(0, \rho_2^2 I)$, the paper's Assumption (N)."""
+
+    rho1: float
+    rho2: float
+
+    def __post_init__(self) -> None:
+        check_positive("rho1", self.rho1)
+        check_positive("rho2", self.rho2)
+
+    def sample(self, key: Array, dim: int, width: int, outputs: int = 1) -> Weights:
+        """One draw of the weights of a network on `dim` covariates."""
+        hidden_key, output_key = jax.random.split(key)
+        return Weights(
+            self.rho1 * jax.random.normal(hidden_key, (dim + 1, width)),
+            self.rho2 * jax.random.normal(output_key, (width, outputs)),
+        )

@@ -1,0 +1,1 @@
+"""Potentials, Markov kernels and diagnostics. Pure functions, with no I/O."""

@@ -1,0 +1,114 @@
+"""A cell is one call of a task: the unit that is stored, resumed and sent to a worker."""
+
+import hashlib
+import json
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+Result = dict[str, Any]
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON data. An object with a `name`, such as a target class, becomes that name."""
+    if value is None or isinstance(value, bool | str):
+        return value
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "name"):
+        return str(value.name)
+    raise TypeError(f"A cell cannot store a {type(value).__name__}. Use numbers, text or lists.")
+
+
+def _canonical(value: Any) -> Any:
+    """Spell 2 and 2.0 alike, and keep a float's last digits, which vary by machine, out."""
+    if isinstance(value, float):
+        short = float(f"{value:.12g}")
+        return int(short) if short.is_integer() else short
+    if isinstance(value, dict):
+        return {key: _canonical(item) for key, item in value.items() if item is not None}
+    return [_canonical(item) for item in value] if isinstance(value, list) else value
+
+
+def _digest(*parts: Any) -> bytes:
+    return hashlib.sha256(json.dumps(_canonical(plain(parts)), sort_keys=True).encode()).digest()
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """A cell's randomness, which follows from the run's seed and the cell's own settings."""
+
+    seed: int
+    cell: bytes
+
+    def rng(self, stream: str = "") -> np.random.Generator:
+        """A generator that no other cell, and no other stream of this cell, shares."""
+        return self.shared(self.cell.hex(), stream)
+
+    def shared(self, *parts: Any) -> np.random.Generator:
+        """A generator that is the same in every cell of the run that names the same `parts`."""
+        return np.random.default_rng(int.from_bytes(_digest(self.seed, *parts)))
+
+
+@dataclass(frozen=True)
+class Task:
+    """A function `(seeds, **settings) -> dict` that computes cells.
+
+    Raise `revision` when the method changes what it returns; a refactoring reruns nothing.
+    `verify` names the results that `pacjax verify` compares. Each maps to the result that holds
+    its Monte Carlo standard error, or to a relative tolerance.
+    """
+
+    name: str
+    revision: int
+    function: Callable[..., Result]
+    verify: Mapping[str, str | float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A rough forecast, for limits, for the time left, and to compile each `shape` once."""
+
+    seconds: float = 0.1
+    megabytes: float = 0.0
+    shape: str = ""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`settings` decide the numbers and the identity. `labels` only add columns to the table.
+
+    A setting that is None stays out of the identity, so a task can gain an optional one without
+    orphaning what is stored. `seed` and `version` are filled in by the runner: `version` tells
+    apart objects in `settings` that have the same name.
+    """
+
+    task: Task
+    settings: Mapping[str, Any]
+    labels: Mapping[str, Any] = field(default_factory=dict)
+    cost: Cost = Cost()
+    seed: int = 0
+    version: str = ""
+
+    @cached_property
+    def id(self) -> str:
+        """Depends on nothing but the cell itself: not on its place in a list."""
+        task = self.task
+        return _digest(task.name, task.revision, self.settings, self.seed, self.version).hex()[:16]
+
+    def compute(self) -> Result:
+        """Run the task here and now."""
+        seeds = Seeds(self.seed, _digest(self.task.name, self.settings))
+        return self.task.function(seeds, **self.settings)

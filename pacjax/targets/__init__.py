@@ -1,0 +1,1 @@
+"""Target classes: the regression functions that experiments draw."""

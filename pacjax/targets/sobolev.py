@@ -1,0 +1,89 @@
+r"""Cosine series on the unit cube, and the one that sits on the edge of a Sobolev class.
+
+A fixed smooth function converges faster than the minimax rate and so tests nothing. Here term
+$j$ of the tensor cosine basis, in order of frequency, has size $(j - 1/2)^{-(r/dim + 1/2)}$:
+the Sobolev norm diverges logarithmically, and the series stops far beyond what any fit resolves.
+"""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from pacjax.errors import check_count, check_positive
+
+MAX_DIM = 6
+_FREQUENCIES = {1: 2048, 2: 96, 3: 32, 4: 14, 5: 8, 6: 6}  # Along each axis.
+_CHUNK = 2048
+
+
+def _basis(x: np.ndarray, count: int) -> np.ndarray:
+    k = np.arange(count)
+    return np.where(k > 0, np.sqrt(2), 1.0) * np.cos(np.pi * np.outer(x, k))
+
+
+def _long_series(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Split each frequency as 64a + b, which takes a twentieth of the trigonometric calls."""
+    table = np.sqrt(2) * np.pad(coefficients, (0, -len(coefficients) % 64)).reshape(-1, 64)
+    table[0, 0] = coefficients[0]
+    coarse = np.pi * np.outer(x, 64 * np.arange(len(table)))
+    fine = np.pi * np.outer(x, np.arange(64))
+    terms = (np.cos(coarse) @ table) * np.cos(fine) - (np.sin(coarse) @ table) * np.sin(fine)
+    return terms.sum(axis=1)
+
+
+def frequency_norms(shape: tuple[int, ...]) -> np.ndarray:
+    """$|k|$ for each entry of a coefficient array of this shape."""
+    return np.sqrt(np.sum(np.indices(shape) ** 2, axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class CosineSeries:
+    r"""$\sum_k a_k \prod_i c_{k_i}(x_i)$, with $c_0 = 1$ and $c_k = \sqrt2 \cos \pi k x$."""
+
+    coefficients: np.ndarray  # One axis a covariate.
+
+    def __call__(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, " points"]:
+        chunks = np.split(np.asarray(x, dtype=float), range(_CHUNK, len(x), _CHUNK))
+        return np.concatenate([self._evaluate(chunk) for chunk in chunks])
+
+    def _evaluate(self, x: np.ndarray) -> np.ndarray:
+        shape = self.coefficients.shape
+        if len(shape) == 1:
+            return _long_series(self.coefficients, x[:, 0])
+        values = np.tensordot(_basis(x[:, 0], shape[0]), self.coefficients, axes=1)
+        for axis in range(1, len(shape)):
+            values = np.einsum("pk...,pk->p...", values, _basis(x[:, axis], shape[axis]))
+        return values
+
+    def sobolev_norm(self, smoothness: float) -> float:
+        r"""The root of $\sum_k \max(1, \pi|k|)^{2r} a_k^2$."""
+        weights = np.maximum(1, np.pi * frequency_norms(self.coefficients.shape)) ** smoothness
+        return float(np.linalg.norm(weights * self.coefficients))
+
+    def linear_risk(self, n: float, noise: float) -> float:
+        r"""Exact risk of the best linear estimator, $\sum_k a_k^2/(1 + a_k^2 n/\sigma^2)$.
+
+        It shrinks each empirical coefficient by the factor that is ideal for its true size.
+        """
+        squares = self.coefficients**2
+        return float(np.sum(squares / (1 + squares * n / noise**2)))
+
+
+@functools.lru_cache(maxsize=32)
+def edge_sizes(smoothness: float, dim: int) -> np.ndarray:
+    """The sizes $|a_k|$ of the edge-of-class target, scaled to Sobolev norm 1."""
+    check_positive("smoothness", smoothness)
+    shape = (_FREQUENCIES[check_count("dim", dim, most=MAX_DIM)],) * dim
+    rank = np.argsort(np.argsort(frequency_norms(shape).ravel(), kind="stable")).reshape(shape)
+    sizes = (rank + 0.5) ** -(smoothness / dim + 0.5)
+    sizes /= CosineSeries(sizes).sobolev_norm(smoothness)
+    sizes.flags.writeable = False
+    return sizes
+
+
+def sobolev(smoothness: float, dim: int, rng: np.random.Generator) -> CosineSeries:
+    """Draw the edge-of-class target: the sizes are fixed and the signs are random."""
+    sizes = edge_sizes(smoothness, dim)
+    return CosineSeries(sizes * rng.choice([-1.0, 1.0], sizes.shape))

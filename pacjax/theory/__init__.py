@@ -1,0 +1,1 @@
+"""Bounds, rates, temperatures and constructions: closed forms, with no sampling."""
