@@ -1,6 +1,6 @@
 """Other libraries' NUTS, on all the weights of the same grouped posterior.
 
-Each takes a potential and the chains' starting points, and returns the draws, the seconds spent
+Each takes the problem and the chains' starting points, and returns the draws, the seconds spent
 sampling (warm-up included) and the seconds spent compiling.
 """
 
@@ -12,11 +12,18 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-WARMUP = 500
-DRAWS = 500
+from pacjax.model.activations import ACTIVATIONS
+from pacjax.sampling.potentials import Problem, joint_potential
 
-Potential = Callable[[Array], Array]
+WARMUP = 400
+DRAWS = 400
+
 Timed = tuple[np.ndarray, float, float]
+
+
+def _potential(problem: Problem, flat: Array) -> Array:
+    weights = flat.reshape(problem.inputs.shape[1] + 1, -1)
+    return joint_potential(weights, problem, ACTIVATIONS["tanh"])
 
 
 def _time_jax(chain: Callable[[Array, np.ndarray], Array], starts: np.ndarray) -> Timed:
@@ -28,12 +35,12 @@ def _time_jax(chain: Callable[[Array, np.ndarray], Array], starts: np.ndarray) -
     return draws, time.perf_counter() - ready, ready - begun
 
 
-def numpyro_default(potential: Potential, starts: np.ndarray) -> Timed:
+def numpyro_default(problem: Problem, starts: np.ndarray) -> Timed:
     """NumPyro's NUTS with every setting at its default."""
     from numpyro.infer import MCMC, NUTS
 
     def chain(key: Array, start: np.ndarray) -> Array:
-        kernel = NUTS(potential_fn=potential)
+        kernel = NUTS(potential_fn=partial(_potential, problem))
         mcmc = MCMC(kernel, num_warmup=WARMUP, num_samples=DRAWS, progress_bar=False)
         mcmc.run(key, init_params=start)
         return mcmc.get_samples()
@@ -41,12 +48,12 @@ def numpyro_default(potential: Potential, starts: np.ndarray) -> Timed:
     return _time_jax(chain, starts)
 
 
-def blackjax_window(potential: Potential, starts: np.ndarray, mass: str) -> Timed:
+def blackjax_window(problem: Problem, starts: np.ndarray, mass: str) -> Timed:
     """BlackJAX's NUTS after window adaptation of a diagonal, dense or low-rank mass matrix."""
     import blackjax
 
     def log_density(position: Array) -> Array:
-        return -potential(position)
+        return -_potential(problem, position)
 
     def chain(key: Array, start: np.ndarray) -> Array:
         warm_key, draw_key = jax.random.split(key)
@@ -66,19 +73,27 @@ def blackjax_window(potential: Potential, starts: np.ndarray, mass: str) -> Time
     return _time_jax(chain, starts)
 
 
-def nutpie_default(potential: Potential, starts: np.ndarray) -> Timed:
-    """nutpie with its default adaptation, calling the compiled JAX gradient from Rust."""
+def nutpie_default(problem: Problem, starts: np.ndarray) -> Timed:
+    """nutpie with its default adaptation. A NumPy gradient is cheaper to call than a JAX one."""
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
     size = starts.shape[1]
-    begun = time.perf_counter()
-    gradient = jax.jit(jax.value_and_grad(lambda x: -potential(x))).lower(starts[0]).compile()
+    inputs, scale, response = (np.asarray(part) for part in problem)
 
     def log_density(position: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope = gradient(position)
-        return float(value), np.asarray(slope)
+        weights = position.reshape(inputs.shape[1] + 1, -1)
+        units = np.tanh(inputs @ weights[:-1])
+        residual = response[:, 0] - scale * (units @ weights[-1])
+        pull = residual * scale
+        hidden = (inputs.T * pull) @ (1 - units * units) * weights[-1]
+        slope = np.concatenate([hidden.ravel(), pull @ units]) - position
+        return -(residual @ residual + position @ position) / 2, slope
 
+    begun = time.perf_counter()
+    np.testing.assert_allclose(
+        log_density(starts[0])[1], -jax.grad(_potential, 1)(problem, starts[0]), 1e-6
+    )
     model = from_pyfunc(
         size,
         lambda: log_density,
@@ -95,7 +110,7 @@ def nutpie_default(potential: Potential, starts: np.ndarray) -> Timed:
     return np.asarray(trace.posterior["w"]), time.perf_counter() - ready, ready - begun
 
 
-PEERS: dict[str, Callable[[Potential, np.ndarray], Timed]] = {
+PEERS: dict[str, Callable[[Problem, np.ndarray], Timed]] = {
     "NumPyro": numpyro_default,
     "BlackJAX, diagonal": partial(blackjax_window, mass="diagonal"),
     "BlackJAX, dense": partial(blackjax_window, mass="dense"),

@@ -15,7 +15,7 @@ from benchmarks.setting import BETA, CASES, Case, on_one_core, seconds
 from pacjax.estimators.gibbs import Posterior, fit_gibbs
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.sampling import diagnostics
-from pacjax.sampling.potentials import joint_potential, make_problem
+from pacjax.sampling.potentials import make_problem
 from pacjax.sampling.settings import Sampler
 
 TANH = ACTIVATIONS["tanh"]
@@ -40,9 +40,7 @@ def _peer(case: Case, name: str) -> tuple[Posterior, float, float]:
     data, prior = case.simulate(0)
     problem, shape = make_problem(data, prior, BETA), (case.dim + 2, case.width)
     starts = np.random.default_rng(1).standard_normal((2, shape[0] * shape[1]))
-    draws, sampling, compiling = peers.PEERS[name](
-        lambda flat: joint_potential(flat.reshape(shape), problem, TANH), starts
-    )
+    draws, sampling, compiling = peers.PEERS[name](problem, starts)
     weights = draws.reshape(2, -1, *shape)
     output = prior.rho2 * weights[:, :, -1, :, None]
     return Posterior(prior.rho1 * weights[:, :, :-1], output, output, TANH), sampling, compiling
@@ -71,9 +69,13 @@ def _measure(case: Case, name: str) -> dict[str, Any]:
 
 def measure() -> dict[str, pd.DataFrame]:
     """Runs that converged, with pacjax's lead over each; and apart, those that did not."""
-    rows = []
+    rows, names = [], [*OURS, *peers.PEERS]
     for case in CASES:
-        runs = [on_one_core(_measure, case, name) for name in [*OURS, *peers.PEERS]]
+        runs = [on_one_core(_measure, case, name) for name in names]
+        # BlackJAX's adaptations compete on the first case, and the best goes on to the others.
+        rivals = [run for run in runs if run["sampler"].startswith("BlackJAX")]
+        best = max(rivals, key=lambda run: (run["converged"], run["ESS/s, median"]))["sampler"]
+        names = [name for name in names if name == best or not name.startswith("BlackJAX")]
         ours = runs[0]
         for run in runs:
             gaps = np.abs(run["mean"] - ours["mean"]) / np.hypot(run["error"], ours["error"])
@@ -81,7 +83,8 @@ def measure() -> dict[str, pd.DataFrame]:
             run["lead, worst"] = ours["ESS/s, worst"] / run["ESS/s, worst"]
             run["gap"] = gaps.max()
         rows += runs
-        print(f"Timed the samplers at dim, r, width = {case}.", file=sys.stderr, flush=True)
+        times = ", ".join(f"{run['sampler']} {run['seconds']:.1f} s" for run in runs)
+        print(f"dim, r, width = {case}: {times}", file=sys.stderr, flush=True)
     table = pd.DataFrame(rows).drop(columns=["mean", "error"])
     converged = table.pop("converged")
     limit = stats.norm.isf(FALSE_ALARM / (2 * diagnostics.PROBES * len(table)))

@@ -18,6 +18,10 @@ class TheoremWarning(UserWarning):
     """The computation runs, but outside the hypotheses of the theorem."""
 
 
+class Notice(UserWarning):
+    """A choice that pacjax made for the user, or damage that it worked around."""
+
+
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UsageError:
     """The error for a name that is not among `valid`, with the nearest one that is."""
     names = sorted(valid)

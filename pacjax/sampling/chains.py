@@ -8,7 +8,7 @@ import numpy as np
 
 from pacjax.model.activations import Activation
 from pacjax.sampling import settings
-from pacjax.sampling.diagnostics import Diagnostics
+from pacjax.sampling.diagnostics import STUCK_RHAT, Diagnostics
 from pacjax.sampling.kernels import BLOCK, Chain, Draws, Kernel, Schedule, advance_chains
 from pacjax.sampling.potentials import Problem
 from pacjax.sampling.settings import Sampler
@@ -114,8 +114,8 @@ def run_chains(
     Call it with float64 enabled. The draws come back as NumPy arrays.
     """
     run = _Run(problem, activation, sampler, width)
-    iterations = settings.DEFAULT_WARMUP if sampler.warmup is None else sampler.warmup
-    chains, kernel = run.warm_up(rng, iterations)
+    iterations = warmup = settings.DEFAULT_WARMUP if sampler.warmup is None else sampler.warmup
+    chains, kernel = run.warm_up(rng, warmup)
     count = sampler.draws or settings.DEFAULT_DRAWS
     earlier: list[Draws] = []
     stride, spent = 1, 0.0
@@ -134,6 +134,11 @@ def run_chains(
         if spent + stride * count * run.iteration_seconds(kernel) > sampler.effort:
             return draws, diagnostics
         earlier = [Draws(*(field[:, 1::2] for field in latest))]
-        if kernel.nuts:
+        if kernel.nuts and diagnostics.rhat_potential > STUCK_RHAT:
+            # The chains sit in different modes, which slower cooling avoids and waiting does not.
+            chains, kernel = run.warm_up(rng, stride * warmup)
+            earlier, iterations = [], iterations + stride * warmup
+            spent += stride * warmup * run.iteration_seconds(kernel) * (1 - TEMPERED_SHARE)
+        elif kernel.nuts:
             chains = run.tune(rng, chains, kernel, _RETUNING)
             iterations += _RETUNING

@@ -68,6 +68,7 @@ def draw_target(
     return Target(target.name, function)
 
 
+@functools.lru_cache(maxsize=64)
 def survey(target: TargetClass, smoothness: float, dim: int) -> Float[np.ndarray, "draws points"]:
     """Values of a fixed set of draws at a fixed set of points: the class's fingerprint."""
     rng = np.random.default_rng(_SURVEY_SEED)
@@ -79,7 +80,9 @@ def survey(target: TargetClass, smoothness: float, dim: int) -> Float[np.ndarray
     return np.stack(rows)
 
 
-def _root_mean_square(target: TargetClass, smoothness: float, dim: int) -> float:
+@functools.lru_cache(maxsize=256)
+def class_scale(target: TargetClass, smoothness: float, dim: int) -> float:
+    """The root mean square of the class, from draws that no experiment uses."""
     scale = float(np.sqrt(np.mean(survey(target, smoothness, dim) ** 2)))
     if not 0 < scale < np.inf:
         raise UsageError(
@@ -87,12 +90,3 @@ def _root_mean_square(target: TargetClass, smoothness: float, dim: int) -> float
             "scale. Use a class that is not identically zero."
         )
     return float(f"{scale:.6g}")  # Rounded, so that every machine builds the same prior.
-
-
-_remembered = functools.lru_cache(maxsize=256)(_root_mean_square)
-
-
-def class_scale(target: TargetClass, smoothness: float, dim: int) -> float:
-    """The root mean square of the class, from draws that no experiment uses."""
-    # A user's function can change between two calls in a notebook.
-    return (_root_mean_square if target.revision is None else _remembered)(target, smoothness, dim)

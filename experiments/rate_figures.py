@@ -1,0 +1,122 @@
+"""The figures of `rate`."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pacjax.report import curves, style
+
+_ARMS = {
+    "main": "main",
+    "frozen-width": "width 2 (control)",
+    "prior-hidden": "hidden layer from prior",
+    "double-grid": "doubled grid",
+    "distinct-points": "distinct points",
+}
+_ACTIVATIONS = {"maiorov": "Maiorov", "maiorov-hat": "Maiorov's hat", "relu": "ReLU"}
+
+
+def _title(row: pd.Series) -> str:
+    target = "" if row.target == "sobolev" else f", {style.literal(row.target)}"
+    return f"$D_0 = {row.dim}$, {_ACTIVATIONS.get(row.activation, row.activation)}{target}"
+
+
+def _grid(count: int) -> tuple[Figure, list[Axes]]:
+    columns = min(count, 2)
+    figure, axes = style.panels(math.ceil(count / columns), columns, height=2.9)
+    for unused in axes.ravel()[count:]:
+        unused.remove()
+    for panel in axes.ravel()[:count]:
+        panel.set(xlabel="sample size $n$", ylabel=curves.RISK_LABEL)
+    return figure, list(axes.ravel()[:count])
+
+
+def _slope(slopes: pd.DataFrame, row: pd.Series) -> str:
+    keys = ["arm", "activation", "target", "dim", "smoothness"]
+    slope = slopes[(slopes[keys] == row[keys]).all(axis=1)]["slope"].iloc[0]
+    return f"${slope:.3f}$" if np.isfinite(slope) else "no slope"
+
+
+def _rate(main: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
+    groups = sorted(
+        (group for _, group in main.groupby(["dim", "activation", "target"])),
+        key=lambda group: group["activation"].iloc[0] != "tanh",
+    )
+    figure, axes = _grid(len(groups))
+    orders = sorted(main["smoothness"].unique())
+    for panel, group in zip(axes, groups, strict=True):
+        for smoothness, curve in group.groupby("smoothness"):
+            first, look = curve.iloc[0], style.look(orders.index(smoothness))
+            label = f"$r = {smoothness:g}$: {_slope(slopes, first)} $({first.theory:.3f})$"
+            means = curves.plot_means(panel, curve, label=label, **look)
+            curves.plot_slope(panel, means, first.theory, **look)
+            linear = curve.groupby("n")["risk_linear"].mean()
+            panel.plot(linear.index.astype(float), linear, ":", color=look["color"])
+        panel.set_title(_title(group.iloc[0]))
+        panel.legend(title="slope (theory)", title_fontsize=7, handletextpad=0.2)
+    linear = {"dotted": "best linear estimator"} if main["risk_linear"].notna().any() else {}
+    curves.key_below(figure, main, solid="theoretical slope", **linear)
+    return figure
+
+
+def _arms(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
+    every = table.groupby(["activation", "target", "dim", "smoothness"])
+    groups = [group for _, group in every if (group["arm"] != "main").any()]
+    figure, axes = _grid(len(groups))
+    for panel, group in zip(axes, groups, strict=True):
+        for index, (arm, name) in enumerate(_ARMS.items()):
+            if len(curve := group[group["arm"] == arm]):
+                label = f"{name}: {_slope(slopes, curve.iloc[0])}"
+                # Arms that agree would hide each other, so each is nudged along the axis.
+                nudged = curve.assign(n=curve["n"] * (1 + 0.1 * max(0, index - 2)))
+                means = curves.plot_means(panel, nudged, label=label, **style.look(index))
+                if arm == "main":
+                    curves.plot_slope(panel, means, curve["theory"].iloc[0], color=style.GREY)
+        panel.set_title(f"{_title(group.iloc[0])}, $r = {group['smoothness'].iloc[0]:g}$")
+        panel.legend(loc="lower left", handletextpad=0.2)
+        panel.set_ylim(bottom=panel.get_ylim()[0] / 2)
+    curves.key_below(figure, pd.concat(groups), solid="theoretical slope")
+    return figure
+
+
+def _fits(shown: pd.DataFrame) -> Figure:
+    keys = ["activation", "target", "dim", "smoothness"]
+    curve = shown[(shown[keys] == shown.iloc[0][keys]).all(axis=1)].sort_values("n")
+    rows = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, 3).astype(int))]
+    figure, axes = style.panels(2, len(rows), height=1.9, sharex=True)
+    for (top, bottom), (_, row) in zip(axes.T, rows.iterrows(), strict=True):
+        target, error, std = (np.array(row[f"line_{k}"]) for k in ("target", "error", "std"))
+        x = np.linspace(0, 1, len(target))
+        under_data = np.interp(row.data_x, x, target)
+        for panel, base, data_base in ((top, target, under_data), (bottom, 0 * x, 0.0)):
+            data = data_base + np.array(row.data_error)
+            panel.plot(row.data_x, data, ".", color="#999999", ms=2.5, label="mean response")
+            panel.plot(x, base, color="black", label=r"target $f_\mathbf{P}$")
+            panel.plot(x, base + error, color=style.COLOURS[0], label=r"aggregate $\hat f_n$")
+            band = base + error - 1.96 * std, base + error + 1.96 * std
+            panel.fill_between(x, *band, color=style.COLOURS[0], alpha=0.25, lw=0, label="95% band")
+        top.set_title(
+            f"$n = {row.n}$, $D_1 = {row.width}$" + ("" if row.converged else " (unconverged)")
+        )
+        bottom.set_xlabel("$x$" if row.dim == 1 else "$x_1$")
+    axes[0, 0].set_ylabel("$f(x)$")
+    axes[1, 0].set_ylabel(r"$f(x) - f_\mathbf{P}(x)$")
+    figure.suptitle(f"{_title(rows.iloc[0])}, $r = {rows['smoothness'].iloc[0]:g}$", fontsize=8.5)
+    handles = axes[0, 0].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=2 if len(rows) == 1 else 4)
+    return figure
+
+
+def draw(table: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, Figure]:
+    """Those of the figures for which the call has cells."""
+    main, figures = table[table["arm"] == "main"], {}
+    if len(main):
+        figures["rate"] = _rate(main, slopes)
+    if "line_target" in main and len(shown := main.dropna(subset="line_target")):
+        figures["fits"] = _fits(shown)
+    if len(main) < len(table):
+        figures["arms"] = _arms(table, slopes)
+    return figures

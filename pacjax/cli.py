@@ -1,0 +1,161 @@
+"""The `pacjax` command. Heavy modules are imported inside the commands that need them."""
+
+import sys
+import textwrap
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pacjax.errors import Notice, StoreError, TheoremWarning, UsageError
+from pacjax.study.catalogue import Experiment, find
+from pacjax.study.settings import parse_assignments
+from pacjax.targets.catalogue import BUILTINS
+
+if TYPE_CHECKING:
+    from pacjax.study.results import Results
+
+app = typer.Typer(
+    help="Check PAC-Bayes risk bounds for shallow neural networks, numerically.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Names = Annotated[list[str] | None, typer.Argument(help="Experiments; all by default.")]
+Jobs = Annotated[int | None, typer.Option(help="Local workers; one a core by default.")]
+Out = Annotated[Path, typer.Option(help="The output folder.")]
+RUNS, PUBLISHED = Path("runs"), Path("results")
+
+
+def _shown(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+@app.command("list")
+def list_command(names: Names = None) -> None:
+    """Show the experiments with their settings, and the target classes."""
+    for experiment in find(names or ["all"]):
+        print(f"{experiment.name}: {experiment.title}")
+        for name, setting in experiment.settings.items():
+            value = experiment.profiles.get("quick", {}).get(name, setting.default)
+            head = name if value is None else f"{name}={_shown(value)}"
+            choices = f" One of: {', '.join(setting.choices)}." if setting.choices else ""
+            line = f"  {head:<27} {setting.help}{choices}"
+            print(textwrap.fill(line, 100, subsequent_indent=" " * 30))
+        print()
+    print("Values are those of the quick profile.\n\nTarget classes:")
+    for name, builtin in BUILTINS.items():
+        print(textwrap.fill(f"  {name:<13} {builtin.description}", 100, subsequent_indent=" " * 16))
+    print("  Your own: --set target=FILE.py:NAME or module:NAME")
+
+
+def _summarise(results: "Results", detail: bool) -> bool:
+    """Print the verdicts. True if no cell failed."""
+    from pacjax.report.tables import number
+
+    for row in results.claims.itertuples() if detail else []:
+        ends = "" if row.low == row.high else f" [{number(row.low)}, {number(row.high)}]"
+        print(f"{row.verdict:<13}{row.role:<10}{row.source}: {row.claim}")
+        print(f"{'':<23}{number(row.measured)}{ends} against {number(row.reference)}. {row.note}")
+    counts = results.claims.groupby(["role", "verdict"]).size().sort_index(ascending=False)
+    tally = ", ".join(f"{count} {role} {verdict}" for (role, verdict), count in counts.items())
+    print(f"{results.name}: {tally or 'no claims'}; see {results.folder}", flush=True)
+    for reason, count in results.failed["error"].value_counts().head(5).items():
+        print(f"{results.name}: {count} cell(s) failed: {reason}", file=sys.stderr)
+    return results.failed.empty
+
+
+@app.command()
+def run(
+    names: Annotated[list[str], typer.Argument(help="Experiments, or all.")],
+    profile: Annotated[str | None, typer.Option(help="smoke, quick (default) or full.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=V1,V2", help="Change a setting.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(help="Settings in a TOML file.")] = None,
+    seed: Annotated[int | None, typer.Option(help="0 by default, as published.")] = None,
+    out: Out = RUNS,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count and estimate.")] = False,
+) -> None:
+    """Compute the missing cells, then write tables, figures and the report."""
+    chosen, overrides = find(names), parse_assignments(assignments or [])
+    from pacjax.study.plans import make_plans
+    from pacjax.sweep.running import count_jobs
+
+    workers = count_jobs(jobs)
+    plans = make_plans(chosen, profile, seed, overrides, config, out)
+    if dry_run:
+        print("\n".join(plan.forecast(workers) for plan in plans))
+        return
+    from pacjax.study.api import execute
+
+    passed = [_summarise(results, len(plans) == 1) for results in execute(plans, jobs, scheduler)]
+    print(f"Report: {out / 'report.html'}")
+    raise typer.Exit(0 if all(passed) else 1)
+
+
+def _stored(names: list[str] | None, out: Path) -> list[Experiment]:
+    named = find(names or ["all"])
+    if names and "all" not in names:
+        return named
+    if not (found := [each for each in named if (out / each.name / "run.json").exists()]):
+        raise UsageError(f"There is no finished run under {out}. Name its folder with --out.")
+    return found
+
+
+@app.command()
+def figures(names: Names = None, out: Out = RUNS) -> None:
+    """Redraw tables, figures and the report from stored cells, with no sampling."""
+    chosen = _stored(names, out)
+    from pacjax.study.api import redraw
+    from pacjax.study.overview import write_overview
+
+    passed = [_summarise(redraw(experiment, out), detail=False) for experiment in chosen]
+    write_overview(out)
+    raise typer.Exit(0 if all(passed) else 1)
+
+
+@app.command()
+def verify(names: Names = None, out: Out = PUBLISHED, jobs: Jobs = None) -> None:
+    """Recompute a sample of published cells, and compare within Monte Carlo error."""
+    chosen, agree = _stored(names, out), True
+    from pacjax.study.verify import verify as verify_one
+    from pacjax.sweep.running import open_workers
+
+    with open_workers(jobs, None) as workers:
+        for experiment in chosen:
+            count, problems = verify_one(experiment, out, workers)
+            for line in problems or [f"{count} recomputed cells agree"]:
+                print(f"{experiment.name}: {line}", flush=True)
+            agree &= not problems
+    raise typer.Exit(0 if agree else 1)
+
+
+def main() -> None:
+    """Exit with 0 when the run finished, 1 when a cell failed, 2 for a bad call or folder."""
+    default_display, said = warnings.showwarning, set()
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if not issubclass(category, Notice | TheoremWarning):
+            default_display(message, category, *where, **more)
+        elif str(message) not in said:
+            said.add(str(message))
+            print(f"{'note' if category is Notice else 'warning'}: {message}", file=sys.stderr)
+
+    warnings.showwarning = show  # type: ignore[assignment]
+    try:
+        app(prog_name="pacjax")
+    except (UsageError, StoreError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == 130:
+            print(
+                "Interrupted. Finished cells are stored; the same command resumes.", file=sys.stderr
+            )
+        raise

@@ -1,0 +1,115 @@
+"""Confidence intervals for means, and for slopes and ratios of means on a log scale."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+FAMILY_ALARM = 1e-3  # The chance that a claim over many cases raises any false alarm.
+
+
+class Interval(NamedTuple):
+    """An estimate and its ends. The ends are NaN where there is too little data."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def exact(cls, value: float) -> "Interval":
+        """A number without noise."""
+        return cls(float(value), float(value), float(value))
+
+
+UNKNOWN = Interval(math.nan, math.nan, math.nan)
+
+
+def student_interval(value: float, error: float, freedom: float, alarm: float = 0.05) -> Interval:
+    """`value` plus or minus Student's quantile times its standard error."""
+    half = float(stdtrit(freedom, 1 - alarm / 2)) * error
+    return Interval(float(value), float(value - half), float(value + half))
+
+
+def mean_interval(values: ArrayLike, alarm: float = 0.05) -> Interval:
+    """For the mean of independent values. Over k cases, pass `alarm=FAMILY_ALARM / k`."""
+    sample = np.asarray(values, dtype=float)
+    if len(sample) < 2:
+        return Interval(float(sample[0]) if len(sample) else math.nan, math.nan, math.nan)
+    error = sample.std(ddof=1) / math.sqrt(len(sample))
+    return student_interval(sample.mean(), error, len(sample) - 1, alarm)
+
+
+def _log_contrast(
+    values: pd.Series, groups: pd.Series, weights: pd.Series, pairs: pd.Series, alarm: float
+) -> Interval:
+    r"""$\sum_g w_g \log(\text{mean of group } g)$, by the delta method.
+
+    Rows with the same label in `pairs` may be dependent, so their influences are added before
+    squaring. The degrees of freedom are Satterthwaite's.
+    """
+    means, counts = values.groupby(groups).mean(), values.groupby(groups).size()
+    if not (means > 0).all():
+        return UNKNOWN
+    value = float((weights * np.log(means)).sum())
+    if counts.min() < 2:
+        return Interval(value, math.nan, math.nan)
+    factor = weights / np.sqrt(counts * (counts - 1))
+    influence = (values / groups.map(means) - 1) * groups.map(factor)
+    shares = (influence**2).groupby(groups).sum()
+    if shares.sum() == 0:
+        return Interval.exact(value)
+    freedom = min(shares.sum() ** 2 / (shares**2 / (counts - 1)).sum(), pairs.nunique() - 1)
+    error = math.sqrt((influence.groupby(pairs).sum() ** 2).sum())
+    return student_interval(value, error, freedom, alarm)
+
+
+def _exponentiated(interval: Interval) -> Interval:
+    with np.errstate(over="ignore"):
+        return Interval(*np.exp(interval).tolist())
+
+
+def slope_interval(
+    table: pd.DataFrame, y: str = "risk", x: str = "n", pair: str = "replicate"
+) -> Interval:
+    """The least-squares slope of log(mean of y) on log x, with a 95% interval.
+
+    Every size weighs the same. Rows that share `pair` may share a target across sizes.
+    """
+    rows = table.dropna(subset=[y])
+    sizes = rows[x].drop_duplicates()
+    if len(sizes) < 2:
+        return UNKNOWN
+    logs = pd.Series(np.log(sizes.to_numpy(float)), sizes.to_numpy())
+    logs -= logs.mean()
+    return _log_contrast(rows[y], rows[x], logs / (logs**2).sum(), rows[pair], 0.05)
+
+
+def positive_mean_interval(values: ArrayLike, alarm: float = 0.05) -> Interval:
+    """For the mean of independent positive values: symmetric on a log axis, which suits risks."""
+    sample = pd.Series(np.asarray(values, dtype=float)).dropna()
+    if sample.empty:
+        return UNKNOWN
+    one_group, rows = pd.Series(0, sample.index), sample.index.to_series()
+    return _exponentiated(_log_contrast(sample, one_group, pd.Series([1.0]), rows, alarm))
+
+
+def ratio_interval(
+    top: pd.DataFrame, bottom: pd.DataFrame, y: str = "risk", x: str = "n", pair: str = "replicate"
+) -> Interval:
+    """The ratio of the mean of y in two tables, as a geometric mean over the sizes in both.
+
+    Only rows that have a twin in the other table count, so what twins share cancels.
+    """
+    columns = [x, pair, y]
+    twins = top[columns].merge(bottom[columns], on=[x, pair], suffixes=("+", "-")).dropna()
+    if twins.empty:
+        return UNKNOWN
+    rows = twins.melt([x, pair], var_name="side", value_name="y")
+    groups = rows.groupby([x, "side"]).ngroup()
+    signs = (2.0 * rows["side"].str.endswith("+") - 1).groupby(groups).first()
+    return _exponentiated(
+        _log_contrast(rows["y"], groups, signs / twins[x].nunique(), rows[pair], 0.05)
+    )

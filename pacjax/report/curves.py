@@ -1,0 +1,57 @@
+"""Means against a size on log axes: the plot that most experiments need."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from pacjax.evidence.intervals import positive_mean_interval
+from pacjax.report.style import GREY
+
+RISK_LABEL = r"risk $\|\hat f_n - f_\mathbf{P}\|^2_{\mathbb{L}_2}$"
+
+
+def size_means(cells: pd.DataFrame, y: str = "risk", x: str = "n") -> pd.DataFrame:
+    """For each size: the mean of y as `value`, with its 95% interval from `low` to `high`."""
+    groups = cells.dropna(subset=[y]).groupby(x)[y]
+    rows = [(size, *positive_mean_interval(values)) for size, values in groups]
+    return pd.DataFrame(rows, columns=[x, "value", "low", "high"], dtype=float)
+
+
+def plot_means(
+    axes: Axes, cells: pd.DataFrame, y: str = "risk", x: str = "n", **look: Any
+) -> pd.DataFrame:
+    """Draw the means with their intervals, and each unconverged cell hollow. Returns the means."""
+    means = size_means(cells, y, x)
+    # With two or three replicates an interval can span many decades and flatten the plot.
+    ends = means[["low", "high"]].clip(means["value"] / 30, means["value"] * 30, axis=0)
+    bars = ends.sub(means["value"], axis=0).abs().fillna(0).to_numpy().T
+    look = {"linestyle": "none", "marker": "o", "elinewidth": 0.8, **look}
+    line = axes.errorbar(means[x], means["value"], bars, **look)[0]
+    if "converged" in cells and not cells["converged"].all():
+        bad = cells[~cells["converged"].astype(bool)]
+        hollow = {"markerfacecolor": "none", "markeredgewidth": 0.6, "color": line.get_color()}
+        axes.plot(bad[x].astype(float), bad[y], linestyle="none", marker=look["marker"], **hollow)
+    axes.set(xscale="log", yscale="log")
+    return means
+
+
+def plot_slope(axes: Axes, means: pd.DataFrame, slope: float, x: str = "n", **look: Any) -> None:
+    """A line of the given slope through the means' centre: only its slope is a prediction."""
+    if len(means) > 1:
+        sizes = means[x].to_numpy(float)
+        height = np.mean(np.log(means["value"]) - slope * np.log(sizes))
+        axes.plot(sizes, np.exp(height) * sizes**slope, **{"linewidth": 0.9, **look, "marker": ""})
+
+
+def key_below(figure: Figure, cells: pd.DataFrame | None, **lines: str) -> None:
+    """One legend under all the panels, for line styles: `dotted="best linear estimator"`."""
+    handles = [Line2D([], [], color=GREY, linestyle=s, label=text) for s, text in lines.items()]
+    if cells is not None and "converged" in cells and not cells["converged"].all():
+        hollow: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": "none"}
+        handles.append(Line2D([], [], color=GREY, label="unconverged cell", **hollow))
+    columns = len(handles) if figure.get_figwidth() > 5 else 2
+    figure.legend(handles=handles, loc="outside lower center", ncols=columns)

@@ -1,0 +1,88 @@
+"""Tables as CSV, Markdown and LaTeX. Text stays text in each of them."""
+
+import math
+import numbers
+import re
+from typing import Any
+
+import pandas as pd
+
+MAX_LATEX_ROWS = 60
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{character: f"${character}$" for character in "<>|"},
+    **{"[": "{[}", "*": "{*}", "²": "$^2$", "³": "$^3$", "−": "$-$", "–": "--", "′": "$'$"},
+    **{"√": r"$\surd$", "‖": r"$\|$", "Φ": r"$\Phi$"},
+    **{"α": r"$\alpha$", "β": r"$\beta$", "ε": r"$\varepsilon$", "μ": r"$\mu$", "π": r"$\pi$"},
+    **{"ρ": r"$\rho$", "σ": r"$\sigma$", "τ": r"$\tau$", "φ": r"$\varphi$", "ψ": r"$\psi$"},
+    **{"ℓ": r"$\ell$", "≤": r"$\le$", "≥": r"$\ge$", "±": r"$\pm$", "×": r"$\times$"},
+    **{"·": r"$\cdot$", "∞": r"$\infty$", "→": r"$\to$"},
+}
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """A table entry for people. Missing values are blank."""
+    if isinstance(value, bool) or type(value).__name__ == "bool":
+        return "yes" if value else "no"
+    if isinstance(value, numbers.Integral) or not isinstance(value, numbers.Real):
+        return "" if value is None else str(value)
+    if math.isnan(value):
+        return ""
+    plain_size = 10**digits <= abs(float(value)) < 1e6
+    return f"{float(value):.0f}" if plain_size else f"{float(value):.{digits}g}"
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+
+
+def csv(table: pd.DataFrame) -> str:
+    """Columns that hold arrays are left out; they are in the store and in the Python tables."""
+    flat = {}
+    for name, column in table.items():
+        if pd.api.types.is_numeric_dtype(column):
+            flat[name] = column
+        elif not any(isinstance(value, list | dict) for value in column):
+            flat[name] = column.map(_inert)
+    return str(pd.DataFrame(flat).to_csv(index=False, float_format="%.12g", lineterminator="\n"))
+
+
+def markdown_text(text: str) -> str:
+    """Escape what Markdown or the HTML inside it would act on."""
+    return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", " ".join(text.split()))
+
+
+def _rows(table: pd.DataFrame, digits: int) -> list[list[str]]:
+    body = [[number(value, digits) for value in row] for row in table.itertuples(index=False)]
+    return [[str(name) for name in table.columns], *body]
+
+
+def markdown(table: pd.DataFrame, digits: int = 4) -> str:
+    """A pipe table."""
+    head, *body = ([markdown_text(entry) for entry in row] for row in _rows(table, digits))
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body])
+
+
+def latex(table: pd.DataFrame, digits: int = 4, long: bool = False) -> str:
+    """A booktabs table; with `long`, a longtable that runs over pages."""
+
+    def align(column: pd.Series) -> str:
+        if pd.api.types.is_numeric_dtype(column):
+            return "r"
+        return r"p{0.4\linewidth}" if any(len(str(entry)) > 40 for entry in column) else "l"
+
+    def entry(text: str) -> str:
+        if found := re.fullmatch(r"(-?[\d.]+)(?:e([+-]\d+))?", text):
+            return f"${found[1]}" + (rf"\times10^{{{int(found[2])}}}$" if found[2] else "$")
+        return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+
+    head, *body = (" & ".join(map(entry, row)) + r" \\" for row in _rows(table, digits))
+    kind = "longtable" if long else "tabular"
+    start = rf"\begin{{{kind}}}{{{''.join(align(column) for _, column in table.items())}}}"
+    rule = r"\midrule\endhead" if long else r"\midrule"
+    return "\n".join(
+        [start, r"\toprule", head, rule, *body, r"\bottomrule", rf"\end{{{kind}}}", ""]
+    )

@@ -1,0 +1,98 @@
+"""Find experiments. Their TOML files are read without importing their code, which is slow."""
+
+import functools
+import importlib
+import importlib.util
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pacjax.errors import UsageError, unknown_name
+from pacjax.study.settings import Setting, Settings
+
+PROFILES = ("smoke", "quick", "full")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """NAME.toml, and the module beside it that has `cells(settings)` and `report(table, settings)`.
+
+    `statement`, `method` and the captions in `figures` are prose with $LaTeX$ in it.
+    """
+
+    name: str
+    module_name: str
+    title: str
+    settings: Mapping[str, Setting]
+    profiles: Mapping[str, Mapping[str, Any]]
+    statement: str = ""
+    method: str = ""
+    figures: Mapping[str, str] | None = None
+    order: float = 1000
+
+    @property
+    def module(self) -> ModuleType:
+        """The experiment's code."""
+        return importlib.import_module(self.module_name)
+
+    def resolve(self, profile: str, overrides: Mapping[str, Any]) -> list[Settings]:
+        """Defaults, then the profile, then the user's values: one set for each block.
+
+        A profile whose grid is not a product lists its parts as `blocks`.
+        """
+        if profile not in PROFILES:
+            raise unknown_name("profile", profile, PROFILES)
+        defaults = {name: setting.default for name, setting in self.settings.items()}
+        common = dict(self.profiles.get(profile, {}))
+        blocks = common.pop("blocks", [{}])
+        chosen = self._parse({k: v for k, v in overrides.items() if v is not None})
+        return [Settings(**{**self._parse({**defaults, **common, **b}), **chosen}) for b in blocks]
+
+    def _parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        for name in values:
+            if name not in self.settings:
+                raise unknown_name(f"setting of {self.name}:", name, self.settings)
+        return {name: self.settings[name].parse(value) for name, value in values.items()}
+
+
+def _read(path: Path, package: str) -> Experiment:
+    try:
+        entries = tomllib.loads(path.read_text(encoding="utf-8"))
+        declared = entries.pop("settings", {})
+        for shared in entries.pop("include", []):
+            included = tomllib.loads((path.parent / shared).read_text(encoding="utf-8"))
+            declared |= {name: entry for name, entry in included.items() if name not in declared}
+        return Experiment(
+            name=path.stem.replace("_", "-"),
+            module_name=f"{package}.{path.stem}",
+            settings={name: Setting(name, **entry) for name, entry in declared.items()},
+            profiles=entries.pop("profiles", {}),
+            **entries,
+        )
+    except (OSError, TypeError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"{path} does not describe an experiment: {error}.") from error
+
+
+@functools.cache
+def experiments() -> dict[str, Experiment]:
+    """Those of every package that is named in the entry-point group `pacjax.experiments`."""
+    found = []
+    for package in sorted({point.value for point in entry_points(group="pacjax.experiments")}):
+        spec = importlib.util.find_spec(package)
+        for folder in (spec.submodule_search_locations if spec else None) or []:
+            described = [p for p in Path(folder).glob("*.toml") if p.with_suffix(".py").exists()]
+            found += [_read(path, package) for path in described]
+    return {each.name: each for each in sorted(found, key=lambda e: (e.order, e.name))}
+
+
+def find(names: Sequence[str]) -> list[Experiment]:
+    """The experiments with these names; "all" stands for every one."""
+    known = experiments()
+    for name in names:
+        if name != "all" and name not in known:
+            raise unknown_name("experiment", name, known)
+    return list(known.values()) if "all" in names else [known[n] for n in dict.fromkeys(names)]

@@ -1,0 +1,17 @@
+"""What an experiment's `report` returns."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pacjax.evidence.claims import Claim
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Each figure is saved as NAME.pdf and NAME.png, each table as NAME.csv."""
+
+    claims: list[Claim]
+    figures: dict[str, Figure]
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)

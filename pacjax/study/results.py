@@ -1,0 +1,94 @@
+"""From stored cells to claims, tables and figures, with no sampling."""
+
+import dataclasses
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pacjax.errors import Notice, one_line
+from pacjax.evidence.claims import Claim
+from pacjax.report import style, tables
+from pacjax.study import records
+from pacjax.study.catalogue import Experiment
+from pacjax.study.findings import Findings
+from pacjax.study.settings import Settings
+from pacjax.sweep import files
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """What one call of an experiment found. `run` is the content of run.json."""
+
+    name: str
+    folder: Path
+    run: dict[str, Any]
+    cells: pd.DataFrame
+    claims: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    figures: dict[str, Figure]
+
+    @property
+    def failed(self) -> pd.DataFrame:
+        """The cells that raised or turned NaN, with the reason under `error`."""
+        return self.cells[self.cells["error"] != ""]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Results of {self.name}: {len(self.cells)} cells, {len(self.claims)} claims, "
+            f"tables {list(self.tables)}, figures {list(self.figures)}>"
+        )
+
+
+def _findings(experiment: Experiment, cells: pd.DataFrame, settings: Settings) -> Findings:
+    module, good = experiment.module, cells["error"] == ""
+    if good.all():
+        return module.report(cells.copy(), settings)
+    try:
+        if getattr(module, "COUNTS_FAILURES", False):
+            return module.report(cells.copy(), settings)
+        findings = module.report(cells[good].copy(), settings)
+    except Exception as error:  # Whole columns can be absent, and the failures are the news.
+        message = f"Too many cells of {experiment.name} failed to judge it ({one_line(error)})."
+        warnings.warn(message, Notice, stacklevel=2)
+        return Findings([], {})
+    claims = [claim.undecided(f"{(~good).sum()} cells failed.") for claim in findings.claims]
+    return dataclasses.replace(findings, claims=claims)
+
+
+def analyse(experiment: Experiment, out: Path) -> Results:
+    """Read the latest call's cells, judge the claims and draw the figures. Writes nothing."""
+    run, cells = records.read_run(out, experiment.name), records.read_cells(out, experiment.name)
+    defaults = {name: setting.default for name, setting in experiment.settings.items()}
+    with style.paper_style():
+        findings = _findings(experiment, cells, Settings(**{**defaults, **run["settings"]}))
+    claims = pd.DataFrame(
+        map(dataclasses.asdict, findings.claims),
+        columns=[field.name for field in dataclasses.fields(Claim)],
+    ).astype({"role": str, "verdict": str})
+    folder = out / experiment.name
+    return Results(experiment.name, folder, run, cells, claims, findings.tables, findings.figures)
+
+
+def save(results: Results) -> None:
+    """Write the tables and figures, and remove those that only an earlier call made."""
+    contents: dict[str, str | bytes] = {}
+    for name, table in {"cells": results.cells, "claims": results.claims, **results.tables}.items():
+        contents[f"{name}.csv"] = tables.csv(table)
+    for name, table in results.tables.items():
+        if len(table) <= tables.MAX_LATEX_ROWS:
+            contents[f"{name}.tex"] = tables.latex(table)
+    for name, figure in results.figures.items():
+        contents |= {f"{name}.{kind}": style.render(figure, kind) for kind in ("pdf", "png")}
+    listing = results.folder / "store" / "outputs.txt"
+    earlier = files.read_bytes(listing).decode(errors="replace").split()
+    for name, content in contents.items():
+        files.write_file(results.folder / name, content)
+    for path in list(results.folder.iterdir()):
+        if path.name in earlier and path.name not in contents:
+            with files.writing(path):
+                path.unlink()
+    files.write_file(listing, "".join(f"{name}\n" for name in sorted(contents)))

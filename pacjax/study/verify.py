@@ -1,0 +1,72 @@
+"""Check that stored results are what the code gives today."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from pacjax.study import records
+from pacjax.study.catalogue import Experiment
+from pacjax.study.plans import make_plan
+from pacjax.sweep.cells import Cell
+from pacjax.sweep.running import Workers
+from pacjax.sweep.store import Record
+
+SAMPLE = 3  # Cells of each task.
+STANDARD_ERRORS = 6.0  # Wide, because each error is itself estimated from a few batches.
+_ROUNDING = 1e-12
+
+
+def _cheap_sample(cells: list[Cell], stored: dict[str, Record]) -> list[Cell]:
+    """A few cells of the cheapest shape, so that one compilation serves them."""
+    shapes = defaultdict(list)
+    for cell in cells:
+        if stored[cell.id]["result"].get("converged", True):
+            shapes[cell.cost.shape].append(cell)
+    if not shapes:
+        return cells[:1]
+    group = min(shapes.values(), key=lambda g: median(stored[c.id]["seconds"] for c in g))
+    ordered = sorted(group, key=lambda cell: stored[cell.id]["seconds"])
+    cheaper = ordered[: max(SAMPLE, len(ordered) // 2)]
+    return cheaper[:: math.ceil(len(cheaper) / SAMPLE)]
+
+
+def differences(cell: Cell, old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    """The results that differ by more than the task allows."""
+    for name, allowed in cell.task.verify.items():
+        if name not in old and name not in new:
+            continue
+        before, after = (np.asarray(each.get(name, np.nan), dtype=float) for each in (old, new))
+        if isinstance(allowed, str):
+            errors = np.hypot(old.get(allowed, 0.0), new.get(allowed, 0.0))
+            limit = STANDARD_ERRORS * errors + 1e-6 * np.abs(before)
+        else:
+            limit = allowed * np.abs(before) + _ROUNDING
+        if before.shape != after.shape or not np.all(np.abs(after - before) <= limit):
+            yield f"cell {cell.id}: {name} was {old.get(name)}, is now {new.get(name)}"[:200]
+
+
+def verify(experiment: Experiment, out: Path, workers: Workers) -> tuple[int, list[str]]:
+    """Recompute a sample of cells. Returns how many, and what no longer agrees."""
+    run = records.read_run(out, experiment.name)
+    plan = make_plan(experiment, run["profile"], run["seed"], run["overrides"], out)
+    tasks = {cell.task.name for cell in plan.cells}
+    stored = {key: r for task in tasks for key, r in plan.store.read(task).items() if "result" in r}
+    if absent := sum(cell.id not in stored for cell in plan.cells):
+        return 0, [f"{absent} cells that the code now asks for are not stored; run it again"]
+    sample = [
+        cell
+        for task in sorted(tasks)
+        for cell in _cheap_sample([c for c in plan.cells if c.task.name == task], stored)
+    ]
+    problems = []
+    for cell, outcome in workers.compute(sample):
+        if "error" in outcome:
+            problems.append(f"cell {cell.id} now fails: {outcome['error']}")
+        else:
+            problems += differences(cell, stored[cell.id]["result"], outcome["result"])
+    return len(sample), problems

@@ -1,0 +1,89 @@
+"""Finished cells on disk: an append-only file of JSON lines for each task."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from pacjax.errors import Notice
+from pacjax.sweep import files
+from pacjax.sweep.cells import Cell, plain
+
+Record = dict[str, Any]
+
+
+def make_record(cell: Cell, outcome: dict[str, Any]) -> Record:
+    """`outcome` holds `seconds`, and either `result` or `error`."""
+    settings = {name: value for name, value in plain(cell.settings).items() if value is not None}
+    header = {"id": cell.id, "revision": cell.task.revision, "seed": cell.seed}
+    return {**header, "settings": settings, **outcome}
+
+
+def _by_id(records: Iterable[Record]) -> dict[str, Record]:
+    """A cell's first result stands; until it has one, its latest failure does."""
+    found: dict[str, Record] = {}
+    for record in records:
+        complete = {"id", "settings", "seconds"} <= record.keys()
+        if complete and "result" not in found.get(record["id"], {}):
+            found[record["id"]] = record
+    return found
+
+
+class Store:
+    """The cells of the experiment `name` under the output folder `root`."""
+
+    def __init__(self, root: Path, name: str) -> None:
+        self.root = root
+        self.folder = root / name / "store"
+
+    def path(self, task: str) -> Path:
+        """The file that holds a task's cells."""
+        return self.folder / f"{task}.jsonl"
+
+    def siblings(self, task: str) -> list[Path]:
+        """The same file in the other experiments' stores."""
+        return sorted(set(self.root.glob(f"*/store/{task}.jsonl")) - {self.path(task)})
+
+    def read(self, task: str) -> dict[str, Record]:
+        """The task's records by cell id, failures included."""
+        records, damaged = files.read_lines(self.path(task))
+        if damaged:
+            warnings.warn(
+                f"{self.path(task)} has {len(damaged)} truncated or damaged line(s). Its other "
+                f"{len(records)} cells are intact; `pacjax run` computes any that are missing.",
+                Notice,
+                stacklevel=2,
+            )
+        return _by_id(records)
+
+    def set_damage_aside(self, task: str) -> None:
+        """Move damaged lines to a file of their own, so that they are reported once."""
+        path = self.path(task)
+        if not files.read_lines(path)[1]:
+            return
+        with files.locked(path):
+            damaged, aside = files.read_lines(path)[1], path.with_suffix(".damaged")
+            files.write_file(aside, files.read_bytes(aside) + b"\n".join([*damaged, b""]))
+            intact = [line for line in files.read_bytes(path).splitlines() if line not in damaged]
+            files.write_file(path, b"\n".join([*intact, b""]))
+
+    def add(self, task: str, records: list[Record]) -> None:
+        """Store records for good before returning."""
+        files.append_lines(self.path(task), records)
+
+    def missing(self, cells: list[Cell], borrow: bool = True) -> list[Cell]:
+        """The cells with no result here or in another experiment, each once.
+
+        With `borrow`, results found elsewhere are copied, so that this folder stands alone.
+        """
+        wanted = {cell.id: cell for cell in cells}
+        for task in sorted({cell.task.name for cell in cells}):
+            for record in self.read(task).values():
+                if "result" in record:
+                    wanted.pop(record["id"], None)
+            for path in self.siblings(task) if wanted else []:
+                theirs = _by_id(files.read_lines(path)[0]).values()
+                found = [r for r in theirs if "result" in r and wanted.pop(r["id"], None)]
+                if found and borrow:
+                    self.add(task, found)
+        return list(wanted.values())

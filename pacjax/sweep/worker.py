@@ -1,0 +1,100 @@
+"""What runs inside a worker process, local or on a cluster."""
+
+import contextlib
+import functools
+import math
+import os
+import pickle
+import signal
+import threading
+import time
+from typing import Any
+
+import psutil
+import threadpoolctl
+
+from pacjax.errors import one_line
+from pacjax.sweep.cells import plain
+from pacjax.sweep.compilation import CompilationCache, cache_folder
+
+# One thread a worker: more are slower on small matrices, and would change the order of sums.
+ENVIRONMENT = {
+    "PJRT_NPROC": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+}
+_RELEASE_BYTES = 1_300_000_000  # Above this, compiled shapes are dropped from memory.
+
+
+def _is_finite(value: Any) -> bool:
+    if isinstance(value, list | dict):
+        return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
+    return not isinstance(value, float) or math.isfinite(value)
+
+
+@functools.cache
+def _limit_threads() -> None:
+    os.environ.update(ENVIRONMENT)
+    threadpoolctl.threadpool_limits(1)
+
+
+def execute(payload: bytes) -> dict[str, Any]:
+    """Compute a pickled cell in float64. A failure comes back as its reason."""
+    _limit_threads()
+    import jax
+
+    start = time.perf_counter()
+    outcome: dict[str, Any]
+    try:
+        cell = pickle.loads(payload)
+        start = time.perf_counter()
+        with jax.enable_x64(True):
+            result = plain(cell.compute())
+        if bad := [name for name, value in result.items() if not _is_finite(value)]:
+            raise FloatingPointError(f"NaN or infinite result: {', '.join(bad)}")
+        outcome = {"result": {name: value for name, value in result.items() if value is not None}}
+    except (Exception, SystemExit) as error:
+        outcome = {"error": one_line(error)}
+    return {**outcome, "seconds": round(time.perf_counter() - start, 3)}
+
+
+def start_local(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent and psutil.pid_exists(parent):
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@functools.cache
+def _compilation_cache() -> CompilationCache | None:
+    import jax
+
+    with contextlib.suppress(OSError):
+        if folder := cache_folder():
+            cache = CompilationCache(folder)
+            jax.config.update("jax_compilation_cache_dir", str(cache.private))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+            return cache
+    return None
+
+
+def execute_local(payload: bytes, new_shape: bool) -> dict[str, Any]:
+    """`execute` in a process that pacjax owns, and whose caches it can therefore manage."""
+    import jax
+
+    cache = _compilation_cache()
+    if new_shape and psutil.Process().memory_info().rss > _RELEASE_BYTES:
+        jax.clear_caches()
+    if cache and new_shape:
+        cache.exchange()
+    outcome = execute(payload)
+    if cache and (new_shape or outcome["seconds"] > 1):
+        cache.exchange()
+    return outcome
