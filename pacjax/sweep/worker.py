@@ -45,11 +45,11 @@ def execute(payload: bytes) -> dict[str, Any]:
     _limit_threads()
     import jax
 
-    start = time.perf_counter()
+    start = time.process_time()
     outcome: dict[str, Any]
     try:
         cell = pickle.loads(payload)
-        start = time.perf_counter()
+        start = time.process_time()
         with jax.enable_x64(True):
             result = plain(cell.compute())
         if bad := [name for name, value in result.items() if not _is_finite(value)]:
@@ -57,7 +57,7 @@ def execute(payload: bytes) -> dict[str, Any]:
         outcome = {"result": {name: value for name, value in result.items() if value is not None}}
     except (Exception, SystemExit) as error:
         outcome = {"error": one_line(error)}
-    return {**outcome, "seconds": round(time.perf_counter() - start, 3)}
+    return {**outcome, "seconds": round(time.process_time() - start, 3)}
 
 
 def start_local(parent: int) -> None:
