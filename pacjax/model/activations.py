@@ -83,6 +83,11 @@ def _maiorov_hat(x: Array) -> Array:
     return jnp.clip(x, 0.0, 1.0) / 3
 
 
+def _step(x: Array) -> Array:
+    """The indicator of x > 0, as in the notes."""
+    return jnp.heaviside(x, 0.0)
+
+
 def _identity(x: Array) -> Array:
     return x
 
@@ -99,6 +104,7 @@ ACTIVATIONS = {
         Activation("maiorov", _maiorov, _ROOT_PI * (1 + _RIPPLE), _MAIOROV_SLOPE + 1e-13, False),
         Activation("maiorov-hat", _maiorov_hat, 1 / 3, 1 / 3, True),
         Activation("identity", _identity, math.inf, 1.0, True),
+        Activation("step", _step, 1.0, math.inf, True),
     )
 }
 
