@@ -1,0 +1,36 @@
+r"""Single-index functions $g(\theta^\top x)$, with $g$ on the edge of the unit Sobolev ball.
+
+The minimax exponent of this class is that of one covariate, $2r/(2r + 1)$, in every dimension.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from pacjax.errors import check_count
+from pacjax.targets.sobolev import CosineSeries, sobolev
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    r"""$g(1/2 + \theta^\top (x - 1/2))$. As $\|\theta\|_1 = 1$, the index spans $[0, 1]$."""
+
+    direction: Float[np.ndarray, " dim"]
+    profile: CosineSeries
+
+    def __call__(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, " points"]:
+        return self.profile(0.5 + (x - 0.5) @ self.direction[:, None])
+
+
+def ridge(smoothness: float, dim: int, rng: np.random.Generator) -> Ridge:
+    """Draw a direction uniformly, and a profile from the class `sobolev` in one covariate."""
+    direction = rng.standard_normal(check_count("dim", dim))
+    return Ridge(direction / np.abs(direction).sum(), sobolev(smoothness, 1, rng))
+
+
+def _minimax_exponent(smoothness: float, dim: int) -> float:
+    return 2 * smoothness / (2 * smoothness + 1)
+
+
+ridge.exponent = _minimax_exponent  # type: ignore[attr-defined]
