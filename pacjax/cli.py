@@ -34,6 +34,10 @@ def _shown(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
+def _entry(name: str, text: str) -> None:
+    print(textwrap.fill(f"  {name:<17} {text}", 100, subsequent_indent=" " * 20))
+
+
 @app.command("list")
 def list_command(names: Names = None) -> None:
     """Show the experiments with their settings, and the target classes."""
@@ -41,15 +45,13 @@ def list_command(names: Names = None) -> None:
         print(f"{experiment.name}: {experiment.title}")
         for name, setting in experiment.settings.items():
             value = experiment.profiles.get("quick", {}).get(name, setting.default)
-            head = name if value is None else f"{name}={_shown(value)}"
-            choices = f" One of: {', '.join(setting.choices)}." if setting.choices else ""
-            line = f"  {head:<27} {setting.help}{choices}"
-            print(textwrap.fill(line, 100, subsequent_indent=" " * 30))
+            choices = f" Choices: {', '.join(setting.choices)}." if setting.choices else ""
+            _entry(name, setting.help + choices + ("" if value is None else f" [{_shown(value)}]"))
         print()
-    print("Values are those of the quick profile.\n\nTarget classes:")
+    print("Values in brackets are those of the quick profile.\n\nTarget classes:")
     for name, builtin in BUILTINS.items():
-        print(textwrap.fill(f"  {name:<13} {builtin.description}", 100, subsequent_indent=" " * 16))
-    print("  Your own: --set target=FILE.py:NAME or module:NAME")
+        _entry(name, builtin.description)
+    _entry("your own", "--set target=FILE.py:NAME or module:NAME")
 
 
 def _summarise(results: "Results", detail: bool) -> bool:
@@ -103,7 +105,9 @@ def _stored(names: list[str] | None, out: Path) -> list[Experiment]:
     named = find(names or ["all"])
     if names and "all" not in names:
         return named
-    if not (found := [each for each in named if (out / each.name / "run.json").exists()]):
+    from pacjax.study.records import is_finished
+
+    if not (found := [each for each in named if is_finished(out, each.name)]):
         raise UsageError(f"There is no finished run under {out}. Name its folder with --out.")
     return found
 
@@ -134,6 +138,18 @@ def verify(names: Names = None, out: Out = PUBLISHED, jobs: Jobs = None) -> None
                 print(f"{experiment.name}: {line}", flush=True)
             agree &= not problems
     raise typer.Exit(0 if agree else 1)
+
+
+@app.command()
+def compare(
+    names: Names = None,
+    out: Out = RUNS,
+    published: Annotated[Path, typer.Option(help="The folder to compare with.")] = PUBLISHED,
+) -> None:
+    """Print how each claim of a run compares with the published one."""
+    from pacjax.study.compare import compare as compare_claims
+
+    print("\n".join(compare_claims([each.name for each in _stored(names, out)], out, published)))
 
 
 def main() -> None:

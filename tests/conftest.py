@@ -1,9 +1,15 @@
 import os
+import subprocess
+import sys
+import warnings
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from pacjax.sweep.worker import ENVIRONMENT
+
+ROOT = Path(__file__).parent.parent
 
 os.environ.update(ENVIRONMENT)  # Before JAX starts: test processes run side by side.
 
@@ -18,3 +24,47 @@ def x64():
 
     with jax.enable_x64(True):
         yield
+
+
+@pytest.fixture(scope="session")
+def plugin_environment(tmp_path_factory):
+    """An environment in which the package under tests/plugin counts as installed."""
+    site = tmp_path_factory.mktemp("site")
+    (info := site / "toy-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: toy\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[pacjax.experiments]\ntoy = toy_experiments\n")
+    return {**os.environ, "PYTHONPATH": os.pathsep.join([str(site), str(ROOT / "tests/plugin")])}
+
+
+@pytest.fixture
+def shell(tmp_path, plugin_environment):
+    """Run the command in a process of its own, in the test's folder. Returns its stderr and stdout."""
+
+    def call(*arguments, status=0):
+        command = [sys.executable, "-m", "pacjax", *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=plugin_environment, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stderr + done.stdout
+
+    return call
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """The same in this process, which is quicker but cannot see the plug-in."""
+    from pacjax.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["pacjax", *map(str, arguments)])
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as stop:
+            main()
+        captured = capsys.readouterr()
+        assert (stop.value.code or 0) == status, captured.err + captured.out
+        return captured.err + captured.out
+
+    return call

@@ -1,14 +1,89 @@
 """Gather every experiment under an output folder into one report."""
 
+import io
+import shlex
+import warnings
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+from pacjax.errors import Notice, StoreError, UsageError
+from pacjax.report.page import Section, render_report
+from pacjax.report.scoreboard import scoreboard
+from pacjax.study import records
 from pacjax.study.catalogue import Experiment, experiments
+from pacjax.sweep import files
+from pacjax.sweep.progress import duration
+
+_GENERATED = b"# Risk bounds for aggregated shallow networks"
 
 
-def finished(out: Path) -> list[Experiment]:
-    """The experiments that have a finished run under `out`."""
-    return [each for each in experiments().values() if (out / each.name / "run.json").exists()]
+def read_table(out: Path, name: str, table: str, last_column: str) -> pd.DataFrame:
+    """One of an experiment's CSV files."""
+    path = out / name / f"{table}.csv"
+    content = files.read_bytes(path)
+    if not content.endswith(b"\n") or last_column.encode() not in content.partition(b"\n")[0]:
+        raise StoreError(
+            f"{path} is missing or truncated. `pacjax figures {name} --out {out}` rewrites it."
+        )
+    return pd.read_csv(io.BytesIO(content), low_memory=False)
+
+
+def _health(cells: pd.DataFrame) -> str:
+    total = f"{len(cells)} cells took {duration(cells['seconds'].sum())} of CPU time"
+    text = f"{total}, and {cells['error'].notna().sum() or 'none'} failed."
+    if "rhat" not in cells or (sampled := cells.dropna(subset="rhat")).empty:
+        return f"{text} None reports an R-hat."
+    converged = sampled["converged"].sum() if "converged" in sampled else "an unrecorded number"
+    return (
+        f"{text} Of the {len(sampled)} that report an R-hat, {converged} converged; the median "
+        f"R-hat is {sampled['rhat'].median():.3f} and the largest {sampled['rhat'].max():.3f}."
+    )
+
+
+def _command(run: dict[str, Any]) -> str:
+    words = ["pacjax", "run", run["experiment"], "--profile", run["profile"]]
+    words += ["--seed", str(run["seed"])] if run["seed"] else []
+    for name, value in run["overrides"].items():
+        values = value if isinstance(value, list) else [value]
+        words += ["--set", f"{name}={','.join(map(str, values))}"]
+    return " ".join(shlex.join(words).split())
+
+
+def _section(experiment: Experiment, out: Path) -> Section:
+    name, captions = experiment.name, experiment.figures or {}
+    run, outputs = records.read_run(out, name), records.read_outputs(out / name)
+    drawn = [Path(file).stem for file in outputs if file.endswith(".png")]
+    ordered = [figure for figure in dict.fromkeys([*captions, *drawn]) if figure in drawn]
+    return Section(
+        name,
+        experiment.title,
+        experiment.statement,
+        experiment.method,
+        {figure: captions.get(figure, "") for figure in ordered},
+        read_table(out, name, "claims", "note").assign(experiment=name),
+        [file for file in outputs if file.endswith((".csv", ".tex"))],
+        _health(read_table(out, name, "cells", "error")),
+        _command(run),
+    )
 
 
 def write_overview(out: Path) -> None:
-    """Write the report."""
+    """Write report.html, README.md and the scoreboard. A README of the user's is left alone."""
+    with files.locked(out / "report"):
+        sections = []
+        for experiment in experiments().values():
+            if records.is_finished(out, experiment.name):
+                try:
+                    sections.append(_section(experiment, out))
+                except (StoreError, UsageError) as error:
+                    message = f"The report leaves out {experiment.name}. {error}"
+                    warnings.warn(message, Notice, stacklevel=2)
+        if not sections:
+            return
+        pages = render_report(sections, scoreboard(pd.concat([s.claims for s in sections])))
+        if not (files.read_bytes(out / "README.md") or _GENERATED).startswith(_GENERATED):
+            pages["report.md"] = pages.pop("README.md")
+        for name, content in pages.items():
+            files.write_file(out / name, content)

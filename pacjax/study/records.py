@@ -16,6 +16,7 @@ from pacjax.sweep import files
 from pacjax.sweep.cells import plain
 from pacjax.sweep.store import Store
 
+OUTPUTS = "store/outputs.txt"
 _PACKAGES = ("pacjax", "jax", "jaxlib", "numpyro", "optax", "numpy", "scipy", "arviz-stats")
 
 
@@ -42,6 +43,16 @@ def _merged(blocks: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _read(path: Path) -> dict[str, Any] | None:
     return files.parse(files.read_bytes(path), path)
+
+
+def is_finished(out: Path, name: str) -> bool:
+    """Whether a call of the experiment has run to its end under `out`."""
+    return (out / name / "run.json").exists()
+
+
+def read_outputs(folder: Path) -> list[str]:
+    """The tables and figures that the latest call wrote."""
+    return files.read_bytes(folder / OUTPUTS).decode(errors="replace").splitlines()
 
 
 def check_format(folder: Path) -> None:

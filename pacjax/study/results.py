@@ -83,12 +83,13 @@ def save(results: Results) -> None:
             contents[f"{name}.tex"] = tables.latex(table)
     for name, figure in results.figures.items():
         contents |= {f"{name}.{kind}": style.render(figure, kind) for kind in ("pdf", "png")}
-    listing = results.folder / "store" / "outputs.txt"
-    earlier = files.read_bytes(listing).decode(errors="replace").split()
+    earlier = records.read_outputs(results.folder)
     for name, content in contents.items():
         files.write_file(results.folder / name, content)
     for path in list(results.folder.iterdir()):
         if path.name in earlier and path.name not in contents:
             with files.writing(path):
                 path.unlink()
-    files.write_file(listing, "".join(f"{name}\n" for name in sorted(contents)))
+    files.write_file(
+        results.folder / records.OUTPUTS, "".join(f"{name}\n" for name in sorted(contents))
+    )

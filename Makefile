@@ -1,0 +1,68 @@
+# Every target sets itself up in .venv. It needs only make and Python 3.11 or later.
+.DEFAULT_GOAL := help
+
+RECENT := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$p -c '$(RECENT)' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
+EXPERIMENTS := $(subst _,-,$(basename $(notdir $(wildcard experiments/*.toml))))
+
+.PHONY: help figures reproduce test lint verify benchmark pin clean $(EXPERIMENTS)
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+	@echo 'make NAME        Rerun one experiment into runs/ (PROFILE=quick, ARGS="--set dim=2")'
+	@echo '$(sort $(EXPERIMENTS))' | fold -s -w 80 | sed 's/^/                 /'
+
+figures: .venv/base.stamp ## Compute missing cells; redraw results/ and its report
+	$(BIN)/pacjax run all --profile full --out results
+
+reproduce: PROFILE ?= full
+reproduce: OUT ?= runs/reproduce-$(PROFILE)
+reproduce: .venv/base.stamp ## Recompute everything elsewhere and compare (PROFILE=full)
+	$(BIN)/pacjax run all --profile $(PROFILE) --out $(OUT) $(ARGS)
+	$(BIN)/pacjax compare --out $(OUT)
+
+$(EXPERIMENTS): PROFILE ?= quick
+$(EXPERIMENTS): OUT ?= runs
+$(EXPERIMENTS): .venv/base.stamp
+	$(BIN)/pacjax run $@ --profile $(PROFILE) --out $(OUT) $(ARGS)
+
+test: lint ## Lint, type-check, and run the tests, which include `pacjax verify`
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# mypy cannot follow the mapping of experiments/ to its package name, so it gets a link.
+lint: .venv/dev.stamp ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	@mkdir -p .venv/typed && ln -sfn ../../experiments .venv/typed/pacjax_experiments
+	MYPYPATH=.venv/typed $(BIN)/mypy -p pacjax -p pacjax_experiments -p benchmarks
+
+verify: .venv/base.stamp ## Recompute a sample of the published cells
+	$(BIN)/pacjax verify
+
+benchmark: .venv/benchmark.stamp ## Time the sampler against its peers, on an idle machine
+	$(BIN)/python -m benchmarks $(ARGS)
+
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+pin: .venv/base.stamp ## Bring the pinned versions in line with pyproject.toml
+	$(INSTALL) uv
+	$(PIN) pyproject.toml -o requirements.txt
+	$(PIN) pyproject.toml -c requirements.txt --extra dev --extra cluster -o requirements-dev.txt
+	$(PIN) pyproject.toml -c requirements.txt --extra benchmark -o requirements-benchmark.txt
+
+clean: ## Remove .venv and caches; runs/ and results/ stay
+	rm -rf .venv build *.egg-info .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+
+.venv/base.stamp: requirements.txt pyproject.toml
+	@test -n "$(PYTHON)" || { echo 'Python 3.11 or later is needed: make PYTHON=/path/to/it'; exit 2; }
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) --requirement requirements.txt
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/%.stamp: requirements-%.txt .venv/base.stamp
+	$(INSTALL) --requirement $<
+	@touch $@

@@ -1,0 +1,107 @@
+"""The examples in the manual and the notebooks run, and the wheel works on its own."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import nbclient
+import nbformat
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def write_named_files(page, folder):
+    """A block that starts with `# NAME.py` or `# NAME.toml` is that file."""
+    for block in blocks(page, "(?:python|toml)"):
+        if named := re.match(r"# (\w+\.(py|toml))\n", block):
+            (folder / named[1]).write_text(block)
+
+
+def python(*arguments, folder, **environment):
+    command, environment = [sys.executable, *map(str, arguments)], {**os.environ, **environment}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_resolve(cli, tmp_path, page):
+    (tmp_path / "results").symlink_to(ROOT / "results")
+    write_named_files(page, tmp_path)
+    if code := blocks(page, "python"):
+        python("-c", "\n".join(code), folder=tmp_path, MPLBACKEND="agg")
+    for line in "".join(blocks(page, "bash")).splitlines():
+        if line.startswith("pacjax run"):
+            assert "missing" in cli(*shlex.split(line, comments=True)[1:], "--dry-run")
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
+    for link in re.findall(r"\]\((?!http)([^)#]+)", prose):
+        assert (page.parent / link).exists(), link
+
+
+def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
+    page = ROOT / "docs/extending.md"
+    write_named_files(page, tmp_path)
+    assert (tmp_path / "my_targets.py").read_text().count("\n") < 15
+    cli(*shlex.split(blocks(page, "bash")[0])[1:], "--profile", "smoke", "--jobs", 1)
+    assert (tmp_path / "runs/rate/rate.png").stat().st_size > 10_000
+    assert "my_targets.py:kinks" in (tmp_path / "runs/rate/slopes.csv").read_text()
+
+
+def test_a_new_user_adds_an_experiment_from_the_manual(tmp_path):
+    (package := tmp_path / "my_package").mkdir()
+    write_named_files(ROOT / "docs/extending.md", package)
+    (info := tmp_path / "mine-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[pacjax.experiments]\nmine = my_package\n")
+    command = "-m", "pacjax", "run", "sample-mean", "--profile", "smoke", "--jobs", 1
+    assert "The slope is -1" in python(*command, folder=tmp_path)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebook_runs(tmp_path, path):
+    (tmp_path / "results").symlink_to(ROOT / "results")
+    (folder := tmp_path / "notebooks").mkdir()
+    notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=str(folder), timeout=600)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path):
+    """Without `site`, the editable install is invisible, and only the libraries are borrowed."""
+    (source := tmp_path / "source").mkdir()
+    for name in ("pacjax", "experiments"):
+        shutil.copytree(ROOT / name, source / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    python(
+        "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source, folder=tmp_path
+    )
+    shutil.rmtree(source)
+    (wheel,), site = tmp_path.glob("*.whl"), tmp_path / "site"
+    shutil.unpack_archive(wheel, site, "zip")
+    assert {path.name for path in site.iterdir() if "-" not in path.name} == {
+        "pacjax",
+        "pacjax_experiments",
+    }
+    alone = {
+        "folder": tmp_path,
+        "PYTHONPATH": os.pathsep.join([str(site), sysconfig.get_path("purelib")]),
+    }
+    listed = python("-S", "-m", "pacjax", "list", **alone)
+    assert all(
+        f"\n{p.stem.replace('_', '-')}: " in f"\n{listed}" for p in ROOT.glob("experiments/*.toml")
+    )
+    python("-S", "-m", "pacjax", "run", "rate", "--profile", "smoke", "--jobs", 1, **alone)
+    assert (tmp_path / "runs/rate/rate.pdf").exists()
+    assert "<math" in (tmp_path / "runs/report.html").read_text()
