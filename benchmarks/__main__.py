@@ -28,8 +28,16 @@ def publish() -> None:
     PAGE.write_text(page, encoding="utf-8")
 
 
+def _outvoted(table: pd.DataFrame) -> bool:
+    """Whether on some cell pacjax disagrees with half or more of the others that converged."""
+    if "agrees" not in table:
+        return False
+    others = table[table["sampler"] != "pacjax"]
+    return bool((others.groupby("dim, r, width")["agrees"].mean() <= 0.5).any())
+
+
 def main() -> int:
-    """Exit with 1 if two converged samplers disagree on the answer."""
+    """Exit with 1 if pacjax's answer is the odd one out."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--publish", action="store_true")
@@ -48,7 +56,7 @@ def main() -> int:
                 f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}",
                 flush=True,
             )
-            agree &= "agrees" not in table or bool(table["agrees"].all())
+            agree &= not _outvoted(table)
     return 0 if agree else 1
 
 

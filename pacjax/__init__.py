@@ -7,12 +7,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pacjax.estimators.mirror_fronts import MirrorClassifier as MirrorClassifier
+    from pacjax.estimators.mirror_fronts import MirrorDensity as MirrorDensity
+    from pacjax.estimators.mirror_fronts import MirrorRegressor as MirrorRegressor
+    from pacjax.estimators.mirror_losses import MirrorLoss as MirrorLoss
     from pacjax.estimators.regressor import GibbsRegressor as GibbsRegressor
     from pacjax.study.api import load as load
     from pacjax.study.api import run as run
 
 _HOMES = {
     "GibbsRegressor": "pacjax.estimators.regressor",
+    "MirrorClassifier": "pacjax.estimators.mirror_fronts",
+    "MirrorDensity": "pacjax.estimators.mirror_fronts",
+    "MirrorLoss": "pacjax.estimators.mirror_losses",
+    "MirrorRegressor": "pacjax.estimators.mirror_fronts",
     "load": "pacjax.study.api",
     "run": "pacjax.study.api",
 }

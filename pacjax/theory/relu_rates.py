@@ -30,7 +30,8 @@ def barron_minimax_exponent(s: float, dim: int) -> float:
     Not in the paper, and model-derived: the Barron space contains every Sobolev space of an order
     above $s + D_0/2$, so no estimator has a larger exponent on its ball.
     """
-    return sobolev_exponent(check_positive("The Barron order s", s) + dim / 2, dim)
+    order = check_positive("The Barron order s", s) + check_count("dim", dim) / 2
+    return sobolev_exponent(order, dim)
 
 
 def relu_sobolev_exponent(smoothness: float, dim: int) -> float:
