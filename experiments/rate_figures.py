@@ -1,7 +1,5 @@
 """The figures of `rate`."""
 
-import math
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -16,28 +14,23 @@ _ARMS = {
     "double-grid": "doubled grid",
     "distinct-points": "distinct points",
 }
-_ACTIVATIONS = {"maiorov": "Maiorov", "maiorov-hat": "Maiorov's hat", "relu": "ReLU"}
 
 
 def _title(row: pd.Series) -> str:
     target = "" if row.target == "sobolev" else f", {style.literal(row.target)}"
-    return f"$D_0 = {row.dim}$, {_ACTIVATIONS.get(row.activation, row.activation)}{target}"
+    return f"$D_0 = {row.dim}$, {style.activation_name(row.activation)}{target}"
 
 
 def _grid(count: int) -> tuple[Figure, list[Axes]]:
-    columns = min(count, 2)
-    figure, axes = style.panels(math.ceil(count / columns), columns, height=2.9)
-    for unused in axes.ravel()[count:]:
-        unused.remove()
-    for panel in axes.ravel()[:count]:
+    figure, axes = style.grid(count, height=2.9)
+    for panel in axes:
         panel.set(xlabel="sample size $n$", ylabel=curves.RISK_LABEL)
-    return figure, list(axes.ravel()[:count])
+    return figure, axes
 
 
-def _slope(slopes: pd.DataFrame, row: pd.Series) -> str:
+def _slope(slopes: pd.DataFrame, row: pd.Series) -> float:
     keys = ["arm", "activation", "target", "dim", "smoothness"]
-    slope = slopes[(slopes[keys] == row[keys]).all(axis=1)]["slope"].iloc[0]
-    return f"${slope:.3f}$" if np.isfinite(slope) else "no slope"
+    return float(slopes[(slopes[keys] == row[keys]).all(axis=1)]["slope"].iloc[0])
 
 
 def _rate(main: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
@@ -50,7 +43,7 @@ def _rate(main: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
     for panel, group in zip(axes, groups, strict=True):
         for smoothness, curve in group.groupby("smoothness"):
             first, look = curve.iloc[0], style.look(orders.index(smoothness))
-            label = f"$r = {smoothness:g}$: {_slope(slopes, first)} $({first.theory:.3f})$"
+            label = curves.with_slope(f"$r = {smoothness:g}$", _slope(slopes, first), first.theory)
             means = curves.plot_means(panel, curve, label=label, **look)
             curves.plot_slope(panel, means, first.theory, **look)
             linear = curve.groupby("n")["risk_linear"].mean()
@@ -69,7 +62,7 @@ def _arms(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
     for panel, group in zip(axes, groups, strict=True):
         for index, (arm, name) in enumerate(_ARMS.items()):
             if len(curve := group[group["arm"] == arm]):
-                label = f"{name}: {_slope(slopes, curve.iloc[0])}"
+                label = curves.with_slope(name, _slope(slopes, curve.iloc[0]))
                 # Arms that agree would hide each other, so each is nudged along the axis.
                 nudged = curve.assign(n=curve["n"] * (1 + 0.1 * max(0, index - 2)))
                 means = curves.plot_means(panel, nudged, label=label, **style.look(index))

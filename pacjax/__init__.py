@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from pacjax.estimators.mirror_fronts import MirrorRegressor as MirrorRegressor
     from pacjax.estimators.mirror_losses import MirrorLoss as MirrorLoss
     from pacjax.estimators.regressor import GibbsRegressor as GibbsRegressor
+    from pacjax.model.activations import Activation as Activation
     from pacjax.study.api import load as load
     from pacjax.study.api import run as run
 
 _HOMES = {
+    "Activation": "pacjax.model.activations",
     "GibbsRegressor": "pacjax.estimators.regressor",
     "MirrorClassifier": "pacjax.estimators.mirror_fronts",
     "MirrorDensity": "pacjax.estimators.mirror_fronts",

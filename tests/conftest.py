@@ -38,7 +38,7 @@ def plugin_environment(tmp_path_factory):
 
 @pytest.fixture
 def shell(tmp_path, plugin_environment):
-    """Run the command in a process of its own, in the test's folder. Returns its stderr and stdout."""
+    """Run the command in its own process, in the test's folder. Returns stderr and stdout."""
 
     def call(*arguments, status=0):
         command = [sys.executable, "-m", "pacjax", *map(str, arguments)]

@@ -100,7 +100,7 @@ def test_tableau_decides_as_if_it_recomputed_the_potential(
         moved = h.copy()
         moved[j] = fraction**0.5 * np.asarray(new.h)[j]
         change = misfit_by_qr(moved, t) - misfit_by_qr(h, t)
-        expected.append(bool(change < 30 and rng.uniform() < 0.7))  # A chain never climbs further.
+        expected.append(bool(change < 30 and j % 3 != 1))  # A chain never climbs further.
         allowance.append(change + accuracy if expected[-1] else min(change - accuracy, 30))
         h = moved if expected[-1] else h
     merged, taken = jax.jit(units.exchange_units)(old, new, np.array(allowance), fraction)

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,7 +12,7 @@ from pacjax.evidence.intervals import slope_interval
 from pacjax.study.settings import Settings
 from pacjax.targets.classes import TargetClass, get_target
 from pacjax.targets.drawing import class_scale
-from pacjax.theory.rates import round_width, size_for_width, sobolev_exponent, sobolev_width
+from pacjax.theory.rates import balanced_width, round_width, size_for_width, sobolev_exponent
 from pacjax_experiments.common.regression import Regression, sampler_settings, temperature
 
 # Chosen by cost and convergence. All r share them, and so share compilations.
@@ -64,21 +64,41 @@ def count_replicates(settings: Settings, width: int, dim: int) -> int:
     return int(settings.replicates or max(2, math.ceil(settings.budget * share)))
 
 
-def rate_curve(
-    settings: Settings, target: TargetClass, smoothness: float, dim: int, activation: str
-) -> Iterator[Regression]:
-    """The fits of Theorem 6's estimator, for the settings of ladder.toml and sampler.toml."""
+def noise_and_beta(
+    settings: Settings, target: TargetClass, smoothness: float, dim: int
+) -> tuple[float, float, float]:
+    """σ, β, and β in the class's units, which is the one that a width rule takes."""
     units = class_units(target, smoothness, dim) if settings.noise is None else 1.0
     noise = settings.noise or units
-    beta = temperature(noise, settings.beta)
-    if settings.n:
-        rule = [sobolev_width(n, beta / units**2, smoothness, dim) for n in settings.n]
-        sizes = dict(zip(settings.n, map(round_width, rule), strict=True))
-    else:
-        widths = settings.width or default_widths(dim)[: settings.sizes]
-        power = 1 - sobolev_exponent(smoothness, dim)
-        sizes = {size_for_width(w, beta / units**2, dim, power): w for w in widths}
-    for n, width in sorted(sizes.items()):
+    beta = temperature(noise, getattr(settings, "beta", None))
+    return noise, beta, beta / units**2
+
+
+def widths_by_size(
+    sizes: list[int] | None, widths: Sequence[int], beta: float, dim: int, exponent: float
+) -> list[tuple[int, int]]:
+    """Rising pairs (n, width) on the rule for this exponent: at `sizes`, or else at `widths`."""
+    if sizes:
+        return [(n, round_width(balanced_width(n, beta, dim, exponent))) for n in sorted(sizes)]
+    return sorted({size_for_width(w, beta, dim, 1 - exponent): w for w in widths}.items())
+
+
+def rate_curve(
+    settings: Settings,
+    target: TargetClass,
+    smoothness: float,
+    dim: int,
+    activation: str,
+    exponent: float | None = None,
+) -> Iterator[Regression]:
+    """The fits of Theorem 6's estimator, for the settings of ladder.toml and sampler.toml.
+
+    With `exponent`, the width follows the rule for that rate in place of equation (12).
+    """
+    noise, beta, rule_beta = noise_and_beta(settings, target, smoothness, dim)
+    widths = settings.width or default_widths(dim)[: settings.sizes]
+    exponent = exponent or sobolev_exponent(smoothness, dim)
+    for n, width in widths_by_size(settings.n, widths, rule_beta, dim, exponent):
         for replicate in range(count_replicates(settings, width, dim)):
             yield Regression(
                 target,

@@ -11,7 +11,7 @@ from jaxtyping import Array
 from numpy.typing import ArrayLike
 
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
-from pacjax.estimators.training import minimise
+from pacjax.estimators.training import check_data, minimise
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.feedforward import FeedForward, Layer, activate, forward
 
@@ -59,20 +59,11 @@ def _train(
     return jax.vmap(lambda start: minimise(risk, start, steps, learning_rate, project))(starts)
 
 
-def _check_data(x: ArrayLike, y: ArrayLike, loss: str) -> tuple[np.ndarray, np.ndarray]:
-    points, values = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
-    points = points[:, None] if points.ndim == 1 else points
-    if points.ndim != 2 or points.size == 0 or values.shape != points.shape[:1]:
-        raise UsageError(
-            f"x has shape {points.shape} and y has shape {values.shape}. Give (n, dim) and (n,)."
-        )
-    if not (np.isfinite(points).all() and np.isfinite(values).all()):
-        raise UsageError("x or y contains NaN or infinity. Drop or impute those rows.")
+def _check_loss(loss: str, values: np.ndarray) -> None:
     if loss not in _LOSSES:
         raise unknown_name("loss", loss, _LOSSES)
     if loss == "logistic" and not np.isin(values, (0, 1)).all():
         raise UsageError("y has labels other than 0 and 1. Recode them for the logistic loss.")
-    return points, values
 
 
 def train_networks(
@@ -92,7 +83,8 @@ def train_networks(
     With the logistic loss, a network's output is its logit plus 1/2, so that the notes'
     classifier f(x) >= 1/2 applies.
     """
-    points, values = _check_data(x, y, loss)
+    points, values = check_data(x, y)
+    _check_loss(loss, values)
     activation = get_activation(activation)
     if not np.isfinite(activation.lipschitz):
         raise UsageError(f"The activation {activation.name} has no gradient to follow. Use tanh.")

@@ -5,8 +5,25 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array
+from numpy.typing import ArrayLike
+
+from pacjax.errors import UsageError
+
+
+def check_data(x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Finite points of shape (n, dim) and values of shape (n,). A flat `x` is one covariate."""
+    points, values = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
+    points = points[:, None] if points.ndim == 1 else points
+    if points.ndim != 2 or points.size == 0 or values.shape != points.shape[:1]:
+        raise UsageError(
+            f"x has shape {points.shape} and y has shape {values.shape}. Give (n, dim) and (n,)."
+        )
+    if not (np.isfinite(points).all() and np.isfinite(values).all()):
+        raise UsageError("x or y contains NaN or infinity. Drop or impute those rows.")
+    return points, values
 
 
 def minimise(

@@ -64,6 +64,11 @@ class Claim:
         """The same claim made inconclusive."""
         return replace(self.noted(reason), verdict=Verdict.INCONCLUSIVE)
 
+    def only_exhibits(self) -> "Claim":
+        """For a claim of existence, which a search that fails cannot contradict."""
+        missed = self.role == Role.STATEMENT and self.verdict == Verdict.CONTRADICTED
+        return self.undecided("None was found; one may still exist.") if missed else self
+
 
 @dataclass(frozen=True)
 class Statement:

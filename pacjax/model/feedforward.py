@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from pacjax.errors import UsageError, check_count
 from pacjax.model.activations import Activation, get_activation
 
-_BLOCK = 2**15
+_BLOCK = 2**13
 
 
 class Layer(NamedTuple):
@@ -117,7 +117,7 @@ class FeedForward:
             leading = points.shape[:1]
         else:
             raise UsageError(f"x has shape {points.shape}. Give it the shape (points, {sizes[0]}).")
-        values, rows = np.empty((len(points), sizes[-1])), max(1, 4 * _BLOCK // max(sizes))
+        values, rows = np.empty((len(points), sizes[-1])), max(1, 16 * _BLOCK // max(sizes))
         for start in range(0, len(points), rows):
             units = points[start : start + rows]
             for weights, biases in self.layers[:-1]:

@@ -21,14 +21,31 @@ def size_means(cells: pd.DataFrame, y: str = "risk", x: str = "n") -> pd.DataFra
     return pd.DataFrame(rows, columns=[x, "value", "low", "high"], dtype=float)
 
 
+def error_bars(value: pd.Series, low: pd.Series, high: pd.Series) -> np.ndarray:
+    """For a log axis. With few replicates an interval can span many decades, so it is cut."""
+    ends = pd.concat([low, high], axis=1).clip(value / 30, value * 30, axis=0)
+    return np.asarray(ends.sub(value, axis=0).abs().fillna(0)).T
+
+
+def with_slope(text: str, slope: float, theory: float | None = None) -> str:
+    """A legend entry that gives the measured slope, if there is one, and theory in brackets."""
+    measured = f": ${slope:.3f}$" if np.isfinite(slope) else ""
+    return text + measured + ("" if theory is None else f" $({theory:.3f})$")
+
+
+def ticks_at(axes: Axes, values: pd.Series) -> None:
+    """Label a logarithmic x axis with just these values, written out."""
+    ticks = sorted(values.unique())
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xticks([], minor=True)
+
+
 def plot_means(
     axes: Axes, cells: pd.DataFrame, y: str = "risk", x: str = "n", **look: Any
 ) -> pd.DataFrame:
     """Draw the means with their intervals, and each unconverged cell hollow. Returns the means."""
     means = size_means(cells, y, x)
-    # With two or three replicates an interval can span many decades and flatten the plot.
-    ends = means[["low", "high"]].clip(means["value"] / 30, means["value"] * 30, axis=0)
-    bars = ends.sub(means["value"], axis=0).abs().fillna(0).to_numpy().T
+    bars = error_bars(means["value"], means["low"], means["high"])
     look = {"linestyle": "none", "marker": "o", "elinewidth": 0.8, **look}
     line = axes.errorbar(means[x], means["value"], bars, **look)[0]
     if "converged" in cells and not cells["converged"].all():

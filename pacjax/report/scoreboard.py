@@ -80,5 +80,14 @@ def scoreboard(claims: pd.DataFrame) -> pd.DataFrame:
 
     groups = [group for _, group in judged.groupby(["source", "role", "experiment"], sort=False)]
     rows = [_row(g, g["source"].iloc[0] in false_as_printed) for g in sorted(groups, key=place)]
-    columns = "statement form verdict checks claim measured reference experiment".split()
+    columns = [
+        "statement",
+        "form",
+        "verdict",
+        "checks",
+        "claim",
+        "measured",
+        "reference",
+        "experiment",
+    ]
     return pd.DataFrame(rows, columns=columns)

@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette. Markers differ too, so that colour never carries meaning alone.
@@ -66,9 +67,25 @@ def panels(
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
+def grid(
+    count: int, columns: int = 2, height: float | None = None, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` panels in reading order, at most `columns` to a row."""
+    columns = min(count, columns)
+    figure, axes = panels(-(-count // columns), columns, height, **options)
+    for unused in axes.ravel()[count:]:
+        unused.remove()
+    return figure, list(axes.ravel()[:count])
+
+
 def look(index: int) -> dict[str, Any]:
     """Colour and marker of the series with this index."""
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def activation_name(name: str) -> str:
+    """As the paper writes it."""
+    return {"maiorov": "Maiorov", "maiorov-hat": "Maiorov's hat", "relu": "ReLU"}.get(name, name)
 
 
 def literal(text: object) -> str:

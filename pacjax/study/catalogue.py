@@ -62,10 +62,10 @@ class Experiment:
 def _read(path: Path, package: str) -> Experiment:
     try:
         entries = tomllib.loads(path.read_text(encoding="utf-8"))
-        declared = entries.pop("settings", {})
+        declared = {}
         for shared in entries.pop("include", []):
-            included = tomllib.loads((path.parent / shared).read_text(encoding="utf-8"))
-            declared |= {name: entry for name, entry in included.items() if name not in declared}
+            declared |= tomllib.loads((path.parent / shared).read_text(encoding="utf-8"))
+        declared |= entries.pop("settings", {})
         return Experiment(
             name=path.stem.replace("_", "-"),
             module_name=f"{package}.{path.stem}",

@@ -11,10 +11,14 @@ def sobolev_exponent(smoothness: float, dim: int) -> float:
     return 2 * smoothness / (2 * smoothness + check_count("dim", dim))
 
 
+def balanced_width(n: float, beta: float, dim: int, exponent: float) -> float:
+    r"""The width at which the estimation term $\beta D_0 D_1/n$ equals the rate."""
+    return float((check_positive("n", n) / (check_positive("beta", beta) * dim)) ** (1 - exponent))
+
+
 def sobolev_width(n: float, beta: float, smoothness: float, dim: int) -> float:
     r"""$(n/(\beta D_0))^{D_0/(2r + D_0)}$, equation (12), before rounding."""
-    power = 1 - sobolev_exponent(smoothness, dim)
-    return float((check_positive("n", n) / (check_positive("beta", beta) * dim)) ** power)
+    return balanced_width(n, beta, dim, sobolev_exponent(smoothness, dim))
 
 
 def round_width(width: float) -> int:

@@ -5,7 +5,7 @@ $n^{-e}$, up to logarithms. Widths are not rounded: see `pacjax.theory.rates.rou
 """
 
 from pacjax.errors import UsageError, check_count, check_positive
-from pacjax.theory.rates import sobolev_exponent
+from pacjax.theory.rates import balanced_width, sobolev_exponent
 
 
 def barron_orders(s: float, dim: int) -> tuple[float, float]:
@@ -48,14 +48,9 @@ def relu_sobolev_exponent(smoothness: float, dim: int) -> float:
     return min(2 * smoothness / (2 * smoothness + dim + 1), 0.8)
 
 
-def _balanced_width(n: float, beta: float, dim: int, exponent: float) -> float:
-    r"""The width at which the estimation term $\beta D_0 D_1/n$ equals the rate."""
-    return float((check_positive("n", n) / (check_positive("beta", beta) * dim)) ** (1 - exponent))
-
-
 def barron_width(n: float, beta: float, s: float, dim: int) -> float:
     r"""$(n/(\beta D_0))^{1/(2K + 1)}$, the width of Proposition 7."""
-    return _balanced_width(n, beta, dim, barron_exponent(s, dim))
+    return balanced_width(n, beta, dim, barron_exponent(s, dim))
 
 
 def relu_sobolev_width(n: float, beta: float, smoothness: float, dim: int) -> float:
@@ -63,7 +58,7 @@ def relu_sobolev_width(n: float, beta: float, smoothness: float, dim: int) -> fl
 
     Proposition 8 states no width. This is the one that its proof takes from Proposition 7.
     """
-    return _balanced_width(n, beta, dim, relu_sobolev_exponent(smoothness, dim))
+    return balanced_width(n, beta, dim, relu_sobolev_exponent(smoothness, dim))
 
 
 def barron_improvement(dim: int) -> float:

@@ -1,0 +1,62 @@
+"""The figures of `approximation`."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pacjax.report import curves, style
+
+SYMBOLS = {3: "r", 5: "s"}
+_PANEL = ["dim", "theorem", "activation", "target"]
+_Series = tuple[Axes, pd.DataFrame, str, dict]
+
+
+def _series(axes: list[Axes], main: pd.DataFrame) -> Iterator[_Series]:
+    """Each curve with its panel, its name and its look. The panels are labelled on the way."""
+    orders = sorted(main["smoothness"].unique())
+    for panel, (key, group) in zip(axes, main.groupby(_PANEL), strict=True):
+        dim, theorem, activation, target = key
+        for order, curve in group.groupby("smoothness"):
+            yield panel, curve, f"${SYMBOLS[theorem]} = {order:g}$", style.look(orders.index(order))
+        names = f"{style.activation_name(activation)}, {style.literal(target)}"
+        panel.set(title=f"Theorem {theorem}: {names}, $D_0 = {dim}$", xlabel="width $D_1$")
+        curves.ticks_at(panel, group["width"])
+
+
+def _errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
+    main, controls = (table[table["arm"] == arm] for arm in ("main", "identity"))
+    figure, axes = style.grid(main.groupby(_PANEL).ngroups, height=2.6)
+    slope = slopes.set_index([*_PANEL, "smoothness"])["slope"]
+    for panel, curve, name, look in _series(axes, main):
+        first, keys = curve.iloc[0], ["dim", "theorem", "target", "smoothness"]
+        label = curves.with_slope(name, slope[(*first[_PANEL], first.smoothness)], first.theory)
+        means = curves.plot_means(panel, curve, "l2_error", "width", label=label, **look)
+        curves.plot_slope(panel, means, first.theory, "width", **look)
+        own = controls[(controls[keys] == first[keys]).all(axis=1)]
+        panel.plot(own.groupby("width")["l2_error"].mean(), ":", color=look["color"])
+        panel.set_ylabel(r"error $\|f - f_w\|_{\mathbb{L}_2}$")
+    for panel in axes:
+        panel.set_ylim(bottom=panel.get_ylim()[0] / 4)
+        panel.legend(title="slope (theory)", title_fontsize=7, loc="lower left", handletextpad=0.2)
+    control = {"dotted": "identity units (control)"} if len(controls) else {}
+    curves.key_below(figure, None, solid="theoretical slope", **control)
+    return figure
+
+
+def _norms(main: pd.DataFrame) -> Figure:
+    figure, axes = style.grid(main.groupby(_PANEL).ngroups, height=2.4)
+    for panel, curve, name, look in _series(axes, main):
+        medians = curve.groupby("width")[["hidden_norm", "output_norm"]].median()
+        panel.loglog(medians["hidden_norm"], label=name, **look)
+        panel.loglog(medians["output_norm"], linestyle="--", mfc="none", **look)
+        panel.set_ylabel(r"median $\|w_\ell\|_F$")
+        panel.legend()
+    curves.key_below(figure, None, solid="hidden layer", dashed="output layer")
+    return figure
+
+
+def draw(table: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, Figure]:
+    """The errors, and the sizes of the weights that reach them."""
+    return {"errors": _errors(table, slopes), "norms": _norms(table[table["arm"] == "main"])}

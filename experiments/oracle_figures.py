@@ -1,0 +1,85 @@
+"""The figures of `oracle`."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pacjax.report import curves, style
+
+# Column: the bound's label, and that of the step which leads to it.
+_STEPS = {
+    "equation_2": ("right side of (2)", "risk to (2)"),
+    "equation_4": (r"(4), true $\mathrm{Rem}_n$", "(2) to (4)"),
+    "with_proposition": ("(4), Proposition 1", "Proposition 1"),
+    "theorem_2": ("(6), Theorem 2", "Corollary 15"),
+    "equation_11": ("(11)", "(6) to (11)"),
+}
+
+
+def _name(rows: pd.DataFrame) -> str:
+    first = rows.iloc[0]
+    activation = style.activation_name(first.activation)
+    target = "" if first.target == "sobolev" else f", {style.literal(first.target)}"
+    return f"{activation}{target}, $D_0 = {first.dim}$, $r = {first.smoothness:g}$"
+
+
+def _curves(panel: Axes, rows: pd.DataFrame, x: str, title: str) -> None:
+    rows = rows.sort_values(x)
+    for index, (column, (label, _)) in reversed(list(enumerate(_STEPS.items()))):
+        panel.plot(rows[x], rows[column], label=label, ms=2.5, **style.look(index))
+    bars = curves.error_bars(rows["risk"], rows["risk_low"], rows["risk_high"])
+    panel.errorbar(rows[x], rows["risk"], bars, fmt=".-", color="black", label="measured risk")
+    doubtful = rows[rows["converged"] < 1]
+    panel.plot(doubtful[x], doubtful["risk"], "o", color="black", mfc="white", zorder=3)
+    panel.set(xscale="log", yscale="log", title=title)
+    panel.set_xlabel("sample size $n$" if x == "n" else "width $D_1$")
+    if x == "width":
+        curves.ticks_at(panel, rows[x])
+    panel.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+
+
+def _bounds(rows: pd.DataFrame) -> Figure:
+    main, narrow = (rows[rows["arm"] == arm] for arm in ("main", "narrow"))
+    widths, sizes = np.unique(main["width"]), np.unique(main["n"])
+    width, n = widths[len(widths) // 2], sizes[len(sizes) // 2]
+    views = [
+        (main[main["width"] == width], "n", f"$D_1 = {width}$"),
+        (main[main["n"] == n], "width", f"$n = {n}$"),
+        (main[main["on_rule"].astype(bool)], "n", "$D_1$ from (12)"),
+        (narrow, "n", "(12), narrow prior"),
+    ]
+    views = [view for view in views if len(view[0])]
+    figure, (axes,) = style.panels(1, len(views), height=3.1, sharey=True)
+    for panel, view in zip(axes, views, strict=True):
+        _curves(panel, *view)
+    axes[0].set_ylabel("risk on the design, and its bounds")
+    figure.suptitle(_name(rows), fontsize=8.5)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    return figure
+
+
+def _losses(cases: list[pd.DataFrame]) -> Figure:
+    figure, axes = style.panels(len(cases), 2, height=2.1, sharey=True, width_ratios=[50, 1])
+    for (panel, spare), rows in zip(axes, cases, strict=True):
+        spare.remove()
+        main = rows[rows["arm"] == "main"].sort_values(["width", "n"])
+        x = np.arange(len(main)) + 0.7 * main.groupby("width").ngroup().to_numpy()
+        base = np.ones(len(main))
+        for index, (column, (_, label)) in enumerate(_STEPS.items()):
+            top = (main[column] / main["risk"]).to_numpy()
+            panel.bar(x, top - base, bottom=base, color=style.COLOURS[index], label=label)
+            base = top
+        panel.set_xticks(x, map(str, main["n"]), fontsize=6)
+        for width, own in main.assign(x=x).groupby("width"):
+            place = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "top"}
+            panel.annotate(f"$D_1 = {width}$", (own["x"].mean(), 1.0), **place)
+        panel.set(yscale="log", title=_name(rows), xlabel="sample size $n$", ylabel="bound / risk")
+    axes[0, 0].set_ylim(0.8, 2.5 * axes[0, 0].get_ylim()[1])
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    return figure
+
+
+def draw(cases: list[pd.DataFrame]) -> dict[str, Figure]:
+    """The bounds for the first curve, and the losses for the first four."""
+    return {"bounds": _bounds(cases[0]), "losses": _losses(cases[:4])}

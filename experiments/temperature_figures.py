@@ -1,0 +1,40 @@
+"""The figure of `temperature`."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pacjax.report import curves, style
+
+_CURVE = ["target", "dim", "smoothness"]
+
+
+def draw(
+    fits: pd.DataFrame, means: pd.DataFrame, largest: pd.DataFrame, threshold: float
+) -> Figure:
+    """Both sides of (2) for networks, and the worst ratio of the two for dictionaries."""
+    figure, ((left, right),) = style.panels(1, 2, height=3.1)
+    for index, (key, curve) in enumerate(fits.groupby(_CURVE)):
+        target, dim, smoothness = key
+        look, own = style.look(index), means.groupby(_CURVE).get_group(key)
+        name = "" if target == "sobolev" else f"{style.literal(target)}, "
+        label = f"{name}$D_0 = {dim:g}$, $r = {smoothness:g}$, $D_1 = {curve['width'].iloc[0]:g}$"
+        curves.plot_means(left, curve, "risk_design", "ratio", label=label, linestyle="-", **look)
+        left.plot(own["ratio"], own["bound"], "--", color=look["color"])
+        band = own["bound_low"].clip(own["bound"] / 30), own["bound_high"]
+        left.fill_between(own["ratio"], *band, color=look["color"], alpha=0.2, lw=0)
+    left.axvline(threshold, color=style.GREY, linestyle=":", lw=0.8)
+    left.set(xlabel=r"$\beta/\sigma^2$", ylabel="risk on the design, and its bound")
+    left.set_title(f"Networks, Gaussian noise, $n = {fits['n'].iloc[0]:.0f}$")
+    left.legend(loc="upper left")
+    for index, (law, rows) in enumerate(largest.groupby("law", sort=False)):
+        name = law if law == "uniform" else str(law).title()
+        right.plot(rows["share"], rows["largest"], label=name, mfc="none", **style.look(index))
+    right.axhline(1, color="black", lw=0.7)
+    right.axvline(1, color=style.GREY, linestyle=":", lw=0.8)
+    right.set(xscale="log", yscale="log", xlabel=r"$\beta$ / the law's threshold")
+    right.set(ylabel="largest risk / right side of (2)", title="Finite dictionaries, exactly")
+    curves.ticks_at(right, largest["share"])
+    right.legend(loc="upper right")
+    lines = {"solid": "risk", "dashed": "right side of (2)", "dotted": "threshold"}
+    curves.key_below(figure, fits, **lines)
+    return figure

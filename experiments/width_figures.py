@@ -1,0 +1,100 @@
+"""The figures of `width`."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from pacjax.report import curves, style
+
+_CASE = ["target", "dim", "smoothness"]
+_ARMS = {"tied": r"$\rho_1$ tied to the width", "fixed": r"$\rho_1$ fixed"}
+_DARKEST = 4.0  # The heat map's colours end at this multiple of the least risk.
+
+
+def _title(case: tuple) -> str:
+    target, dim, smoothness = case
+    return f"{style.literal(target)}, $D_0 = {dim}$, $r = {smoothness:g}$"
+
+
+def _sweep(panel: Axes, sweep: pd.DataFrame) -> None:
+    for index, (n, curve) in enumerate(sweep.groupby("n")):
+        look = style.look(index)
+        means = curves.plot_means(panel, curve, x="width", linestyle="-", label=f"{n:,}", **look)
+        at_rule = means[means["width"] == curve["rule_width"].iloc[0]]
+        panel.plot(
+            at_rule["width"], at_rule["value"], "o", ms=9, mfc="none", color="black", mew=0.7
+        )
+        parts = curve.groupby("width")[["squared_bias", "variance"]].mean()
+        parts = parts.where(parts > 0)  # An unbiased estimate of a small bias can be negative.
+        for column, line in (("squared_bias", "--"), ("variance", ":")):
+            panel.plot(parts.index, parts[column], line, color=look["color"], lw=0.9)
+    panel.set_ylim(bottom=sweep.groupby(["n", "width"])["risk"].mean().min() / 8)
+    panel.set_xlabel("width $D_1$")
+    curves.ticks_at(panel, sweep["width"])
+
+
+def _sweeps(sweeps: pd.DataFrame) -> Figure:
+    cases = sweeps.groupby(_CASE)
+    figure, axes = style.panels(len(cases), len(_ARMS), height=3.3, sharey="row")
+    for row, (case, both) in zip(axes, cases, strict=True):
+        for panel, (arm, name) in zip(row, _ARMS.items(), strict=True):
+            _sweep(panel, both[both["arm"] == arm])
+            panel.set_title(f"{_title(case)}: {name}")
+        row[0].set_ylabel(curves.RISK_LABEL)
+        row[-1].legend(title="$n$", loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.2)
+    curves.key_below(figure, sweeps, solid="risk", dashed="squared bias", dotted="variance")
+    return figure
+
+
+def _growth(optima: pd.DataFrame) -> Figure:
+    cases = optima.groupby(_CASE)
+    figure, axes = style.grid(len(cases), height=2.9)
+    series = [
+        ("tied", "best_width", r"best, $\rho_1$ tied"),
+        ("tied", "least_good_width", r"least good, $\rho_1$ tied"),
+        ("fixed", "least_good_width", r"least good, $\rho_1$ fixed"),
+    ]
+    for panel, (case, both) in zip(axes, cases, strict=True):
+        rule = both.drop_duplicates("n")
+        sizes = rule["n"].astype(float)
+        panel.plot(sizes, rule["rule_width"], ".-", color=style.GREY, label="equation (12)")
+        for index, (arm, column, label) in enumerate(series):
+            rows = both[both["arm"] == arm]
+            panel.plot(rows["n"].astype(float), rows[column], label=label, **style.look(index))
+        panel.set(xscale="log", xlabel="sample size $n$", ylabel="width $D_1$", title=_title(case))
+        panel.set_yscale("log", base=2)
+        panel.yaxis.set_major_formatter("{x:g}")
+    legend = axes[0].get_legend_handles_labels()
+    figure.legend(*legend, loc="outside lower center", ncols=2 * min(2, len(axes)))
+    return figure
+
+
+def _priors(priors: pd.DataFrame) -> Figure:
+    cases = priors.groupby(_CASE)
+    figure, axes = style.grid(len(cases), height=2.8)
+    for panel, (case, grid) in zip(axes, cases, strict=True):
+        risk = grid.pivot_table("risk", "scale2", "scale1")
+        healthy = grid.pivot_table("converged", "scale2", "scale1", aggfunc="all").to_numpy()
+        loss = risk.to_numpy() / risk.min(axis=None)
+        image = panel.imshow(loss, "viridis_r", LogNorm(1, _DARKEST), "auto", origin="lower")
+        for (row, column), value in np.ndenumerate(loss):
+            text = f"{value:.{2 if value < 10 else 0}f}" + ("" if healthy[row, column] else "*")
+            ink = "black" if value < np.sqrt(_DARKEST) else "white"
+            panel.text(column, row, text, color=ink, ha="center", va="center", fontsize=7)
+        panel.set_xticks(range(risk.shape[1]), [f"{scale:g}" for scale in risk.columns])
+        panel.set_yticks(range(risk.shape[0]), [f"{scale:g}" for scale in risk.index])
+        size = f"$n$ = {grid['n'].iloc[0]:,}, $D_1 = {grid['width'].iloc[0]}$"
+        panel.set(xlabel=r"$\rho_1$ / default", ylabel=r"$\rho_2$ / default")
+        panel.set_title(f"{_title(case)}\n{size}")
+    bar = figure.colorbar(image, ax=figure.axes, extend="max", label="risk / least risk")
+    bar.set_ticks([1, 1.5, 2, 3, _DARKEST], labels=["1", "1.5", "2", "3", f"{_DARKEST:g}"])
+    bar.minorticks_off()
+    return figure
+
+
+def draw(sweeps: pd.DataFrame, priors: pd.DataFrame, optima: pd.DataFrame) -> dict[str, Figure]:
+    """Those of the figures for which the call has cells."""
+    figures = {"width": _sweeps(sweeps), "growth": _growth(optima)}
+    return figures | ({"priors": _priors(priors)} if len(priors) else {})

@@ -1,0 +1,127 @@
+r"""The best network of a given width for a known function, as nearly as an optimiser finds it.
+
+Least squares gives the output layer for any hidden layer, so Adam moves the hidden layer alone
+(variable projection). What it finds is an upper bound on the error of best approximation.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import cho_solve
+from jaxtyping import Array, Float
+from numpy.typing import ArrayLike
+
+from pacjax.errors import UsageError, check_count
+from pacjax.estimators import ensemble
+from pacjax.estimators.training import check_data, minimise
+from pacjax.model.activations import Activation, get_activation
+from pacjax.model.network import hidden_layer
+
+MAX_WIDTH = 512
+_RIDGE = 1e-14  # Of the trace of the Gram matrix: about the least that Cholesky survives.
+_SHARPNESS = (0.5, 1.0, 0.25)  # Of the restarts in turn, in units of one over the spacing.
+_RATE = 0.3  # Adam's first step, in the same units.
+
+
+@dataclass(frozen=True)
+class Approximant:
+    """A network, and the root mean square `errors` on the fitted points of every restart."""
+
+    hidden: Float[np.ndarray, "inputs width"]
+    output: Float[np.ndarray, "width 1"]
+    activation: Activation
+    errors: Float[np.ndarray, " restarts"]
+
+    def __call__(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, " points"]:
+        return ensemble.evaluate(self.hidden[None], self.output[None], x, self.activation)[0, :, 0]
+
+
+def padded_width(width: int) -> int:
+    """The width that is compiled; the spare units are switched off."""
+    return max(16, 1 << (width - 1).bit_length())
+
+
+@partial(jax.jit, static_argnames="activation")
+def _descend(
+    start: Array,
+    gains: Array,
+    active: Array,
+    inputs: Array,
+    y: Array,
+    steps: Array,
+    rate: Array,
+    activation: Activation,
+) -> tuple[Array, Array, Array]:
+    """From one start: the hidden layer `gains * parameters`, its output layer and its error."""
+
+    def solve(parameters: Array) -> tuple[Array, Array]:
+        units = active[:, None] * hidden_layer(gains * parameters, inputs, activation)
+        # The output is optimal, so to first order its own change does not move the error.
+        fixed = jax.lax.stop_gradient(units)
+        gram = fixed @ fixed.T
+        ridge = _RIDGE * jnp.trace(gram) + 1e-100
+        factor = jax.lax.linalg.cholesky(gram + ridge * jnp.eye(len(gram)), symmetrize_input=False)
+        output = cho_solve((factor, True), fixed @ y)
+        return output, jnp.mean((y - output @ units) ** 2)
+
+    # On a log scale, since squared errors fall far below Adam's epsilon.
+    best, _ = minimise(lambda p: jnp.log(solve(p)[1] + 1e-30), start, steps, rate)
+    output, square = solve(best)
+    return gains * best, output, jnp.sqrt(square)
+
+
+def _start(rng: np.random.Generator, dim: int, width: int) -> np.ndarray:
+    """Unit directions, and offsets that spread the units over [-1, 1]^dim and a little beyond."""
+    directions = rng.standard_normal((dim, width))
+    directions /= np.linalg.norm(directions, axis=0)
+    offsets = (2 * (np.arange(width) + rng.uniform(size=width)) / width - 1) * (1 + 2 / width)
+    if dim == 1:
+        # Offsets are then knots. The outer two face inwards: as ReLUs they make the affine part.
+        directions[0, 0], directions[0, -1] = 1.0, -1.0
+        offsets *= directions[0]
+    return np.vstack([-offsets, directions])
+
+
+def best_network(
+    rng: np.random.Generator,
+    x: ArrayLike,
+    y: ArrayLike,
+    width: int,
+    activation: str | Activation = "tanh",
+    steps: int = 400,
+    restarts: int = 3,
+) -> Approximant:
+    """Fit `width` units to the values `y` at the points `x`, and keep the best restart.
+
+    The network has biases and takes `x` as given. Its weights are not bounded. With no `steps` the
+    hidden layer stays at its random start.
+    """
+    points, values = check_data(x, y)
+    check_count("width", width, most=MAX_WIDTH)
+    check_count("steps", steps, least=0)
+    check_count("restarts", restarts)
+    unit, dim = get_activation(activation), points.shape[1]
+    centre, radius = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2
+    radius[radius == 0] = 1.0
+    inputs = np.insert((points - centre) / radius, 0, 1.0, axis=1)
+    scale, density = np.abs(values).max() or 1.0, width ** (1 / dim)
+    active = 1.0 * (np.arange(padded_width(width)) < width)
+    fits = []
+    with jax.enable_x64(True):
+        for restart in range(restarts):
+            start = np.pad(_start(rng, dim, width), ((0, 0), (0, len(active) - width)))
+            gain = _SHARPNESS[restart % len(_SHARPNESS)] * density
+            fit = _descend(
+                start, gain, active, inputs, values / scale, steps, _RATE / density, unit
+            )
+            fits.append([np.asarray(part) for part in fit])
+    errors = scale * np.array([fit[2] for fit in fits])
+    if np.isnan(errors).all():
+        raise UsageError(f"Every fit with the activation {unit.name!r} gave NaN. Check its values.")
+    hidden, output, _ = fits[np.nanargmin(errors)]
+    slopes = hidden[1:, :width] / radius[:, None]
+    hidden = np.vstack([hidden[0, :width] - centre @ slopes, slopes])
+    return Approximant(hidden, scale * output[:width, None], unit, errors)

@@ -1,0 +1,126 @@
+r"""Exponential weights over a finite dictionary on a fixed design: both sides of (2), exactly.
+
+The right side has a closed form. The left side is an integral over the noise, which a product rule
+gives to rounding error on a design of a few points.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+from numpy.typing import ArrayLike
+from scipy.special import logsumexp
+
+from pacjax.errors import UsageError, check_positive, unknown_name
+from pacjax.theory.temperatures import NOISE_LAWS
+
+MAX_NODES = 20_000_000
+_CHUNK = 16_384
+_GAUSS_NODES, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(12)
+_LAPLACE_SCALE = 2**-0.5
+# For unit variance: where less than 1e-21 of the mass is left, and the widest panel.
+_REACH = {"gaussian": (10.0, 2.0), "uniform": (3**0.5, 2.0), "laplace": (35.0, 3.5)}
+
+
+def _check_nodes(nodes: int, points: int, law: str) -> None:
+    if nodes**points > MAX_NODES:
+        raise UsageError(
+            f"The exact risk under {law} noise needs {nodes} nodes at each of {points} design "
+            f"points, beyond the limit of {MAX_NODES} in all. Use fewer points or a higher beta."
+        )
+
+
+def _noise_rule(law: str, panel: float, points: int) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes and probabilities for one error of variance 1. No panel is wider than `panel`."""
+    if law == "rademacher":
+        _check_nodes(2, points, law)
+        return np.array([-1.0, 1.0]), np.full(2, 0.5)
+    reach, widest = _REACH[law]
+    panels = math.ceil(reach / max(min(panel, widest), 1e-12))
+    _check_nodes(2 * panels * len(_GAUSS_NODES), points, law)
+    # The half line is mirrored, so that no panel holds the kink of the Laplace density.
+    nodes = (reach / panels * (np.arange(panels)[:, None] + (_GAUSS_NODES + 1) / 2)).ravel()
+    energy = {"gaussian": nodes**2 / 2, "uniform": 0 * nodes, "laplace": nodes / _LAPLACE_SCALE}
+    mass = np.tile(_GAUSS_WEIGHTS, panels) * np.exp(-energy[law])
+    return np.concatenate([-nodes, nodes]), np.tile(mass / (2 * mass.sum()), 2)
+
+
+def _finite(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{name} must be an array of real numbers: {error}") from error
+    if shape is not None and array.shape != shape:
+        raise UsageError(f"{name} has shape {array.shape}, but the dictionary needs {shape}.")
+    if not np.isfinite(array).all():
+        raise UsageError(f"{name} contains NaN or infinity. Use finite values.")
+    return array
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Dictionary:
+    r"""Functions $f_j$, given by their `values` at the $n$ design points, and a `prior` on them.
+
+    The prior is uniform by default, and is scaled to sum to one. Norms are those of the design:
+    $\|g\|^2 = \sum_i g(x_i)^2/n$.
+    """
+
+    values: Float[np.ndarray, "functions points"]
+    prior: Float[np.ndarray, " functions"]
+
+    def __init__(self, values: ArrayLike, prior: ArrayLike | None = None) -> None:
+        table = _finite("values", values)
+        if table.ndim != 2 or table.size == 0:
+            raise UsageError(
+                f"values has shape {table.shape}. Give a row for each function and a column for "
+                "each design point, as in [[0.0], [2.0]]."
+            )
+        mass = np.ones(len(table)) if prior is None else _finite("prior", prior, table.shape[:1])
+        if mass.min() <= 0:
+            raise UsageError(
+                f"prior must be positive, but holds {mass.min():g}. Leave that function out."
+            )
+        object.__setattr__(self, "values", table)
+        object.__setattr__(self, "prior", mass / mass.sum())
+
+    @property
+    def diameter(self) -> float:
+        """$D$: the most by which two of the functions differ at a design point."""
+        return float(np.ptp(self.values, axis=0).max())
+
+    def _errors(self, truth: ArrayLike) -> np.ndarray:
+        return np.asarray(self.values - _finite("truth", truth, self.values.shape[1:]))
+
+    def right_side(self, truth: ArrayLike, beta: float) -> float:
+        r"""The infimum in (2): $-(\beta/n) \log \sum_j \pi_j \exp(-n \|f_j - f_P\|^2/\beta)$."""
+        exponents = -np.sum(self._errors(truth) ** 2, axis=1) / check_positive("beta", beta)
+        shortfall = self.prior @ np.expm1(exponents)  # Keeps its digits when the sum is near 1.
+        log = np.log1p(shortfall) if shortfall > -0.5 else logsumexp(exponents, b=self.prior)
+        return float(-beta * log / self.values.shape[1])
+
+    def risk(
+        self, truth: ArrayLike, beta: float, law: str = "gaussian", noise: float = 1.0
+    ) -> float:
+        r"""$E\|\hat f_n - f_P\|^2$ under independent errors of standard deviation `noise`.
+
+        `truth` is $f_P$ at the design points. The cost grows exponentially with their number.
+        """
+        if law not in NOISE_LAWS:
+            raise unknown_name("noise law", law, NOISE_LAWS)
+        errors = self._errors(truth)
+        gain = 2 * check_positive("noise", noise) / check_positive("beta", beta)
+        # In each error the posterior mean is analytic within pi/(gain D) of the real axis.
+        strip = math.pi / (gain * self.diameter) if self.diameter > 0 else math.inf
+        points = errors.shape[1]
+        nodes, mass = _noise_rule(law, strip, points)
+        base = np.log(self.prior) - np.sum(errors**2, axis=1) / beta
+        total, count = 0.0, len(nodes) ** points
+        for first in range(0, count, _CHUNK):
+            flat = np.arange(first, min(first + _CHUNK, count))
+            index = np.array(np.unravel_index(flat, (len(nodes),) * points))
+            logits = base[:, None] + gain * errors @ nodes[index]
+            weights = np.exp(logits - logits.max(axis=0))
+            aggregate = errors.T @ weights / weights.sum(axis=0)
+            total += mass[index].prod(axis=0) @ np.mean(aggregate**2, axis=0)
+        return float(total)

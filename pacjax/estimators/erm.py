@@ -1,0 +1,124 @@
+r"""The same network, trained: (penalised) empirical risk minimisation, the rival of section 6.3.
+
+It minimises $\sum_i \|y_i - f_w(x_i)\|^2/\beta + \lambda(\|w_1/\rho_1\|^2 + \|w_2/\rho_2\|^2)/2$,
+so $\lambda = 1$ is the mode of the Gibbs posterior and $\lambda = 0$ is plain least squares. At
+large n the output layer is too badly conditioned for gradient steps. It is solved exactly at every
+step instead (variable projection), and Adam moves the hidden layer alone.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import cho_solve
+from jaxtyping import Array, Float
+
+from pacjax.errors import UsageError, check_count, check_positive
+from pacjax.estimators import ensemble
+from pacjax.estimators.training import minimise
+from pacjax.model.activations import Activation
+from pacjax.model.network import Prior
+from pacjax.model.observations import Observations
+from pacjax.sampling.potentials import Problem, features, make_problem
+
+_LEARNING_RATE = 0.1  # In units of the prior's standard deviation.
+_LEAST_RIDGE = 1e-13  # Of the Gram matrix's trace: below it, float64 cannot solve for the outputs.
+
+
+@dataclass(frozen=True)
+class TrainedNetwork:
+    """`squares` is its sum of squared errors, less the spread of the rows about their means.
+
+    `freedom` is the trace of the hat matrix of the network linearised about these weights.
+    """
+
+    hidden: Float[np.ndarray, "inputs width"]
+    output: Float[np.ndarray, "width outputs"]
+    activation: Activation
+    penalty: float
+    squares: float
+    freedom: float
+
+    def predict(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
+        """The network's values, in float64."""
+        return ensemble.evaluate(self.hidden[None], self.output[None], x, self.activation)[0]
+
+    def mallows(self, noise: float) -> float:
+        """Mallows' $C_p$, which estimates the error on the design from the data alone."""
+        return self.squares + 2 * noise**2 * self.freedom
+
+
+def _solve_output(h: Array, t: Array, penalty: Array) -> tuple[Array, Array]:
+    gram = h @ h.T
+    ridge = jnp.maximum(penalty, _LEAST_RIDGE * jnp.trace(gram) + 1e-100)
+    factor = jax.lax.linalg.cholesky(gram + ridge * jnp.eye(len(h)), symmetrize_input=False)
+    return cho_solve((factor, True), h @ t), ridge
+
+
+@partial(jax.jit, static_argnames="activation")
+def _train(
+    start: Array, problem: Problem, penalty: Array, steps: Array, activation: Activation
+) -> tuple[Array, ...]:
+    def loss(z: Array) -> Array:
+        h = features(z, problem, activation)
+        # The outputs are optimal, so holding them fixed leaves the gradient as it is.
+        v, ridge = _solve_output(jax.lax.stop_gradient(h), problem.response, penalty)
+        squares = jnp.sum((problem.response - h.T @ v) ** 2)
+        # The loss falls by decades, and Adam's memory of the first gradients would stall it.
+        return jnp.log(squares + ridge * jnp.sum(v**2) + penalty * jnp.sum(z**2) + 1e-100)
+
+    z, least = minimise(loss, start, steps, _LEARNING_RATE)
+    before = z.T @ problem.inputs.T
+    h, slopes = jax.jvp(
+        lambda u: activation(u) * problem.scale, (before,), (jnp.ones_like(before),)
+    )
+    return least, z, *_solve_output(h, problem.response, penalty), h, slopes
+
+
+def _freedom(
+    h: np.ndarray, slopes: np.ndarray, v: np.ndarray, inputs: np.ndarray, ridge: float
+) -> float:
+    by_hidden = np.einsum("pi,up,uo->poiu", inputs, slopes, v).reshape(h.shape[1] * v.shape[1], -1)
+    jacobian = np.hstack([by_hidden, np.kron(h.T, np.eye(v.shape[1]))])
+    squares = np.linalg.svd(jacobian, compute_uv=False) ** 2
+    return float(np.sum(squares / (squares + ridge)))
+
+
+def fit_erm(
+    rng: np.random.Generator,
+    data: Observations,
+    width: int,
+    activation: Activation,
+    prior: Prior,
+    beta: float,
+    penalties: Sequence[float] = (0.0,),
+    steps: int = 200,
+    restarts: int = 3,
+) -> list[TrainedNetwork]:
+    """For each penalty, the restart with the least objective. It runs in float64.
+
+    A restart begins at a prior draw and visits the penalties in the order given, with `steps` steps
+    of Adam from where the last one ended. So list them from the strongest to the weakest.
+    """
+    check_positive("beta", beta)
+    check_count("steps", steps)
+    if not all(0 <= penalty < math.inf for penalty in penalties):
+        raise UsageError(f"The penalties are {list(penalties)}. Use finite numbers of at least 0.")
+    shape = check_count("restarts", restarts), data.points.shape[1] + 1, check_count("width", width)
+    starts, networks = list(rng.standard_normal(shape)), []
+    with jax.enable_x64(True):
+        problem = make_problem(data, prior, beta)
+        inputs, response = np.asarray(problem.inputs), np.asarray(problem.response)
+        for penalty in map(float, penalties):
+            runs = [jax.device_get(_train(z, problem, penalty, steps, activation)) for z in starts]
+            starts = [run[1] for run in runs]
+            _, z, v, ridge, h, slopes = min(runs, key=lambda run: float(run[0]))
+            squares = beta / 2 * float(np.sum((response - h.T @ v) ** 2))
+            freedom = _freedom(h, slopes, v, inputs, float(ridge))
+            weights = prior.rho1 * z, prior.rho2 * v
+            networks.append(TrainedNetwork(*weights, activation, penalty, squares, freedom))
+    return networks

@@ -1,0 +1,215 @@
+r"""Markov moves for the posterior of a clipped network under any pointwise loss.
+
+Nothing is conjugate here, but the loss is usually close to a parabola in the network's values.
+That parabola gives the output weights a Gaussian law for each hidden layer, and a state is written
+as the hidden layer and a standard normal residual of that law. Metropolis moves on either keep the
+other, so the output weights follow when units are redrawn. They are accepted by the true posterior:
+a poor parabola slows the chain and never biases it. NUTS on all the weights then takes over.
+
+Weights are scaled to a standard normal prior.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import solve_triangular
+from jaxtyping import Array, Float
+
+from pacjax.model.activations import Activation
+from pacjax.model.network import hidden_layer
+from pacjax.sampling.nuts import adapt_step_size, nuts_step
+
+PointLoss = Callable[[Array, Array], Array]  # Q(y, g), entry by entry.
+
+BLOCK = 16  # Iterations a compiled call.
+_TREE_DEPTH = 6
+_TARGET_ACCEPTANCE = 0.4
+
+
+class Target(NamedTuple):
+    """One posterior as arrays, so that a compilation serves every prefix and temperature."""
+
+    inputs: Any  # rho1 * (1, x), of shape (points, inputs).
+    rho2: Any
+    bounds: Any  # Where the network is clipped.
+    weights: Any  # Counts over beta, of shape (kinds, points).
+    responses: Any  # Of the same shape.
+    reference: Any  # The values about which the loss is taken for a parabola.
+
+
+class State(NamedTuple):
+    """A position, and the sizes of the three moves."""
+
+    hidden: Any
+    output: Any
+    boldness: Any  # Units redrawn at once; below one, the step of a single unit.
+    refresh: Any  # The step of the residual; one draws it afresh.
+    step_size: Any
+
+
+class Noise(NamedTuple):
+    """The randomness of one block. The leading axes are iterations and moves in each."""
+
+    hidden: Any
+    residual: Any
+    uniform: Any
+    seed: Any
+
+
+class Record(NamedTuple):
+    """What each iteration leaves."""
+
+    hidden: Any
+    output: Any
+    values: Any  # Clipped.
+    evidence: Any  # Of the hidden layer under the parabola; fresh residuals cannot blur it.
+    acceptance: Any  # Of the moves of the hidden layer.
+    diverged: Any
+
+
+class _Layer(NamedTuple):
+    hidden: Float[Array, "inputs width"]
+    units: Float[Array, "width points"]
+    factor: Float[Array, "width width"]  # Lower Cholesky factor of the output's precision.
+    centre: Float[Array, " width"]  # The output's mean, times the transposed factor.
+    log_volume: Float[Array, ""]
+
+
+class _Fit(NamedTuple):
+    residual: Float[Array, " width"]
+    output: Float[Array, " width"]
+    values: Float[Array, " points"]
+    potential: Float[Array, ""]  # Of the output weights, given the hidden layer.
+    energy: Float[Array, ""]  # Minus the log density, against a standard normal state.
+
+
+def draw_noise(rng: np.random.Generator, inputs: int, width: int) -> Noise:
+    """Wider layers get more moves an iteration, so that all their units have a turn."""
+    shape = BLOCK, max(2, width // 12)
+    return Noise(
+        rng.standard_normal((*shape, inputs, width)),
+        rng.standard_normal((*shape, width)),
+        rng.uniform(size=(*shape, 3)),
+        rng.integers(2**31, size=BLOCK),
+    )
+
+
+def _choose(condition: Array, new: Any, old: Any) -> Any:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), new, old)
+
+
+def _chance(new: _Fit, old: _Fit) -> Array:
+    return jnp.nan_to_num(jnp.exp(jnp.minimum(old.energy - new.energy, 0.0)))
+
+
+def _crank_nicolson(position: Array, noise: Array, step: Array) -> Array:
+    """A proposal that leaves the standard normal law invariant."""
+    return jnp.sqrt(1 - step**2) * position + step * noise
+
+
+class _Moves:
+    """The moves for one target, each a map from (state, layer, fit) to the next."""
+
+    def __init__(
+        self, target: Target, gain: Array, loss: PointLoss, activation: Activation
+    ) -> None:
+        self.target, self.gain, self.loss, self.activation = target, gain, loss, activation
+        ones = jnp.ones_like(target.reference)
+        slope, curvature = jax.jvp(jax.grad(self.misfit), (target.reference,), (ones,))
+        self.curvature = jnp.where(jnp.isfinite(curvature), jnp.maximum(curvature, 0.0), 0.0)
+        self.pull = jnp.nan_to_num(self.curvature * target.reference - slope)
+
+    def misfit(self, values: Array) -> Array:
+        responses = self.target.responses
+        losses = self.loss(responses, jnp.broadcast_to(values, responses.shape))
+        return jnp.sum(self.target.weights * losses)
+
+    def units(self, hidden: Array) -> Array:
+        return self.target.rho2 * hidden_layer(hidden, self.target.inputs, self.activation)
+
+    def layer(self, hidden: Array) -> _Layer:
+        units = self.units(hidden)
+        precision = (units * self.curvature) @ units.T + jnp.eye(len(units))
+        factor = jax.lax.linalg.cholesky(precision, symmetrize_input=False)
+        centre = solve_triangular(factor, units @ self.pull, lower=True)
+        return _Layer(hidden, units, factor, centre, jnp.sum(jnp.log(jnp.diagonal(factor))))
+
+    def fit(self, layer: _Layer, residual: Array) -> _Fit:
+        output = solve_triangular(layer.factor, layer.centre + residual, lower=True, trans="T")
+        values = jnp.clip(output @ layer.units, *self.target.bounds)
+        potential = self.misfit(values) + output @ output / 2
+        energy = potential + layer.log_volume - residual @ residual / 2
+        return _Fit(residual, output, values, potential, energy)
+
+    def locate(self, hidden: Array, output: Array) -> tuple[_Layer, _Fit]:
+        layer = self.layer(hidden)
+        return layer, self.fit(layer, output @ layer.factor - layer.centre)
+
+    def adapted(self, size: Array, chance: Array, most: float) -> Array:
+        return jnp.clip(size * jnp.exp(self.gain * (chance - _TARGET_ACCEPTANCE)), 1e-6, most)
+
+    def metropolis(self, carry: tuple, noise: tuple) -> tuple[tuple, Array]:
+        """Move a run of neighbouring units, and then the residual."""
+        (state, layer, fit), (hidden_noise, residual_noise, uniform) = carry, noise
+        width = len(fit.output)
+        chosen = (jnp.arange(width) + jnp.floor(uniform[0] * width)) % width < state.boldness
+        step = chosen * jnp.minimum(state.boldness, 1.0)
+        new_layer = self.layer(_crank_nicolson(layer.hidden, hidden_noise, step))
+        new_fit = self.fit(new_layer, fit.residual)
+        moved = _chance(new_fit, fit)
+        layer, fit = _choose(uniform[1] < moved, (new_layer, new_fit), (layer, fit))
+
+        new_fit = self.fit(layer, _crank_nicolson(fit.residual, residual_noise, state.refresh))
+        refreshed = _chance(new_fit, fit)
+        # After a change of target, a start beyond the clip can hold the chain for ever. So while
+        # it warms up, the chain also takes whatever lowers the true potential by much.
+        better = (self.gain > 0) & (new_fit.potential < fit.potential - width)
+        fit = _choose((uniform[2] < refreshed) | better, new_fit, fit)
+        state = state._replace(
+            boldness=self.adapted(state.boldness, moved, width),
+            refresh=self.adapted(state.refresh, jnp.maximum(refreshed, better), 1.0),
+        )
+        return (state, layer, fit), moved
+
+    def potential(self, weights: Array) -> Array:
+        values = jnp.clip(weights[-1] @ self.units(weights[:-1]), *self.target.bounds)
+        return self.misfit(values) + jnp.sum(weights**2) / 2
+
+    def nuts(self, carry: tuple, seed: Array) -> tuple[tuple, Array]:
+        state, layer, fit = carry
+        weights = jnp.vstack([layer.hidden, fit.output])
+        moved = nuts_step(
+            jax.random.key(seed), self.potential, weights, state.step_size, _TREE_DEPTH
+        )
+        step_size = adapt_step_size(state.step_size, moved.acceptance, 3 * self.gain)
+        located = self.locate(moved.position[:-1], moved.position[-1])
+        return (state._replace(step_size=step_size), *located), moved.diverged
+
+
+@partial(jax.jit, static_argnames=("loss", "activation", "nuts"))
+def advance(
+    state: State,
+    target: Target,
+    noise: Noise,
+    gain: Any,
+    loss: PointLoss,
+    activation: Activation,
+    nuts: bool,
+) -> tuple[State, Record]:
+    """`BLOCK` iterations. With a gain of zero nothing adapts, and the posterior is invariant."""
+    moves = _Moves(target, gain, loss, activation)
+
+    def iterate(carry: tuple, noise: Noise) -> tuple[tuple, Record]:
+        carry, moved = jax.lax.scan(moves.metropolis, carry, noise[:3])
+        carry, diverged = moves.nuts(carry, noise.seed) if nuts else (carry, jnp.array(False))
+        _, layer, fit = carry
+        evidence = layer.centre @ layer.centre / 2 - layer.log_volume
+        return carry, Record(layer.hidden, fit.output, fit.values, evidence, moved.mean(), diverged)
+
+    start = state, *moves.locate(state.hidden, state.output)
+    (state, layer, fit), record = jax.lax.scan(iterate, start, noise)
+    return state._replace(hidden=layer.hidden, output=fit.output), record
