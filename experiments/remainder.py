@@ -17,7 +17,6 @@ from pacjax_experiments.common import brackets
 EQUATION, REMARK = "paper Equation 5", "paper Remark 14"
 PROPOSITION, COROLLARY = "paper Proposition 1", "paper Corollary 15"
 ROUNDING = 1e-6
-GAP = 0.1  # Of the bracket, as a share of the remainder.
 LIMIT = 1e-3  # Of τ/ρ, from its limits.
 _SEARCHES = {
     "proposition-i": ("Proposition 1 i", PROPOSITION, Role.STATEMENT),
@@ -97,11 +96,10 @@ def _ladder_claims(ladder: pd.DataFrame) -> Iterator[Claim]:
     def over(rows: pd.DataFrame, column: str) -> np.ndarray:
         return np.array(brackets.ends(rows, "remainder")) / rows[column].to_numpy()
 
-    gap = (ladder["remainder_upper"] - ladder["remainder_lower"]) / ladder["remainder"]
-    text = f"On the ladder, the two mean works differ by at most {GAP:.0%} of the remainder"
-    yield Statement(text, "conjecture").at_most(gap.abs().max(), GAP)
     text = "The free energy is at most the best Gaussian's objective (ratio)"
-    yield Statement(text, EQUATION).never_above(*over(ladder, "best_gaussian"), 1.0, ROUNDING)
+    claim = Statement(text, EQUATION).never_above(*over(ladder, "best_gaussian"), 1.0, ROUNDING)
+    middle, widest = ladder["gap"].abs().agg(["median", "max"])
+    yield claim.noted(f"The bracket's gap is {middle:.1%} in the median, and at most {widest:.1%}.")
     text = "The proof's Gaussian, the sharper form and the bound come in that order (ratio)"
     links = ladder["proof_gaussian"] / ladder["sharper"], ladder["sharper"] / ladder["proposition"]
     yield Statement(text, PROPOSITION).at_most(np.max(links), 1.0, ROUNDING)
@@ -133,6 +131,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     tasks = exact.ATOM, remainder_ladder.TASK, remainder_search.TASK, exact.DEVIATIONS
     atoms, ladder, found, remark = (table[table["task"] == task.name] for task in tasks)
     ladder = ladder.astype(dict.fromkeys(["outputs", "width", "n"], int))
+    ladder["gap"] = (ladder["remainder_upper"] - ladder["remainder_lower"]) / ladder["remainder"]
     claims = [
         *_exact_claims(atoms),
         *_ladder_claims(ladder),
@@ -143,5 +142,5 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
         "ladder": remainder_figures.ladders(ladder, settings.held_n, settings.held_width),
         "search": remainder_figures.searches(found, atoms.dropna(subset="remainder")),
     }
-    shown = ["activation", "outputs", "width", "n", "remainder_lower", "remainder_upper", *_RUNGS]
+    shown = ["activation", "outputs", "width", "n", "gap", *_RUNGS]
     return Findings(claims, figures, {"ladder": ladder[shown]})

@@ -1,5 +1,6 @@
 """A seeded search for the network, measure and prior on which a bound of `remainder` does worst."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -66,8 +67,8 @@ def _decode(genes: np.ndarray, quarry: Quarry, outputs: int) -> tuple[Centre, bo
     setup = bounds.Setup(activation, measure, width, prior, rate, 1.0, outputs)
     directions = table[_INPUTS : _INPUTS + inputs, :width], table[2 * _INPUTS :, :width].T
     hidden, output = (
-        # The cube gives weights near zero, where the bounds can be attained, a fair chance.
-        quarry.reach * next(knobs) ** 3 * radius * each / np.linalg.norm(each)
+        # Weights at or near zero, where the bounds can be attained, get a fair chance.
+        quarry.reach * max(0, 1.5 * next(knobs) - 0.5) ** 2 * radius * each / np.linalg.norm(each)
         for each, radius in zip(directions, setup.radii, strict=True)
     )
     return Centre(get_activation(activation.name), x, masses, hidden, output), setup
@@ -88,9 +89,10 @@ def search(
             jump = rng.normal(0, 0.25, length) * (rng.uniform(size=length) < chance)
             genes = np.clip(best + jump, 0, 1)
         centre, setup = _decode(genes, quarry, outputs)
-        # The lower end, because a climb on the upper one would seek out the annealer's failures.
-        lower = anneal(seeds.rng("trials"), centre, setup, 8, _TRIAL_STEPS).lower
-        ratio = lower / quarry.bound(setup, centre.weights)
+        rough = anneal(seeds.rng("trials"), centre, setup, 8, _TRIAL_STEPS)
+        # Less its gap and its error, or the climb would seek out the annealer's failures.
+        doubt = abs(rough.upper - rough.lower) + math.hypot(rough.lower_error, rough.upper_error)
+        ratio = (rough.lower - doubt) / quarry.bound(setup, centre.weights)
         best = genes if ratio > max(ratios) else best
         ratios.append(ratio)
     centre, setup = _decode(best, quarry, outputs)

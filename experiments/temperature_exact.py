@@ -22,10 +22,10 @@ def design_sizes(law: str, share: float) -> tuple[int, ...]:
 
 def _draw(rng: np.random.Generator, points: int) -> Dictionary:
     """Half of the dictionaries hold f_P = 0 itself, and priors are often lopsided."""
-    size = rng.integers(2, 5)
-    values = 10 ** rng.uniform(-1, 0.8) * rng.uniform(-1, 1, (size, points))
+    size = rng.choice([2, 2, 3, 4])
+    values = 10 ** rng.uniform(-0.5, 0.8) * rng.uniform(-1, 1, (size, points))
     values[0] *= rng.integers(2)
-    return Dictionary(values, 10 ** (-rng.uniform(0, 6) * rng.uniform(size=size)))
+    return Dictionary(values, 10 ** -rng.uniform(0, rng.choice([1, 2, 6]), size))
 
 
 def random_dictionaries(

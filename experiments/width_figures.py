@@ -78,7 +78,7 @@ def _priors(priors: pd.DataFrame) -> Figure:
         risk = grid.pivot_table("risk", "scale2", "scale1")
         healthy = grid.pivot_table("converged", "scale2", "scale1", aggfunc="all").to_numpy()
         loss = risk.to_numpy() / risk.min(axis=None)
-        image = panel.imshow(loss, "viridis_r", LogNorm(1, _DARKEST), "auto", origin="lower")
+        image = panel.imshow(loss, "viridis_r", LogNorm(1, _DARKEST), aspect="auto", origin="lower")
         for (row, column), value in np.ndenumerate(loss):
             text = f"{value:.{2 if value < 10 else 0}f}" + ("" if healthy[row, column] else "*")
             ink = "black" if value < np.sqrt(_DARKEST) else "white"

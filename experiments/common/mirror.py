@@ -25,15 +25,6 @@ CURVE = ["variant", "target", "smoothness"]
 SLOPE_TOLERANCE = 0.1
 SHORTCUT_SHARE = 0.1  # Of the risk.
 ROUNDING = 1e-9
-_WIDTHS = (8, 12, 20, 32, 52, 84)  # Three decades of n take all six at r = 1, and four at r = 2.
-
-
-def _sizes(settings: Settings, smoothness: float, beta: float) -> list[tuple[int, int]]:
-    """Each n with its width, by equation (12)."""
-    exponent = sobolev_exponent(smoothness, 1)
-    short = sum(np.log10(w / _WIDTHS[0]) < (1 - exponent) * settings.decades for w in _WIDTHS)
-    widths = settings.width or _WIDTHS[: short + 1]
-    return ladder.widths_by_size(settings.n, widths, beta, 1, exponent)
 
 
 def fit_cells(
@@ -46,7 +37,8 @@ def fit_cells(
     variant = {"regression": f"{design} design"}.get(problem, problem)
     for target, smoothness in itertools.product(settings.target, settings.smoothness):
         labels = {"variant": variant, "theory": ladder.expected_slope(target, smoothness, 1)}
-        for n, width in _sizes(settings, smoothness, temperature):
+        rule = temperature, 1, sobolev_exponent(smoothness, 1)
+        for n, width in ladder.widths_by_size(settings.n, settings.width, *rule):
             for replicate in range(ladder.count_replicates(settings, width, 1)):
                 where = problem, target, 1, smoothness, n, width, replicate
                 how = settings.points, settings.strata, design, noise, settings.beta, settings.draws

@@ -24,6 +24,7 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # It would take compiled shapes for a leak.
 }
 _RELEASE_BYTES = 1_300_000_000  # Above this, compiled shapes are dropped from memory.
 
