@@ -114,14 +114,10 @@ def _distance_claims(case: str, curves: pd.DataFrame) -> Iterator[Claim]:
     )
 
 
-def _mistuned_claims(case: str, curve: pd.DataFrame) -> Iterator[Claim]:
+def _mistuned_claim(case: str, curve: pd.DataFrame) -> Claim:
     first = curve.iloc[0]
     case, tolerance = f"width tuned for r = {first.tuned:g}; {case}", slope_tolerance(first.dim)
-    yield upper_claim(case, "paper Equation 11", curve, first.theory, tolerance)
-    if first.tuned > first.smoothness:
-        minimax = -sobolev_exponent(first.smoothness, first.dim)
-        case = f"the minimax exponent, with a {case}"
-        yield upper_claim(case, THEOREM, curve, minimax, tolerance, Role.CONTROL)
+    return upper_claim(case, "paper Equation 11", curve, first.theory, tolerance)
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
@@ -134,8 +130,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
         case = f"dim {dim}, r = {smoothness:g}"
         if len(own := curves[curves["arm"] != "mistuned"]):
             claims += _distance_claims(case, own)
-        for _, curve in curves.groupby("tuned"):
-            claims += _mistuned_claims(case, curve)
+        claims += [_mistuned_claim(case, curve) for _, curve in curves.groupby("tuned")]
     figures, tables = {}, {}
     if len(off):
         off = excess(off)

@@ -1,7 +1,6 @@
 """Propositions 7 and 8: ReLU networks on Barron spectral and Sobolev classes."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -40,8 +39,7 @@ def _exponents(space: str, target: TargetClass, order: float, dim: int) -> tuple
 
 def _collapsed(fit: Regression) -> Regression:
     """A prior so tight that the approximant lies far outside the balls of Theorem 2."""
-    product = math.sqrt(fit.beta / (4 * fit.n * fit.width * (fit.dim + 1)))
-    return replace(fit, rho1=1.0, rho2=rounded(product, 3))
+    return replace(fit, rho1=1.0, rho2=rounded(fit.noise / fit.n, 3))
 
 
 def cells(settings: Settings) -> Iterator[Cell]:

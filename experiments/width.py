@@ -116,9 +116,11 @@ def _sweep_claims(sweep: pd.DataFrame) -> Iterator[Claim]:
     def growth(name: str, locate: optimum.Locator) -> Claim:
         text = f"{name} grows with the power of equation (12), within {GROWTH_TOLERANCE:g}; {case}"
         claim = Statement(text, "conjecture")
-        return guarded(
+        found = guarded(
             lambda rows: claim.within(optimum.growth(rows, locate), power, GROWTH_TOLERANCE), sweep
         )
+        at_an_end = np.isnan(found.low) and sweep["replicate"].max() > 0
+        return found.noted("At some n it may lie beyond the sweep.") if at_an_end else found
 
     yield loss("The width of equation (12)", "rule")
     yield growth(f"The least width within {optimum.NEAR:g} of the best risk", optimum.least_good)
