@@ -26,7 +26,7 @@ def gaussian(lines: list[list[float]]) -> Figure:
     whole.set_title(r"$\varphi(x) = e^{-x^2/2}/\sqrt{2}$")
     right.plot(windows()[1], 1e8 * np.array(lines[2]))
     right.axhline(0, color=style.GREY, lw=0.6)
-    right.set(xlabel="$x$", ylabel=r"$10^8\,(\sigma(x) - \sqrt{\pi})$", ylim=(-2.5, 1.5))
+    right.set(xlabel="$x$", ylabel=r"$10^8\,(\sigma(x) - \sqrt{\pi})$", ylim=(-1.2, 1.2))
     right.set_title("The ripple on the right")
     left.semilogy(windows()[2], lines[3])
     left.set(xlabel="$x$", ylabel=r"$\sigma(x)$", title="The decay on the left")

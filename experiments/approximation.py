@@ -21,8 +21,8 @@ from pacjax_experiments.common import simulation
 from pacjax_experiments.common.regression import rounded
 
 CURVE = ["arm", "theorem", "activation", "target", "dim", "smoothness"]
-TOLERANCE = 0.1
-_WIDTHS = {1: (4, 6, 8, 12, 16, 24, 32), 2: (6, 8, 12, 16, 24, 32)}
+TOLERANCE = 0.05
+_WIDTHS = {1: (8, 12, 16, 24, 32, 64), 2: (8, 12, 16, 24, 32)}
 _POINTS_A_UNIT = {1: 16, 2: 32}
 
 
@@ -65,8 +65,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
     grid = itertools.product(settings.target, settings.dim, settings.smoothness)
     for target, dim, smoothness in grid:
         unit = settings.activation or ("relu" if target.name == "barron" else "tanh")
-        order = barron_orders(smoothness, dim)[0] if unit == "relu" else smoothness / dim
-        labels = {"theorem": 5 if unit == "relu" else 3, "theory": -order}
+        order, logs = barron_orders(smoothness, dim) if unit == "relu" else (smoothness / dim, 1)
+        labels = {"theorem": 5 if unit == "relu" else 3, "theory": -order, "logarithms": logs}
         arms = {"main": unit, "identity": "identity"} if settings.controls else {"main": unit}
         for (arm, activation), width in itertools.product(
             arms.items(), sorted(settings.width or _WIDTHS[dim])
@@ -81,25 +81,38 @@ def cells(settings: Settings) -> Iterator[Cell]:
                 yield Cell(TASK, {**case, "replicate": replicate}, {"arm": arm, **labels}, cost)
 
 
+def _bound_slope(curve: pd.DataFrame) -> float:
+    """Of the theorem's bound over these widths, which its logarithm makes shallower."""
+    first = curve.iloc[0]
+    logs = curve.assign(bound=np.log(curve["width"]) ** first.logarithms)
+    return float(first.theory + slope_interval(logs, "bound", "width").value)
+
+
 def _claim(curve: pd.DataFrame) -> Claim:
     first = curve.iloc[0]
     order = f"{approximation_figures.SYMBOLS[first.theorem]} = {first.smoothness:g}"
     case = f"{first.activation}, {first.target}, dim {first.dim}, {order}"
-    text = f"The error's slope against the width is at most theory + {TOLERANCE:g}; {case}"
+    text = f"The error's slope on the width is at most the bound's + {TOLERANCE:g}; {case}"
     role = Role.STATEMENT if first.arm == "main" else Role.CONTROL
     statement = Statement(text, f"paper Theorem {first.theorem}", role)
-    claim = statement.at_most(slope_interval(curve, "l2_error", "width"), first.theory, TOLERANCE)
-    return claim.only_exhibits()
+    slope = slope_interval(curve, "l2_error", "width")
+    return statement.at_most(slope, _bound_slope(curve), TOLERANCE).only_exhibits()
 
 
 def _slopes(table: pd.DataFrame) -> pd.DataFrame:
     """For each curve: the slope of the error, and the largest weights that were found."""
     largest = ["theory", "hidden_norm", "output_norm"]
     rows = [
-        (*key, *slope_interval(curve, "l2_error", "width"), *curve[largest].max())
+        (
+            *key,
+            *slope_interval(curve, "l2_error", "width"),
+            _bound_slope(curve),
+            *curve[largest].max(),
+        )
         for key, curve in table.groupby(CURVE, sort=False)
     ]
-    figures = ["slope", "low", "high", "theory", "largest_hidden_norm", "largest_output_norm"]
+    figures = ["slope", "low", "high", "bound_slope", "theory"]
+    figures += ["largest_hidden_norm", "largest_output_norm"]
     return pd.DataFrame(rows, columns=[*CURVE, *figures])
 
 
