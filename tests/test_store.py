@@ -38,7 +38,7 @@ def store(tmp_path):
 
 def test_identity_comes_from_settings_seed_and_revision_alone():
     cell = Cell(TASK, {"a": 2, "b": 0.3})
-    assert cell.id == "PINNED"  # Stored results depend on it.
+    assert cell.id == "27ddf44126a86515"  # Stored results depend on it.
     assert Cell(TASK, {"b": 0.1 + 0.2, "a": 2.0, "new": None}, labels={"arm": "x"}).id == cell.id
     revised = Task("draw", 2, TASK.function)
     others = [

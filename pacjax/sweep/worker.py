@@ -81,6 +81,8 @@ def _compilation_cache() -> CompilationCache | None:
         if folder := cache_folder():
             cache = CompilationCache(folder)
             jax.config.update("jax_compilation_cache_dir", str(cache.private))
+            # XLA's own caches would put the private folder's name into every key.
+            jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
             return cache
     return None
