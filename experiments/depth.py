@@ -65,10 +65,11 @@ def _random(seeds: Seeds, width: int, depth: int, networks: int) -> Result:
 
 def _trained(seeds: Seeds, k: int, width: int, depth: int, restarts: int, steps: int) -> Result:
     x, labels = alternating_points(k)
-    rows = (np.resize(each, max(len(x), _LEAST_ROWS)) for each in (x, labels))
+    rows = max(len(x), _LEAST_ROWS)
     networks = train_networks(
         seeds.rng(),
-        *rows,
+        np.resize(x, rows),
+        np.resize(labels, rows),
         width=width,
         depth=depth,
         loss="logistic",

@@ -81,7 +81,7 @@ def _errata(row: pd.Series) -> Iterator[Claim]:
 def _strips(panel: Axes, values: dict[str, np.ndarray], labels: dict, reach: float) -> None:
     for row, (name, cases) in enumerate(values.items()):
         jitter = 0.6 * (np.arange(len(cases)) * 0.618034 % 1 - 0.5)
-        dots = {"ms": 1.8, "mew": 0, "alpha": 0.6, "rasterized": True}
+        dots: dict = {"ms": 1.8, "mew": 0, "alpha": 0.6, "rasterized": True}
         colour = style.COLOURS[name in _CONTROLS]
         panel.plot(np.clip(cases, -reach, reach), row + jitter, "o", color=colour, **dots)
     names = [labels[name][0] + "\n(control)" * (name in _CONTROLS) for name in values]

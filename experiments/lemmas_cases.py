@@ -41,7 +41,7 @@ def _ratios(centre: Centre, tau1: float, tau2: float) -> Result:
     """Left side over right side, for each inequality whose hypotheses the case meets."""
     sigma, (g1, g2) = centre.activation, centre.spread(tau1, tau2)
     case = sigma, centre.measure, centre.weights
-    ratios = {}
+    ratios: Result = {}
     if centre.output.any():
         middle, outer = lemmas.lemma_10(*case, tau1, sharper=True), lemmas.lemma_10(*case, tau1)
         # Doubling the activation quadruples G2.
@@ -82,11 +82,12 @@ def _identities(
         (((w / rho) ** 2 - z**2) / 2 + math.log(rho / tau)).sum(axis=(1, 2))
         for w, z, tau, rho in layers
     )
+    divergence = bounds.gaussian_kl(prior, centre.weights, tau1, tau2)
     return {
         "lemma_9": lemma_9(second),
         "lemma_9_coupled": lemma_9(np.broadcast_to(first[:, 0, :, None], second.shape)),
         "equation_15": z_score(g1[live] / expected[live] - 1),
-        "kl": z_score(log_ratio - bounds.gaussian_kl(prior, centre.weights, tau1, tau2)),
+        "kl": z_score(np.subtract(log_ratio, divergence)),
     }
 
 
@@ -122,7 +123,8 @@ def _gibbs(rng: np.random.Generator, activation: Activation, draws: int) -> Resu
 
 def random_cases(seeds: Seeds, activation: str, batch: int, cases: int, draws: int) -> Result:
     """Each column lists its values over the cases that it applies to."""
-    rng, sigma, found = seeds.rng(), get_activation(activation), {}
+    rng, sigma = seeds.rng(), get_activation(activation)
+    found: Result = {}
     for _ in range(cases):
         centre, taus = _draw(rng, sigma, (4, 6, 3, 5)), 10 ** rng.uniform(-1.5, 0.7, 2)
         case = _ratios(centre, *taus) | _identities(rng, centre, taus[0], taus[1], draws)

@@ -104,7 +104,7 @@ def _under(statement: Statement, fits: pd.DataFrame, sides: pd.DataFrame, bound:
         means = _risks(rows, sides, FAMILY_ALARM / len(sides))
         low, high = (means.get(f"{bound}_{end}", means[bound]) for end in ("low", "high"))
         ratio = means["risk"] / means[bound], means["risk_low"] / high, means["risk_high"] / low
-        return statement.never_above(*ratio, 1.0, ROUNDING)
+        return statement.never_above(ratio, 1.0, ROUNDING)
 
     return guarded(judge, fits, POINT)
 
@@ -122,7 +122,7 @@ def _bound_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
         yield _under(Statement(f"The risk is at most {name} (ratio)", source), warm, sides, bound)
     text = "The right side of (2) is at most that of (4), squared (ratio)"
     two, four = (sides[[k, f"{k}_low", f"{k}_high"]].to_numpy().T for k in STEPS[1:3])
-    yield Statement(text, "paper Equation 4").never_above(*two / four[[0, 2, 1]], 1.0, ROUNDING)
+    yield Statement(text, "paper Equation 4").never_above(two / four[[0, 2, 1]], 1.0, ROUNDING)
     text = f"The risk is at most the exact right side of (2) at β = {COLD:g}σ² (ratio)"
     yield _under(Statement(text, "paper Equation 2", Role.CONTROL), cold, sides, "equation_2")
     if len(narrow):

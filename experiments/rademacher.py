@@ -89,7 +89,7 @@ def _ends(rows: pd.DataFrame, alarm: float) -> pd.DataFrame:
 
 def _below(statement: Statement, rows: pd.DataFrame, bound: str = "repaired") -> Claim:
     ratios = _ends(rows, FAMILY_ALARM / len(rows)).div(rows[bound], axis=0)
-    return statement.never_above(*ratios.to_numpy().T, 1.0, ROUNDING)
+    return statement.never_above(ratios.to_numpy().T, 1.0, ROUNDING)
 
 
 def _rules(rows: pd.DataFrame) -> Iterator[Claim]:
@@ -140,7 +140,7 @@ def _methods(arms: dict[Any, pd.DataFrame]) -> Iterator[Claim]:
     gaps = sampled.assign(complexity=(sampled["complexity"] - exact).abs())
     ends = _ends(gaps, FAMILY_ALARM / len(gaps)).to_numpy().T
     text = "Monte Carlo agrees with enumeration (gap, worst case)"
-    yield Statement(text, "conjecture").never_above(*ends, 0.0, ROUNDING)
+    yield Statement(text, "conjecture").never_above(ends, 0.0, ROUNDING)
     share = arms["climbed"]["complexity"].iloc[0] / arms["solved"]["complexity"].iloc[0]
     text = f"Ascent finds {ASCENT_SHARE:.0%} of the closed form for the identity activation"
     yield Statement(text, "conjecture").at_least(share, ASCENT_SHARE)

@@ -69,7 +69,7 @@ def routes(settings: Settings) -> Figure:
     figure, ((left, right),) = style.panels(1, 2, height=3.0, sharey=True)
     sizes = 10 ** np.arange(2, 9)
     limits = settings.base_dim, settings.weight_norm, settings.bias, settings.base_depth
-    gap = np.array([repaired_bound(n, *limits) for n in sizes])
+    gap = np.array([repaired_bound(int(n), *limits) for n in sizes])
     left.plot(sizes, gap / gap[0], color="black", label=r"$n^{-1/2}$, for every $d$ and $\ell$")
     left.set_title(
         "Rademacher route (the notes, Theorem 7):\n"

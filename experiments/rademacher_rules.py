@@ -28,7 +28,12 @@ def _lipschitz(rng: np.random.Generator) -> tuple[Callable[[np.ndarray], np.ndar
     """A function with its constant: a random zigzag off the origin, or a scaled usual one."""
     constant, corners = rng.uniform(0.25, 3), np.r_[-50, np.sort(rng.normal(size=6)), 50]
     heights = rng.normal() + np.r_[0, np.cumsum(rng.choice([-1, 1], 7) * np.diff(corners))]
-    shapes = [lambda u: np.interp(u, corners, heights), np.tanh, np.abs, np.positive]
+    shapes: list[Callable] = [
+        lambda u: np.interp(u, corners, heights),
+        np.tanh,
+        np.abs,
+        np.positive,
+    ]
     shape = shapes[rng.integers(len(shapes))]
     return lambda u: constant * shape(u), constant
 

@@ -64,7 +64,7 @@ def _linear_claim(case: str, curve: pd.DataFrame) -> Claim:
     def judge(rows: pd.DataFrame) -> Claim:
         ratios = size_means(rows.assign(ratio=rows["risk"] / rows["risk_linear"]), "ratio")
         ends = ratios["value"], ratios["low"], ratios["high"]
-        return Statement(text, "conjecture").all_at_most(*ends, LINEAR_FACTOR)
+        return Statement(text, "conjecture").all_at_most(ends, LINEAR_FACTOR)
 
     return guarded(judge, curve)
 

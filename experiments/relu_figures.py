@@ -35,7 +35,7 @@ def _exponents(slopes: pd.DataFrame) -> Figure:
             panel.plot(orders, [exponents[space](r, dim) for r in orders], line, color=style.GREY)
         if space == "barron" and (knee := 1.5 * dim + 2) < orders[-1]:
             panel.axvline(knee, color=style.GREY, linestyle=":", lw=0.7)
-            where = {"xy": (knee, 0.03), "xycoords": panel.get_xaxis_transform()}
+            where: dict = {"xy": (knee, 0.03), "xycoords": panel.get_xaxis_transform()}
             panel.annotate(" $2s = 3D_0 + 4$", fontsize=7, **where)
         bars = (rows["slope"] - rows["low"]).fillna(0)
         panel.errorbar(rows["smoothness"], -rows["slope"], bars, fmt="o", elinewidth=0.9)

@@ -30,8 +30,8 @@ _SEARCHES = {
 _RUNGS = ["remainder", "best_gaussian", "proof_gaussian", "sharper", "proposition", "corollary"]
 
 
-def _cost(width: int, points: int, outputs: int, chains: int, steps: int, more: float = 0) -> Cost:
-    seconds = brackets.seconds(width, points, chains, steps) + more
+def _cost(width: int, points: int, outputs: int, effort: dict, more: float = 0) -> Cost:
+    seconds = brackets.seconds(width, points, effort["annealers"], effort["steps"]) + more
     return Cost(seconds, shape=f"anneal {-(-width // 8)} {-(-points // 16)} {outputs}")
 
 
@@ -43,7 +43,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     for case, atom in exact.ATOMS.items():
         _, width, outputs = atom.shape
         if outputs <= settings.annealed_outputs:
-            cost = _cost(width, 1, outputs, *careful.values())
+            cost = _cost(width, 1, outputs, careful)
             yield Cell(exact.ATOM, {"case": case, **careful}, cost=cost)
         else:
             yield Cell(exact.ATOM, {"case": case, **dict.fromkeys(careful)})
@@ -56,7 +56,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
             yield Cell(
                 remainder_ladder.TASK,
                 {**network, "n": n, "points": settings.points, **ladder},
-                cost=_cost(width, settings.points, outputs, *ladder.values(), descent),
+                cost=_cost(width, settings.points, outputs, ladder, descent),
             )
     for bound, outputs in itertools.product(settings.bound, settings.outputs):
         for restart in range(settings.restarts):
@@ -64,7 +64,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
             yield Cell(
                 remainder_search.TASK,
                 {**search, "trials": settings.trials, **careful},
-                cost=_cost(8, 8, outputs, *careful.values(), 0.025 * settings.trials),
+                cost=_cost(8, 8, outputs, careful, 0.025 * settings.trials),
             )
 
 
@@ -72,7 +72,7 @@ def _covers(statement: Statement, atoms: pd.DataFrame, column: str) -> Claim:
     """The exact value is neither below the bracket nor above it."""
     value, low, high = np.array(brackets.ends(atoms, "remainder")) / atoms[column].to_numpy()
     sides = np.array([[value, low, high], [2 - value, 2 - high, 2 - low]]) - 1
-    return statement.never_above(*np.hstack(list(sides)), 0.0)
+    return statement.never_above(np.hstack(list(sides)), 0.0)
 
 
 def _exact_claims(atoms: pd.DataFrame) -> Iterator[Claim]:
@@ -97,7 +97,7 @@ def _ladder_claims(ladder: pd.DataFrame) -> Iterator[Claim]:
         return np.array(brackets.ends(rows, "remainder")) / rows[column].to_numpy()
 
     text = "The free energy is at most the best Gaussian's objective (ratio)"
-    claim = Statement(text, EQUATION).never_above(*over(ladder, "best_gaussian"), 1.0, ROUNDING)
+    claim = Statement(text, EQUATION).never_above(over(ladder, "best_gaussian"), 1.0, ROUNDING)
     middle, widest = ladder["gap"].abs().agg(["median", "max"])
     yield claim.noted(f"The bracket's gap is {middle:.1%} in the median, and at most {widest:.1%}.")
     text = "The proof's Gaussian, the sharper form and the bound come in that order (ratio)"
@@ -107,14 +107,14 @@ def _ladder_claims(ladder: pd.DataFrame) -> Iterator[Claim]:
         for column, source in (("proposition", PROPOSITION), ("corollary", COROLLARY)):
             name = f"{source.removeprefix('paper ')} {case}" + (", repaired," * (case == "ii"))
             statement = Statement(f"{name} is above the bracket on the ladder (ratio)", source)
-            yield statement.all_at_most(*over(rows, column), 1.0, ROUNDING)
+            yield statement.all_at_most(over(rows, column), 1.0, ROUNDING)
 
 
 def _search_claims(found: pd.DataFrame) -> Iterator[Claim]:
     for bound, rows in found.groupby("bound", sort=False):
         name, source, role = _SEARCHES[str(bound)]
         statement = Statement(f"The search finds no violation of {name} (ratio)", source, role)
-        yield statement.never_above(*brackets.ends(rows, "ratio"), 1.0, ROUNDING)
+        yield statement.never_above(brackets.ends(rows, "ratio"), 1.0, ROUNDING)
 
 
 def _remark_claims(row: pd.Series) -> Iterator[Claim]:

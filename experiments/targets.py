@@ -82,7 +82,9 @@ def cells(settings: Settings) -> Iterator[Cell]:
 def _property_claim(name: str, case: str, cases: pd.DataFrame, role: Role) -> Claim:
     check, value, error = CHECKS[name], cases["value"], cases["value_error"]
     statement = Statement(f"{check.text} (± {check.tolerance:g}); {case}", "conjecture", role)
-    return statement.all_at_most(value, value - error, value + error, check.bound, check.tolerance)
+    return statement.all_at_most(
+        (value, value - error, value + error), check.bound, check.tolerance
+    )
 
 
 def _order_gaps(cases: pd.DataFrame, expected: pd.Series) -> np.ndarray:
@@ -94,7 +96,7 @@ def _order_gaps(cases: pd.DataFrame, expected: pd.Series) -> np.ndarray:
 def _smooth_enough(case: str, cases: pd.DataFrame, expected: pd.Series, role: Role) -> Claim:
     text = f"Measured order falls short of r by at most {ORDER_TOLERANCE:g}; {case}"
     statement = Statement(text, "conjecture", role)
-    return statement.all_at_most(*_order_gaps(cases, expected), 0.0, ORDER_TOLERANCE)
+    return statement.all_at_most(_order_gaps(cases, expected), 0.0, ORDER_TOLERANCE)
 
 
 def _on_the_edge(name: str, cases: pd.DataFrame, gain: float) -> Claim:
@@ -102,7 +104,7 @@ def _on_the_edge(name: str, cases: pd.DataFrame, gain: float) -> Claim:
     text = f"Measured order at dim 1 within {ORDER_TOLERANCE:g} of {order}; {name}"
     value, low, high = _order_gaps(cases, cases["smoothness"] + gain)
     ends = np.abs(value), np.maximum(0, np.maximum(low, -high)), np.maximum(-low, high)
-    return Statement(text, "conjecture").all_at_most(*ends, 0.0, ORDER_TOLERANCE)
+    return Statement(text, "conjecture").all_at_most(ends, 0.0, ORDER_TOLERANCE)
 
 
 def _claims(main: pd.DataFrame, rough: pd.DataFrame) -> Iterator[Claim]:

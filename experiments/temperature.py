@@ -91,7 +91,7 @@ def _network_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
         def judge(rows: pd.DataFrame, text: str = text, role: Role = role) -> Claim:
             m = _means(rows, sides, family=True)
             ends = m.risk / m.bound, m.risk_low / m.bound_high, m.risk_high / m.bound_low
-            return Statement(text, SECTION, role).all_at_most(*ends, 1.0)
+            return Statement(text, SECTION, role).all_at_most(ends, 1.0)
 
         if chosen.any():
             yield guarded(judge, fits[chosen], [*CURVE, "ratio"])

@@ -47,14 +47,14 @@ def stages(stairs: pd.DataFrame, fits: pd.DataFrame) -> Figure:
         panel.set(xscale="log", yscale="log", xlabel="exponentials", xlim=(1, None))
         panel.set_title(f"Proposition 1, $d = {dim:g}$")
     axes[1, 0].set_ylabel(r"$\|f - g\|_\infty$ / range of $f$")
-    key = {}
+    key: dict = {}
     for row, count in zip(axes, counts, strict=True):
         for panel in row[:count]:
             handles, labels = panel.get_legend_handles_labels()
             key |= dict(zip(labels, handles, strict=True))
         for unused in row[count:]:
             unused.remove()
-    figure.legend(key.values(), key.keys(), loc="outside lower center", ncols=4)
+    figure.legend(list(key.values()), list(key), loc="outside lower center", ncols=4)
     return figure
 
 

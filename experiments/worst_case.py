@@ -76,7 +76,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
 def _norm_claim(text: str, cells: pd.DataFrame, role: Role) -> Claim:
     norm, error = cells[["norm", "norm_error"]].dropna().to_numpy().T
     statement = Statement(f"Sobolev norm at most 1 + {NORM_TOLERANCE:g}; {text}", THEOREM, role)
-    return statement.all_at_most(norm, norm - error, norm + error, 1.0, NORM_TOLERANCE)
+    return statement.all_at_most((norm, norm - error, norm + error), 1.0, NORM_TOLERANCE)
 
 
 def _over_pinsker(cells: pd.DataFrame) -> pd.DataFrame:

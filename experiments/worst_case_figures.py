@@ -25,7 +25,7 @@ def _risks(panel: Axes, cells: pd.DataFrame, worst: pd.DataFrame, slopes: pd.Dat
 
     n, risk, theory = worst["n"].astype(float), worst["risk"], cells["theory"].iloc[0]
     bars = curves.error_bars(risk, worst["low"], worst["high"])
-    look = {"fmt": "o", "color": "black", "elinewidth": 0.8}
+    look: dict = {"fmt": "o", "color": "black", "elinewidth": 0.8}
     panel.errorbar(n, risk, bars, label=label("worst family", "worst"), **look)
     means = worst.rename(columns={"risk": "value"})
     curves.plot_slope(panel, means, theory, color="black", label=f"slope ${theory:.3f}$")

@@ -52,10 +52,10 @@ def centre():
 
 
 def test_quadrature_against_plain_monte_carlo(centre):
-    """False-alarm rate 1e-4. The standard error is half a percent."""
+    """False-alarm rate 1e-4. The standard error is 0.2%."""
     rng = np.random.default_rng(1)
-    hidden = centre.hidden + 0.7 * rng.normal(size=(100_000, 2, 3))
-    output = centre.output + 0.4 * rng.normal(size=(100_000, 3, 2))
+    hidden = centre.hidden + 0.7 * rng.normal(size=(600_000, 2, 3))
+    output = centre.output + 0.4 * rng.normal(size=(600_000, 3, 2))
     errors = np.maximum(centre.inputs @ hidden, 0) @ output - centre.values()
     losses = np.sum(errors**2, axis=2) @ centre.masses
     assert stats.ttest_1samp(losses, sum(centre.spread(0.7, 0.4))).pvalue > 1e-4

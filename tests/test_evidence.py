@@ -65,9 +65,9 @@ def test_verdicts(interval, at_most, within):
 
 
 def test_a_tight_bound_is_violated_only_by_a_lower_end():
-    assert STATEMENT.never_above([1, 1.1], [0.9, 0.99], [1.1, 1.2], 1).verdict == "consistent"
-    assert STATEMENT.never_above([1, 1.1], [0.9, 1.01], [1.1, 1.2], 1).verdict == "contradicted"
-    assert STATEMENT.never_above([1, np.nan], [0.9, 0.9], [1.1, 1.2], 1).verdict == "inconclusive"
+    assert STATEMENT.never_above(([1, 1.1], [0.9, 0.99], [1.1, 1.2]), 1).verdict == "consistent"
+    assert STATEMENT.never_above(([1, 1.1], [0.9, 1.01], [1.1, 1.2]), 1).verdict == "contradicted"
+    assert STATEMENT.never_above(([1, np.nan], [0.9, 0.9], [1.1, 1.2]), 1).verdict == "inconclusive"
 
 
 def test_a_source_names_one_statement():

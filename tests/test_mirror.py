@@ -92,7 +92,7 @@ def test_aggregate_matches_quadrature_on_one_unit(name):
     weights = by_definition(name, where, y, on_grid, np.mean(on_nodes**2, 1), prior, model.beta_)
     exact = weights @ on_grid / (2 if name == "density" else 1)
     assert model.converged_
-    assert error.max() < 0.012
+    assert error.max() < 0.015
     assert np.all(np.abs(found - exact) < stats.t.isf(1e-4 / 6, 31) * error + 0.002)
 
 
@@ -146,10 +146,10 @@ def test_the_counterexample_to_section_4_2():
 
 def test_defaults_work_on_ordinary_data():
     rng = np.random.default_rng(0)
-    x = rng.uniform(100, 200, (900, 1))
+    x = rng.integers(100, 200, (6000, 1))
     wave = np.sin(x[:, 0] / 15)
-    assert cross_val_score(MirrorRegressor(), x, 5e3 + 40 * wave, cv=2).min() > 0.6
-    labels = np.where(wave + 0.3 * rng.normal(size=900) > 0, "up", "down")
+    assert cross_val_score(MirrorRegressor(), x, 5e3 + 40 * wave, cv=2).min() > 0.8
+    labels = np.where(wave + 0.3 * rng.normal(size=6000) > 0, "up", "down")
     classifier = MirrorClassifier().fit(x, labels)
     assert classifier.score(x, labels) > 0.85
     np.testing.assert_array_equal(

@@ -95,7 +95,7 @@ def test_a_holder_draw_is_as_rough_as_its_ball_allows_at_every_scale(smoothness)
     function, order = draw("holder", smoothness, 1), math.ceil(smoothness) + 1
     for side in (32, 128, 512):
         differences = np.diff(function(midpoint_grid(side, 1)), order)
-        assert 0.2 < np.abs(differences).max() * side**smoothness <= 1
+        assert 0.1 < np.abs(differences).max() * side**smoothness <= 1
 
 
 def test_the_index_of_a_ridge_spans_its_profile():

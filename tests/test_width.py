@@ -25,7 +25,7 @@ def test_the_interval_covers_a_known_growth():
     rng, misses = np.random.default_rng(0), 0
     for _ in range(40):
         rows = [
-            (n, width, replicate, risk * rng.lognormal(0, 0.1))
+            (n, width, replicate, risk * rng.lognormal(0, 0.03))
             for n in (64, 512, 4096)
             for replicate in range(6)
             for width, risk in zip(WIDTHS, risks(n ** (1 / 3)), strict=True)

@@ -26,6 +26,7 @@ def default_widths(dim: int) -> tuple[int, ...]:
 
 def expected_slope(target: TargetClass, smoothness: float, dim: int) -> float:
     """Minus the exponent that the class declares, or else the Sobolev one, and then say so."""
+    class_scale(target, smoothness, dim)  # A broken class gets its error, and no note.
     declared = target.declared_exponent(smoothness, dim)
     if declared is None and target.revision is None:
         warnings.warn(

@@ -79,7 +79,7 @@ def _bound_claim(statement: Statement, fits: pd.DataFrame, bound: str) -> Claim:
             [positive_mean_interval(g["risk"] / g[column], alarm)[end] for g in groups]
             for end, column in enumerate(columns)
         )
-        return statement.all_at_most(value, low, high, 1.0)
+        return statement.all_at_most((value, low, high), 1.0)
 
     return guarded(judge, fits, [*CURVE, "n"])
 
@@ -100,7 +100,7 @@ def _strata_claim(statement: Statement, rows: pd.DataFrame, column: str) -> Clai
     freedom, alarm = rows["repeats"].min() - 1, FAMILY_ALARM / len(gaps)
     pairs = zip(np.abs(gaps), errors, strict=True)
     value, low, high = np.transpose([student_interval(*p, freedom, alarm) for p in pairs])
-    return statement.never_above(value, low, high, 0.0, ROUNDING)
+    return statement.never_above((value, low, high), 0.0, ROUNDING)
 
 
 def _exact_claims(table: pd.DataFrame, section: str) -> Iterator[Claim]:

@@ -163,7 +163,7 @@ def get_problem(name: str, noise: float | None = None) -> Problem:
 
 @partial(jax.jit, static_argnames="loss")
 def _totals(loss: PointLoss, tally: Tally, values: Array) -> Array:
-    return jnp.sum(tally.counts * loss(tally.responses, values[:, None]), axis=(1, 2))
+    return jnp.sum(tally.counts * loss(jnp.asarray(tally.responses), values[:, None]), axis=(1, 2))
 
 
 def total_loss(problem: Problem, tally: Tally, values: np.ndarray) -> np.ndarray:

@@ -101,33 +101,22 @@ class Statement:
         """Consistent if the interval lies within the tolerance, contradicted if wholly outside."""
         return self._between(measured, reference, reference - tolerance, reference + tolerance)
 
-    def all_at_most(
-        self,
-        value: ArrayLike,
-        low: ArrayLike,
-        high: ArrayLike,
-        bound: float,
-        tolerance: float = 0.0,
-    ) -> Claim:
-        """`at_most` for the largest of many cases, whose intervals should be family-wise."""
-        ends = [np.asarray(each, dtype=float) for each in (value, low, high)]
-        largest = Interval(*(float(np.max(end)) for end in ends)) if ends[0].size else UNKNOWN
+    def all_at_most(self, cases: ArrayLike, bound: float, tolerance: float = 0.0) -> Claim:
+        """`at_most` for the largest of many `cases`: their values, low ends and high ends.
+
+        The ends should be family-wise.
+        """
+        ends = np.asarray(cases, dtype=float).reshape(3, -1)
+        largest = Interval(*ends.max(axis=1).tolist()) if ends.size else UNKNOWN
         return self.at_most(largest, bound, tolerance)
 
-    def never_above(
-        self,
-        value: ArrayLike,
-        low: ArrayLike,
-        high: ArrayLike,
-        bound: float,
-        tolerance: float = 0.0,
-    ) -> Claim:
+    def never_above(self, cases: ArrayLike, bound: float, tolerance: float = 0.0) -> Claim:
         """For bounds that are attained, and identities: noise cannot show that these hold.
 
         Contradicted if some case's lower end is above the bound; otherwise consistent. It reports
         the case that comes closest. Its control must show that the check has power.
         """
-        ends = np.asarray([value, low, high], dtype=float).reshape(3, -1)
+        ends = np.asarray(cases, dtype=float).reshape(3, -1)
         if ends.size == 0 or np.isnan(ends).any():
             return self.at_most(UNKNOWN, bound)
         claim = self.at_most(Interval(*ends[:, np.argmax(ends[1])].tolist()), bound, tolerance)

@@ -76,7 +76,8 @@ def plot_slope(axes: Axes, means: pd.DataFrame, slope: float, x: str = "n", **lo
 
 def key_below(figure: Figure, cells: pd.DataFrame | None, **lines: str) -> None:
     """One legend under all the panels, for line styles: `dotted="best linear estimator"`."""
-    handles = [Line2D([], [], color=GREY, linestyle=s, label=text) for s, text in lines.items()]
+    looks: list[dict] = [{"linestyle": line, "label": text} for line, text in lines.items()]
+    handles = [Line2D([], [], color=GREY, **look) for look in looks]
     if cells is not None and "converged" in cells and not cells["converged"].all():
         hollow: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": "none"}
         handles.append(Line2D([], [], color=GREY, label="unconverged cell", **hollow))

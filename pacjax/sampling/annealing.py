@@ -208,7 +208,7 @@ def _anneal_network(
         return units.sweep(key, layer, problem, activation, _fraction(progress, scale))[0]
 
     starts = jax.random.split(key, _BATCH), jax.tree.map(lambda field: field[:-1], layers)
-    return jax.lax.map(lambda start: _round_trip(*start, energy, move, steps), starts)
+    return jax.lax.map(lambda start: _round_trip(start[0], start[1], energy, move, steps), starts)
 
 
 def _padded(array: np.ndarray, *multiples: int) -> np.ndarray:

@@ -62,7 +62,7 @@ class Experiment:
 def _read(path: Path, package: str) -> Experiment:
     try:
         entries = tomllib.loads(path.read_text(encoding="utf-8"))
-        declared = {}
+        declared: dict[str, Any] = {}
         for shared in entries.pop("include", []):
             declared |= tomllib.loads((path.parent / shared).read_text(encoding="utf-8"))
         declared |= entries.pop("settings", {})

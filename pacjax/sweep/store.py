@@ -83,7 +83,9 @@ class Store:
                     wanted.pop(record["id"], None)
             for path in self.siblings(task) if wanted else []:
                 theirs = _by_id(files.read_lines(path)[0]).values()
-                found = [r for r in theirs if "result" in r and wanted.pop(r["id"], None)]
+                found = [r for r in theirs if "result" in r and r["id"] in wanted]
+                for record in found:
+                    del wanted[record["id"]]
                 if found and borrow:
                     self.add(task, found)
         return list(wanted.values())

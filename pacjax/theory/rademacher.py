@@ -112,7 +112,7 @@ def linear_complexity(
     """
     points = check_matrix("x", x)
     check_limits(depth, weight_norm, bias)
-    _check_work(*points.shape, draws)
+    _check_work(len(points), points.shape[1], draws)
     slope, offset = weight_norm**depth, bias * sum(weight_norm**i for i in range(depth))
 
     def supremum(signs: np.ndarray) -> np.ndarray:
