@@ -3,6 +3,7 @@
 import sys
 import textwrap
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -70,6 +71,16 @@ def _summarise(results: "Results", detail: bool) -> bool:
     return results.failed.empty
 
 
+def _draw(experiments: Iterable[Experiment], out: Path, jobs: int, detail: bool) -> None:
+    from pacjax.study.overview import write_overview
+    from pacjax.study.redrawing import redraw_each
+
+    passed = [_summarise(results, detail) for results in redraw_each(experiments, out, jobs)]
+    write_overview(out)
+    print(f"Report: {out / 'report.html'}")
+    raise typer.Exit(0 if all(passed) else 1)
+
+
 @app.command()
 def run(
     names: Annotated[list[str], typer.Argument(help="Experiments, or all.")],
@@ -94,11 +105,9 @@ def run(
     if dry_run:
         print("\n".join(plan.forecast(workers) for plan in plans))
         return
-    from pacjax.study.api import execute
+    from pacjax.study.api import fill
 
-    passed = [_summarise(results, len(plans) == 1) for results in execute(plans, jobs, scheduler)]
-    print(f"Report: {out / 'report.html'}")
-    raise typer.Exit(0 if all(passed) else 1)
+    _draw(fill(plans, jobs, scheduler), out, min(workers, len(plans)), detail=len(plans) == 1)
 
 
 def _stored(names: list[str] | None, out: Path) -> list[Experiment]:
@@ -113,15 +122,12 @@ def _stored(names: list[str] | None, out: Path) -> list[Experiment]:
 
 
 @app.command()
-def figures(names: Names = None, out: Out = RUNS) -> None:
+def figures(names: Names = None, out: Out = RUNS, jobs: Jobs = None) -> None:
     """Redraw tables, figures and the report from stored cells, with no sampling."""
     chosen = _stored(names, out)
-    from pacjax.study.api import redraw
-    from pacjax.study.overview import write_overview
+    from pacjax.sweep.running import count_jobs
 
-    passed = [_summarise(redraw(experiment, out), detail=False) for experiment in chosen]
-    write_overview(out)
-    raise typer.Exit(0 if all(passed) else 1)
+    _draw(chosen, out, min(count_jobs(jobs), len(chosen)), detail=False)
 
 
 @app.command()

@@ -144,6 +144,18 @@ def test_a_run_from_start_to_finish(cli, tmp_path):
     assert (folder / "run.json").read_text() == '{"format": 99}'
 
 
+def test_redrawing_side_by_side_gives_the_same_files_and_reports_damage(cli, tmp_path):
+    cli("run", "activations", "lemmas", "--profile", "smoke", "--jobs", 1)
+    before = contents(tmp_path)
+    for path in tmp_path.glob("runs/*/*.p[dn][fg]"):
+        path.unlink()
+    cli("figures", "--jobs", 2)
+    assert contents(tmp_path) == before
+    store = tmp_path / "runs/lemmas/store/lemmas-random.jsonl"
+    store.write_bytes(store.read_bytes()[:-9])
+    assert "1 of the 2 cells of lemmas are missing" in cli("figures", "--jobs", 2, status=2)
+
+
 def test_starved_chains_leave_every_claim_inconclusive(tmp_path):
     settings = {**SMALL, "n": [1, 1400, 2000], "replicates": 4, "warmup": 2, "draws": 6}
     results = pacjax.run("rate", out=tmp_path, jobs=1, kernel="units", **settings)

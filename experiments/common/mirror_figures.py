@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
 
 from pacjax.report import curves, style
 
@@ -38,9 +37,6 @@ def risks(fits: pd.DataFrame, slopes: pd.DataFrame, label: str, last: bool = Fal
             curve = group[group["smoothness"] == slope.smoothness]
             _curve(panel, curve, slope, style.look(orders.index(slope.smoothness)), last)
         panel.set(xlabel="sample size $n$", ylabel=label, title=_title(group.iloc[0]))
-        if np.log10(group["n"].max() / group["n"].min()) > 2:
-            panel.xaxis.set_minor_locator(NullLocator())
-            panel.yaxis.set_minor_locator(NullLocator())
         panel.legend(title="slope (theory)", title_fontsize=7, loc="lower left", handletextpad=0.2)
     lines = {"dotted": "Theorem 2", "dashed": "right side of (1)", "solid": "theoretical slope"}
     curves.key_below(figure, fits, **lines, **({"dashdot": "last posterior"} if last else {}))

@@ -1,6 +1,5 @@
 """Means against a size on log axes: the plot that most experiments need."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,14 +40,6 @@ def ticks_at(axes: Axes, values: pd.Series) -> None:
     axes.set_xticks([], minor=True)
 
 
-def _sparse_label(axes: Axes, value: float, position: int) -> str:
-    """On a short logarithmic axis, Matplotlib's own minor labels run into each other."""
-    low, high = axes.get_xlim()
-    digit, power = f"{value:.0e}".split("e")
-    shown = "23456789" if high < 3 * low else "25" if high < 12 * low else "3"
-    return rf"${digit}{{\times}}10^{{{int(power)}}}$" if digit in shown and high < 100 * low else ""
-
-
 def plot_means(
     axes: Axes, cells: pd.DataFrame, y: str = "risk", x: str = "n", **look: Any
 ) -> pd.DataFrame:
@@ -62,7 +53,6 @@ def plot_means(
         hollow = {"markerfacecolor": "none", "markeredgewidth": 0.6, "color": line.get_color()}
         axes.plot(bad[x].astype(float), bad[y], linestyle="none", marker=look["marker"], **hollow)
     axes.set(xscale="log", yscale="log")
-    axes.xaxis.set_minor_formatter(partial(_sparse_label, axes))
     return means
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -9,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullLocator
 
 # Okabe and Ito's palette. Markers differ too, so that colour never carries meaning alone.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -33,7 +35,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "image.cmap": "viridis",
     "pdf.fonttype": 42,
-    "savefig.dpi": 170,
+    "figure.dpi": 170,
 }
 
 
@@ -43,13 +45,32 @@ def paper_style() -> contextlib.AbstractContextManager[None]:
     return mpl.rc_context({**defaults, **_STYLE})
 
 
+def _minor_label(digits: str, value: float, position: int) -> str:
+    digit, power = f"{value:.0e}".split("e")
+    return rf"${digit}{{\times}}10^{{{int(power)}}}$" if digit in digits else ""
+
+
+def thin_ticks(figure: Figure) -> None:
+    """On log axes, Matplotlib's minor ticks crowd a long range, and their labels a short one."""
+    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+        if isinstance(axis.get_minor_locator(), LogLocator):
+            low, high = sorted(axis.get_view_interval())
+            if high > 1000 * low:
+                axis.set_minor_locator(NullLocator())
+            elif isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
+                digits = "23468" if high < 3 * low else "25" if high < 12 * low else "3"
+                axis.set_minor_formatter(partial(_minor_label, digits if high < 40 * low else ""))
+
+
 def render(figure: Figure, kind: str) -> bytes:
     """PDF or PNG, the same bytes every time: no date and no version is written."""
     stamps = {"pdf": ("CreationDate", "Creator", "Producer"), "png": ("Software",)}[kind]
     buffer = io.BytesIO()
     with paper_style():
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)  # Laying out again would be slow, and shift things.
         figure.savefig(buffer, format=kind, metadata=dict.fromkeys(stamps))
-    figure.set_layout_engine("none")  # Laying out again would take as long, and shift things.
     return buffer.getvalue()
 
 

@@ -10,7 +10,8 @@ from pacjax.study import records
 from pacjax.study.catalogue import Experiment, find
 from pacjax.study.overview import write_overview
 from pacjax.study.plans import Plan, make_plans
-from pacjax.study.results import Results, analyse, save
+from pacjax.study.redrawing import redraw
+from pacjax.study.results import Results, analyse
 from pacjax.sweep import files
 from pacjax.sweep.running import fill_store, open_workers
 
@@ -23,22 +24,8 @@ def _one(name: str) -> Experiment:
     return find([name])[0]
 
 
-def redraw(
-    experiment: Experiment, out: Path, plan: Plan | None = None, computed: int = 0
-) -> Results:
-    """Write an experiment's tables and figures; with a `plan`, record that call first."""
-    if plan is None:
-        records.read_run(out, experiment.name)  # Complain before the lock makes a folder.
-    with files.locked(out / experiment.name / "store" / "outputs"):
-        if plan is not None:
-            records.write_record(plan, computed)
-        results = analyse(experiment, out)
-        save(results)
-    return results
-
-
-def execute(plans: Sequence[Plan], jobs: int | None, scheduler: str | None) -> Iterator[Results]:
-    """Check every plan, then compute what each lacks and write its results."""
+def fill(plans: Sequence[Plan], jobs: int | None, scheduler: str | None) -> Iterator[Experiment]:
+    """Check every plan. Then compute what each lacks, record the call, and yield its experiment."""
     with open_workers(jobs, scheduler) as workers:
         for plan in plans:
             records.check_format(plan.store.folder.parent)
@@ -49,8 +36,9 @@ def execute(plans: Sequence[Plan], jobs: int | None, scheduler: str | None) -> I
         for plan in plans:
             plan.save_fingerprints()
             computed = fill_store(plan.experiment.name, plan.cells, plan.store, workers)
-            yield redraw(plan.experiment, plan.store.root, plan, computed)
-    write_overview(plans[0].store.root)
+            with records.locked(plan.store.root, plan.experiment.name):
+                records.write_record(plan, computed)
+            yield plan.experiment
 
 
 def run(
@@ -70,7 +58,9 @@ def run(
     """
     file = None if config is None else Path(config)
     plans = make_plans([_one(name)], profile, seed, settings, file, Path(out))
-    (results,) = execute(plans, jobs, scheduler)
+    (experiment,) = fill(plans, jobs, scheduler)
+    results = redraw(experiment, Path(out))
+    write_overview(Path(out))
     return results
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,11 @@ def _read(path: Path) -> dict[str, Any] | None:
 def is_finished(out: Path, name: str) -> bool:
     """Whether a call of the experiment has run to its end under `out`."""
     return (out / name / "run.json").exists()
+
+
+def locked(out: Path, name: str) -> AbstractContextManager[None]:
+    """Keeps an experiment's record, tables and figures in step while other calls share them."""
+    return files.locked(out / name / "store" / "outputs")
 
 
 def read_outputs(folder: Path) -> list[str]:

@@ -65,6 +65,8 @@ def analyse(experiment: Experiment, out: Path) -> Results:
     defaults = {name: setting.default for name, setting in experiment.settings.items()}
     with style.paper_style():
         findings = _findings(experiment, cells, Settings(**{**defaults, **run["settings"]}))
+        for figure in findings.figures.values():
+            style.thin_ticks(figure)
     claims = pd.DataFrame(
         map(dataclasses.asdict, findings.claims),
         columns=[field.name for field in dataclasses.fields(Claim)],

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 Result = dict[str, Any]
+_JSON_SCALARS = {type(None), bool, int, float}
 
 
 def plain(value: Any) -> Any:
     """`value` as JSON data. An object with a `name`, such as a target class, becomes that name."""
-    if value is None or isinstance(value, bool | str):
+    if type(value) in _JSON_SCALARS or isinstance(value, str):
         return value
     if isinstance(value, numbers.Integral):
         return int(value)
