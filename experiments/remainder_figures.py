@@ -59,7 +59,7 @@ def ladders(ladder: pd.DataFrame, held_n: int, held_width: int) -> Figure:
 
 
 def _bars(panel: Axes, ends: np.ndarray, y: np.ndarray, **look: Any) -> None:
-    panel.errorbar(ends[0], y, np.abs(ends[1:] - ends[0]), ls="none", elinewidth=0.8, **look)
+    panel.errorbar(ends[0], y, xerr=np.abs(ends[1:] - ends[0]), ls="none", elinewidth=0.8, **look)
 
 
 def searches(found: pd.DataFrame, atoms: pd.DataFrame) -> Figure:

@@ -12,6 +12,7 @@ from pacjax.evidence.intervals import (
     FAMILY_ALARM,
     positive_mean_interval,
     ratio_interval,
+    slope_interval,
     student_interval,
 )
 from pacjax.evidence.rates import sharp_claim, upper_claim
@@ -136,9 +137,13 @@ def claims(table: pd.DataFrame, section: str) -> Iterator[Claim]:
 
 
 def slopes(fits: pd.DataFrame) -> pd.DataFrame:
-    """One row a curve: its slope, the decades that it spans, and the share of the shortcut."""
+    """One row a curve: its slope, the decades that it spans, and the share of the shortcut.
+
+    `slope_from_8` leaves out narrower networks, whose prior is too flat to bend with the target.
+    """
     curves = fits.assign(share=fits["shortcut"] / fits["risk"]).groupby(CURVE, sort=False)
     return ladder.slope_table(fits, CURVE).assign(
         decades=np.log10(curves["n"].max() / curves["n"].min()).to_numpy(),
+        slope_from_8=[slope_interval(curve[curve["width"] >= 8]).value for _, curve in curves],
         shortcut=curves["share"].mean().to_numpy(),
     )
