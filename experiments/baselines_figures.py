@@ -52,7 +52,7 @@ def draw(table: pd.DataFrame, comparison: pd.DataFrame) -> Figure:
             title = f"slope (theory ${curve['theory'].iloc[0]:.2f}$)"
             compact = {"handlelength": 1, "columnspacing": 0.6, "labelspacing": 0.2}
             risk.legend(title=title, title_fontsize=7, ncols=2, loc="lower left", **compact)
-            risk.set_ylim(bottom=risk.get_ylim()[0] / 5)
+            risk.set_ylim(bottom=risk.get_ylim()[0] / 12)
         ratio.set(xscale="log", yscale="log", ylabel="risk / the aggregate's")
         ratio.yaxis.set_major_formatter("{x:g}")
         ratio.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))

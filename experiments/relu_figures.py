@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
@@ -16,19 +15,12 @@ _MINIMAX = {"barron": relu_rates.barron_minimax_exponent, "sobolev": sobolev_exp
 _PANEL = ["dim", "space", "target"]
 
 
-def _grid(groups: list[pd.DataFrame]) -> tuple[Figure, list[Axes]]:
-    figure, axes = style.grid(len(groups), height=2.7)
-    for panel, group in zip(axes, groups, strict=True):
-        dim, space, target = group.iloc[0][_PANEL]
-        panel.set_title(f"{_TITLES[space]}: {style.literal(target)}, $D_0 = {dim}$")
-    return figure, axes
-
-
 def _exponents(slopes: pd.DataFrame) -> Figure:
     groups = [group for _, group in slopes.groupby(_PANEL)]
-    figure, axes = _grid(groups)
+    figure, axes = style.grid(len(groups), height=2.7)
     for panel, rows in zip(axes, groups, strict=True):
-        dim, space = int(rows["dim"].iloc[0]), rows["space"].iloc[0]
+        dim, space, target = rows.iloc[0][_PANEL]
+        panel.set_title(f"{_TITLES[space]}: {style.literal(target)}, $D_0 = {dim}$")
         least = 0.5 if space == "barron" else dim / 2
         orders = np.linspace(least, rows["smoothness"].max() + 0.5, 120)
         for exponents, line in ((_GUARANTEED, "-"), (_MINIMAX, "--")):
@@ -46,17 +38,16 @@ def _exponents(slopes: pd.DataFrame) -> Figure:
 
 
 def _risks(main: pd.DataFrame) -> Figure:
-    groups = [group for _, group in main.groupby(_PANEL)]
-    figure, axes = _grid(groups)
-    for panel, group in zip(axes, groups, strict=True):
-        for index, (order, curve) in enumerate(group.groupby("smoothness")):
-            first, look = curve.iloc[0], style.look(index)
-            label = f"${SYMBOLS[first.space]} = {order:g}$"
-            means = curves.plot_means(panel, curve, label=label, **look)
-            curves.plot_slope(panel, means, first.theory, **look)
-            curves.plot_slope(panel, means, first.minimax, linestyle="--", **look)
-        panel.set(xlabel="sample size $n$", ylabel=curves.RISK_LABEL)
-        panel.legend(loc="lower left", handletextpad=0.2)
+    groups = main.groupby([*_PANEL, "smoothness"])
+    figure, axes = style.grid(groups.ngroups, columns=4, height=2.0)
+    for panel, ((dim, space, target, order), curve) in zip(axes, groups, strict=True):
+        means, first = curves.plot_means(panel, curve, zorder=3), curve.iloc[0]
+        curves.plot_slope(panel, means, first.theory, color=style.GREY)
+        curves.plot_slope(panel, means, first.minimax, color=style.GREY, linestyle="--")
+        title = f"{style.literal(target)}, $D_0 = {dim}$, ${SYMBOLS[space]} = {order:g}$"
+        panel.set(xlabel="sample size $n$", title=title)
+    for panel in axes[::4]:
+        panel.set_ylabel(curves.RISK_LABEL)
     curves.key_below(figure, main, solid="guaranteed slope", dashed="minimax slope")
     return figure
 

@@ -8,9 +8,11 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullLocator
+from PIL import Image
 
 # Okabe and Ito's palette. Markers differ too, so that colour never carries meaning alone.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -64,13 +66,21 @@ def thin_ticks(figure: Figure) -> None:
 
 def render(figure: Figure, kind: str) -> bytes:
     """PDF or PNG, the same bytes every time: no date and no version is written."""
-    stamps = {"pdf": ("CreationDate", "Creator", "Producer"), "png": ("Software",)}[kind]
     buffer = io.BytesIO()
     with paper_style():
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)  # Laying out again would be slow, and shift things.
-        figure.savefig(buffer, format=kind, metadata=dict.fromkeys(stamps))
+        if kind == "pdf":
+            stamps = dict.fromkeys(["CreationDate", "Creator", "Producer"])
+            figure.savefig(buffer, format="pdf", metadata=stamps)
+            return buffer.getvalue()
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()
+    # 256 colours look the same, and take a third of the space.
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    picture = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    picture.save(buffer, "png", dpi=(figure.dpi, figure.dpi))
     return buffer.getvalue()
 
 
