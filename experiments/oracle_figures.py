@@ -70,11 +70,11 @@ def _losses(cases: list[pd.DataFrame]) -> Figure:
             top = (main[column] / main["risk"]).to_numpy()
             panel.bar(x, top - base, bottom=base, color=style.COLOURS[index], label=label)
             base = top
-        panel.set_xticks(x, map(str, main["n"]), fontsize=6)
+        panel.set_xticks(x, [f"{np.log10(n):.1f}" for n in main["n"]], fontsize=6)
         for width, own in main.assign(x=x).groupby("width"):
             place = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "top"}
             panel.annotate(f"$D_1 = {width}$", (own["x"].mean(), 1.0), **place)
-        panel.set(yscale="log", title=_name(rows), xlabel="sample size $n$", ylabel="bound / risk")
+        panel.set(yscale="log", title=_name(rows), xlabel=r"$\log_{10} n$", ylabel="bound / risk")
     axes[0, 0].set_ylim(0.8, 2.5 * axes[0, 0].get_ylim()[1])
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure

@@ -32,7 +32,8 @@ def _sweep(panel: Axes, sweep: pd.DataFrame) -> None:
             panel.plot(parts.index, parts[column], line, color=look["color"], lw=0.9)
     panel.set_ylim(bottom=sweep.groupby(["n", "width"])["risk"].mean().min() / 8)
     panel.set_xlabel("width $D_1$")
-    curves.ticks_at(panel, sweep["width"])
+    panel.set_xscale("log", base=2)
+    panel.xaxis.set_major_formatter("{x:g}")
 
 
 def _sweeps(sweeps: pd.DataFrame) -> Figure:
