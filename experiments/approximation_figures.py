@@ -27,7 +27,7 @@ def _series(axes: list[Axes], main: pd.DataFrame) -> Iterator[_Series]:
 
 def _errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
     main, controls = (table[table["arm"] == arm] for arm in ("main", "identity"))
-    figure, axes = style.grid(main.groupby(_PANEL).ngroups, height=2.6)
+    figure, axes = style.grid(main.groupby(_PANEL).ngroups, height=2.9)
     slope = slopes.set_index([*_PANEL, "smoothness"])["slope"]
     for panel, curve, name, look in _series(axes, main):
         first, keys = curve.iloc[0], ["dim", "theorem", "target", "smoothness"]
@@ -38,7 +38,8 @@ def _errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
         panel.plot(own.groupby("width")["l2_error"].mean(), ":", color=look["color"])
         panel.set_ylabel(r"error $\|f - f_w\|_{\mathbb{L}_2}$")
     for panel in axes:
-        panel.set_ylim(bottom=panel.get_ylim()[0] / 4)
+        low, high = panel.get_ylim()
+        panel.set_ylim(bottom=low * (low / high) ** 0.4)  # Room for the legend.
         panel.legend(title="slope (theory)", title_fontsize=7, loc="lower left", handletextpad=0.2)
     control = {"dotted": "identity units (control)"} if len(controls) else {}
     curves.key_below(figure, None, solid="theoretical slope", **control)

@@ -14,6 +14,8 @@ from pacjax import MirrorClassifier, MirrorDensity, MirrorLoss, MirrorRegressor
 from pacjax.errors import TheoremWarning, UsageError
 from pacjax.estimators import mirror_rows
 from pacjax.estimators.mirror import mirror_weights, stratify
+from pacjax.model.activations import get_activation
+from pacjax.sampling import clipped
 from pacjax.theory import mirror_temperatures as temperatures
 from pacjax_experiments.common import mirror_exact, mirror_problems
 
@@ -105,6 +107,23 @@ def test_a_cold_posterior_calls_for_nuts_and_still_matches_the_data():
         model.fit(x, y)
     assert model.diagnostics_["nuts"] > 0
     assert np.mean((model.predict(x[:200]) - 0.8 * np.sin(5 * x[:200, 0])) ** 2) < 0.02
+
+
+def test_the_hidden_layers_evidence_does_not_depend_on_a_chains_parabola(x64):
+    """Otherwise chains that agree would be flagged, for any loss that is not quadratic."""
+    rng, x = np.random.default_rng(0), np.linspace(-1, 1, 16)
+    truth, kind = 0.5 * np.tanh(x), mirror_problems.get_problem("logistic")
+    law = kind.law(truth, np.full(16, 1e7))
+    state = clipped.State(np.array([[0.0], [1.0]]), np.array([0.5]), 1e-6, 1e-6, 0.1)
+    noise, evidence = clipped.draw_noise(rng, 2, 1), []
+    for shift in (0.0, 1e-4):
+        inputs = np.stack([np.ones(16), x], axis=1)
+        target = clipped.Target(inputs, 1.0, np.array([-1.0, 1.0]), *law, truth * (1 + shift))
+        record = clipped.advance(
+            state, target, noise, 0.0, kind.loss, get_activation("tanh"), False
+        )
+        evidence.append(record[1].evidence[0])
+    assert evidence[0] == pytest.approx(evidence[1], abs=0.01)
 
 
 @pytest.mark.parametrize("n", [1, 2, 11, 12, 10**7])

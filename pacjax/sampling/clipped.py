@@ -66,7 +66,7 @@ class Record(NamedTuple):
     hidden: Any
     output: Any
     values: Any  # Clipped.
-    evidence: Any  # Of the hidden layer under the parabola; fresh residuals cannot blur it.
+    evidence: Any  # Of the hidden layer, by Laplace's method; fresh residuals cannot blur it.
     acceptance: Any  # Of the moves of the hidden layer.
     diverged: Any
 
@@ -207,7 +207,8 @@ def advance(
         carry, moved = jax.lax.scan(moves.metropolis, carry, noise[:3])
         carry, diverged = moves.nuts(carry, noise.seed) if nuts else (carry, jnp.array(False))
         _, layer, fit = carry
-        evidence = layer.centre @ layer.centre / 2 - layer.log_volume
+        # By the true loss: the parabola's own value has an offset that differs between chains.
+        evidence = -moves.fit(layer, jnp.zeros_like(fit.residual)).energy
         return carry, Record(layer.hidden, fit.output, fit.values, evidence, moved.mean(), diverged)
 
     start = state, *moves.locate(state.hidden, state.output)
