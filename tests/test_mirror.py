@@ -122,7 +122,7 @@ def test_the_hidden_layers_evidence_does_not_depend_on_a_chains_parabola(x64):
         record = clipped.advance(
             state, target, noise, 0.0, kind.loss, get_activation("tanh"), False
         )
-        evidence.append(record[1].evidence[0])
+        evidence.append(float(record[1].evidence[0]))
     assert evidence[0] == pytest.approx(evidence[1], abs=0.01)
 
 
