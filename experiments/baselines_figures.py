@@ -32,7 +32,7 @@ def draw(table: pd.DataFrame, comparison: pd.DataFrame) -> Figure:
     groups = table.groupby(keys)
     figure, axes = style.panels(len(groups), 3, height=2.7)
     for (risk, ratio, time), (key, curve) in zip(axes, groups, strict=True):
-        slopes = comparison[(comparison[keys] == key).all(axis=1)].set_index("estimator")["slope"]
+        slopes = comparison.groupby(keys).get_group(key).set_index("estimator")["slope"]
         means = curve.groupby("n").mean(numeric_only=True)
         sizes, timers = means.index.astype(float), set()
         for index, (column, name) in enumerate(METHODS.items()):

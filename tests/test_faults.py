@@ -104,12 +104,17 @@ def test_two_runs_share_a_folder(start, shell, tmp_path):
     assert "agree" in shell("verify", "--out", "runs", "--jobs", 1)
 
 
-def test_a_terminal_gets_a_bar_with_the_time_left(start):
+def test_a_terminal_gets_a_bar_with_the_time_left(start, plugin_environment, monkeypatch):
+    monkeypatch.setitem(plugin_environment, "TERM", "xterm")
     screen, terminal = pty.openpty()
-    start("pacjax", "run", "toy", "--set", "pause=0.3", "--jobs", 1, stderr=terminal).wait()
-    shown = os.read(screen, 1 << 16).decode(errors="replace")
-    assert "4/4 cells" in shown or "left" in shown
-    assert "━" in shown
+    start("pacjax", "run", "toy", "--set", "pause=0.5", "--jobs", 1, stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):  # Raised once the last writer has gone.
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    os.close(screen)
+    assert all(part.encode() in shown for part in ("━", " left", "4/4 cells"))
 
 
 def test_a_later_worker_finds_what_an_earlier_one_compiled(

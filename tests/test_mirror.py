@@ -170,6 +170,7 @@ def test_defaults_work_on_ordinary_data():
     assert cross_val_score(MirrorRegressor(), x, 5e3 + 40 * wave, cv=2).min() > 0.8
     labels = np.where(wave + 0.3 * rng.normal(size=6000) > 0, "up", "down")
     classifier = MirrorClassifier().fit(x, labels)
+    assert classifier.converged_
     assert classifier.score(x, labels) > 0.85
     np.testing.assert_array_equal(
         classifier.classes_[classifier.predict_proba(x).argmax(axis=1)], classifier.predict(x)

@@ -12,6 +12,7 @@ CLAIMS = pd.DataFrame(
         ["<i>open</i> | $x$", "notes Theorem 7", "statement", "inconclusive", 1.9, 1.5, 2.5, 2],
         ["fails", "notes Theorem 7", "erratum", "contradicted", 3, 3, 3, 2],
         ["broken", "paper Theorem 6", "control", "contradicted", 3, 3, 3, 2],
+        ["split", "paper Equation 4", "statement", "consistent", 1, 1, 1, 2],
         ["rate", "paper Theorem 6", "statement", "consistent", 1, 1, 1, 2],
     ],
     columns=COLUMNS,
@@ -20,7 +21,8 @@ CLAIMS = pd.DataFrame(
 
 def test_scoreboard_shows_the_least_favourable_check_in_the_order_of_the_sources():
     assert scoreboard(CLAIMS)[["statement", "form", "verdict", "measured"]].values.tolist() == [
-        ["Paper Theorem 6", "as printed", "consistent", "1"],
+        ["Paper Equation 4", "as printed", "consistent", "1"],
+        ["Paper Theorem 6", "as repaired", "consistent", "1"],
         ["Notes Theorem 7", "as printed", "contradicted", "3"],
         ["Notes Theorem 7", "as repaired", "inconclusive", "1.9 [1.5, 2.5]"],
         ["Conjecture", "ours", "consistent", "1"],

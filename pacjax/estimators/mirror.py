@@ -19,7 +19,7 @@ from pacjax.sampling.settings import MAX_DRAWS, MAX_MEGABYTES
 
 MAX_N = 10**12  # Beyond it, rounding in the total loss would reach the acceptance ratios.
 DEFAULT_STRATA = 10
-_GROWTH = (64, 128, 256, 512)  # Draws a prefix.
+_FIRST_DRAWS = 64  # From each prefix.
 _CHUNK = 512  # Points evaluated at once.
 
 Prefixes = Callable[[np.ndarray], Sequence[Tally]]  # The data at each of these rising lengths.
@@ -53,12 +53,13 @@ def stratify(
 
 @dataclass(frozen=True)
 class MirrorSampler:
-    """Lengths are for each prefix. Without `draws`, they double until the chains converge."""
+    """Lengths are for each prefix. Without `draws`, they double until convergence or the most."""
 
     strata: int = DEFAULT_STRATA
     chains: int = 2
     warmup: int | None = None
     draws: int | None = None
+    most_draws: int = 512
 
     def __post_init__(self) -> None:
         check_count("strata", self.strata, most=10_000)
@@ -71,7 +72,7 @@ class MirrorSampler:
     def megabytes(self, width: int, points: int, dim: int) -> float:
         """The working memory of a fit. Refuses one beyond the limit."""
         stages = self.chains * (self.strata + 2)
-        stored = stages * (self.draws or _GROWTH[-1]) * (2 * width * (dim + 2) + 2 * _CHUNK)
+        stored = stages * (self.draws or self.most_draws) * (2 * width * (dim + 2) + 2 * _CHUNK)
         needed = 8e-6 * (points * (8 * width + 4 * stages + 32) + 8 * width**2 + stored)
         if needed > MAX_MEGABYTES:
             raise UsageError(
@@ -165,7 +166,8 @@ def fit_mirror(
     needed = np.unique(lengths)
     tallies = dict(zip(needed, prefixes(needed), strict=True))
     probes = health.probe_points(points)
-    for draws in _GROWTH if sampler.draws is None else (sampler.draws,):
+    draws = sampler.draws or _FIRST_DRAWS
+    while True:
         warmup = max(1, draws // 4) if sampler.warmup is None else sampler.warmup
         paths = [
             follow(rng, model, points, own, [tallies[m] for m in own], warmup, draws)
@@ -173,6 +175,6 @@ def fit_mirror(
         ]
         average = MirrorAverage(model, shares, Path(*map(np.stack, zip(*paths, strict=True))))
         diagnostics = diagnose(average, probes)
-        if diagnostics.converged:
-            break
-    return average, diagnostics
+        if diagnostics.converged or sampler.draws or draws >= sampler.most_draws:
+            return average, diagnostics
+        draws *= 2

@@ -25,6 +25,7 @@ from pacjax.sampling.clipped import PointLoss
 from pacjax.theory import mirror_temperatures as temperatures
 
 _DEFAULT_PEAK = 4.0  # Of a density, in multiples of the uniform one.
+_CHEAP_LAYER = 10_000  # Units times distinct points, up to which chains may grow longer.
 
 
 @dataclasses.dataclass(kw_only=True, repr=False, eq=False)
@@ -61,8 +62,9 @@ class _Mirror(BaseEstimator):
         threshold: float | None,
         sharpness: float = 2.0,
     ) -> Self:
-        sampler = MirrorSampler(self.strata, self.chains, self.warmup, self.draws)
         (points, prefixes), width = data, check_count("width", self.width)
+        most_draws = 2048 if width * len(points) <= _CHEAP_LAYER else 512
+        sampler = MirrorSampler(self.strata, self.chains, self.warmup, self.draws, most_draws)
         self.rho1_ = sharpness / math.sqrt(points.shape[1]) if self.rho1 is None else self.rho1
         self.rho2_ = bounds[1] / (2 * math.sqrt(width)) if self.rho2 is None else self.rho2
         self.beta_ = losses.choose_temperature(self.beta, threshold)
@@ -114,8 +116,8 @@ class MirrorRegressor(RegressorMixin, _Mirror):
     width, activation : the hidden layer, as for `GibbsRegressor`.
     rho1, rho2 : prior standard deviations of the layers. If `rho1` is None, x is standardised.
     strata : each chain visits one prefix from each of this many runs, and the first and the last.
-    chains, warmup, draws : lengths are for each prefix. Without `draws`, they grow from 64 to at
-        most 512, until the chains converge.
+    chains, warmup, draws : lengths are for each prefix. Without `draws`, they grow from 64 until
+        the chains converge: to at most 512, or 2048 on few distinct points.
     shuffle : the estimate depends on the order of the rows, which must look independent.
     random_state : a seed, a NumPy generator or None.
 

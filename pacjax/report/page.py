@@ -32,14 +32,16 @@ class Section:
     command: str
 
 
+def _mathml(formula: str) -> str:
+    spaced = re.sub(r"\\log(?= \w)", r"\\,\\log\\,", formula)  # The converter leaves no space.
+    return convert(spaced.strip("$"), display="block" if formula.startswith("$$") else "inline")
+
+
 def _html_prose(text: str) -> Markup:
     """Mathematics becomes MathML, which browsers draw with no script and no download."""
     parts = _MATHEMATICS.split(" ".join(text.split()))
     parts[::2] = map(html.escape, parts[::2])
-    parts[1::2] = [
-        convert(part.strip("$"), display="block" if part.startswith("$$") else "inline")
-        for part in parts[1::2]
-    ]
+    parts[1::2] = map(_mathml, parts[1::2])
     return Markup("".join(parts))
 
 

@@ -38,6 +38,13 @@ STATEMENTS = (
     "notes Proposition 6",
     "notes Theorem 7",
 )
+# Checked in repaired form, even in a run that holds no erratum for them.
+_REPAIRED = {
+    *(f"paper Proposition {k}" for k in (1, 7, 8)),
+    *(f"paper Section 4.{k}" for k in (2, 3, 4)),
+    "paper Equation 11",
+    "paper Theorem 6",
+}
 _WORST_FIRST = ["contradicted", "inconclusive", "consistent"]
 
 
@@ -52,12 +59,13 @@ def _row(claims: pd.DataFrame, after_erratum: bool) -> dict[str, str]:
     shown = claims.iloc[claims["verdict"].map(_WORST_FIRST.index).argmin()]
     counts = claims["verdict"].value_counts().reindex(_WORST_FIRST[::-1]).dropna()
     form = "as printed" if shown["role"] == "erratum" or not after_erratum else "as repaired"
+    reason = number(shown["note"]) if shown["verdict"] == "inconclusive" else ""
     return {
         "statement": re.sub("^[a-z]", lambda first: first[0].upper(), shown["source"]),
         "form": "ours" if shown["source"] == "conjecture" else form,
         "verdict": shown["verdict"],
         "checks": ", ".join(f"{count:.0f} {verdict}" for verdict, count in counts.items()),
-        "claim": shown["claim"],
+        "claim": f"{shown['claim']}. {reason}" if reason else shown["claim"],
         "measured": measured(shown),
         "reference": number(shown["reference"]),
         "experiment": shown["experiment"],
@@ -71,7 +79,7 @@ def scoreboard(claims: pd.DataFrame) -> pd.DataFrame:
     Controls are left to the experiments' sections.
     """
     judged = claims[claims["role"] != "control"]
-    false_as_printed = set(judged.loc[judged["role"] == "erratum", "source"])
+    false_as_printed = _REPAIRED | set(judged.loc[judged["role"] == "erratum", "source"])
     places = {source: place for place, source in enumerate(STATEMENTS)}
 
     def place(group: pd.DataFrame) -> tuple[bool, int, str, bool]:
