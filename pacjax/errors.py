@@ -3,6 +3,7 @@
 import difflib
 import math
 import numbers
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -24,8 +25,8 @@ class Notice(UserWarning):
 
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UsageError:
     """The error for a name that is not among `valid`, with the nearest one that is."""
-    names = sorted(valid)
-    nearest = difflib.get_close_matches(str(name), names, n=1, cutoff=0.0)
+    names, plain = sorted(valid), unicodedata.normalize("NFKC", str(name)).lower()
+    nearest = difflib.get_close_matches(plain, names, n=1, cutoff=0.0)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return UsageError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
 

@@ -43,6 +43,7 @@ def number(smoothness, dim, rng):
     [
         ("rat", "Did you mean 'rate'"),
         ("rate --profile quik", "Did you mean 'quick'"),
+        ("rate --profile QUICK", "Did you mean 'quick'"),
         ("rate --set smothness=1", "Did you mean 'smoothness'"),
         ("rate --set activation=tahn", "Did you mean 'tanh'"),
         ("rate --set target=sobolef", "Did you mean 'sobolev'"),
@@ -86,7 +87,9 @@ def test_a_low_temperature_runs_with_a_warning(cli):
 def test_config_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub/mine.py").touch()
-    text = "# Größe\r\ndim = [1, 2]\r\ntarget = 'sub\\mine.py:kinks'\r\n[rate]\r\nnoise = 0.5\r\n"
+    text = (
+        "# Größe\r\ndim =\xa0[1, 2]\r\ntarget = 'sub\\mine.py:kinks'\r\n[rate]\r\nnoise = 0.5\r\n"
+    )
     (tmp_path / "a.toml").write_bytes(text.encode(encoding))
     expected = {"dim": [1, 2], "target": f"{tmp_path}/sub/mine.py:kinks", "rate": {"noise": 0.5}}
     assert read_config(tmp_path / "a.toml") == expected

@@ -36,6 +36,7 @@ def read_config(path: Path) -> dict[str, Any]:
     """Top-level keys are settings, `profile` or `seed`. A table [NAME] is for one experiment."""
     try:
         text = re.sub(r"\r+\n?", "\n", _decode(path.read_bytes()))
+        text = text.replace("\N{NO-BREAK SPACE}", " ")  # As pasted from a page or a document.
         values = tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
