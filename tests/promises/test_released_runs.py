@@ -1,0 +1,67 @@
+"""Runs that release 0.1.0 stored open whole. A later release may add columns and claims."""
+
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pacjax
+
+RELEASE = Path(__file__).parent / "0.1.0"
+NAMES = list(json.loads((RELEASE / "settings.json").read_text()))
+OWN_TARGET = (
+    "run rate --profile smoke --set target=my_targets.py:kinks --set arms=main "
+    "--set replicates=2 --jobs 1 --out own-target"
+)
+
+
+def read(path):
+    """The table without the mark that keeps text from being taken for a formula."""
+    return pd.read_csv(path).replace(r"^'(?=[=+\-@])", "", regex=True)
+
+
+def assert_equal(now, released, label):
+    """To the twelve digits that a CSV file holds."""
+    for row, (new, old) in enumerate(zip(now, released, strict=True)):
+        if pd.isna(old):
+            assert pd.isna(new) or new == "", (label, row)
+        elif isinstance(old, float):
+            assert new == pytest.approx(old, rel=1e-10, abs=0), (label, row)
+        else:
+            assert new == old, (label, row)
+
+
+def assert_opens_whole(name, folder, kept):
+    cells, claims = read(folder / name / "cells.csv"), read(folder / name / "claims.csv")
+    for path in (folder / name).glob("*.csv"):
+        path.unlink()  # Everything follows from run.json and the store.
+    results = pacjax.load(name, folder)
+    assert results.failed.empty
+    assert results.figures
+    assert results.run["profile"] == "smoke"
+    for column in cells:
+        assert_equal(results.cells[column], cells[column], column)
+    assert len(claims) > 0
+    for (text, role), old in claims.groupby(["claim", "role"]):
+        new = results.claims[(results.claims["claim"] == text) & (results.claims["role"] == role)]
+        assert new[kept].to_numpy().tolist() == old[kept].to_numpy().tolist(), text
+        for column in ("measured", "reference"):
+            np.testing.assert_allclose(new[column], old[column], 1e-6, 1e-12, err_msg=text)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_released_run_opens_whole(stored, name):
+    assert_opens_whole(name, stored / "smoke", ["verdict", "source"])
+
+
+def test_a_run_with_a_users_target_opens_without_its_file(stored):
+    assert_opens_whole("rate", stored / "own-target", ["verdict"])
+
+
+def test_a_run_with_a_users_target_is_not_computed_again(cli, stored, monkeypatch):
+    (stored / "my_targets.py").write_text((RELEASE / "my_targets.py.txt").read_text())
+    monkeypatch.chdir(stored)
+    assert "4 cells stored, 0 missing" in cli(*shlex.split(OWN_TARGET), "--dry-run")
