@@ -1,0 +1,39 @@
+"""The cells and claims that release 0.1.0 published are still the published ones."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pacjax.study.catalogue import find
+from pacjax.study.plans import make_plan
+
+# Experiments that a later release has republished on purpose. Give the reason beside each name.
+REPUBLISHED = set()
+
+RELEASE = Path(__file__).parent / "0.1.0"
+RESULTS = Path(__file__).parent.parent.parent / "results"
+IDS = json.loads((RELEASE / "published-ids.json").read_text())
+NAMES = [name for name in IDS if name not in REPUBLISHED]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_full_profile_plans_the_published_cells(tmp_path, name):
+    (experiment,) = find([name])
+    ids = sorted({cell.id for cell in make_plan(experiment, "full", 0, {}, tmp_path).cells})
+    digest = hashlib.sha256("\n".join(ids).encode()).hexdigest()
+    assert {"count": len(ids), "sha256": digest} == IDS[name]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_published_claims_stand(name):
+    released = pd.read_csv(RELEASE / "published-claims.csv").query("experiment == @name")
+    now = pd.read_csv(RESULTS / name / "claims.csv")
+    assert len(released) > 0
+    for (text, source, role), old in released.groupby(["claim", "source", "role"]):
+        new = now[(now["claim"] == text) & (now["source"] == source) & (now["role"] == role)]
+        assert list(new["verdict"]) == list(old["verdict"]), text
+        np.testing.assert_allclose(new["measured"], old["measured"], 1e-6, 1e-12, err_msg=text)
