@@ -6,9 +6,10 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 p
 	$$p -c '$(RECENT)' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
-EXPERIMENTS := $(subst _,-,$(basename $(notdir $(wildcard experiments/*.toml))))
+EXPERIMENTS := $(subst _,-,$(basename $(notdir \
+	$(wildcard experiments/*.toml) $(subst /experiment.toml,,$(wildcard experiments/*/experiment.toml)))))
 
-.PHONY: help figures reproduce test lint verify benchmark pin clean $(EXPERIMENTS)
+.PHONY: help figures reproduce check test lint verify benchmark pin clean $(EXPERIMENTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -29,8 +30,12 @@ $(EXPERIMENTS): OUT ?= runs
 $(EXPERIMENTS): .venv/base.stamp
 	$(BIN)/pacjax run $@ --profile $(PROFILE) --out $(OUT) $(ARGS)
 
-test: lint ## Lint, type-check, and run the tests, which include `pacjax verify`
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+check: lint ## Lint, type-check, and run the quick tests: for use between commits
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test: lint ## The same with every test, `pacjax verify` included
+	$(PYTEST) $(ARGS)
 
 # mypy cannot follow the mapping of experiments/ to its package name, so it gets a link.
 lint: .venv/dev.stamp ## Check style, types and the direction of imports

@@ -16,6 +16,8 @@ from pacjax.estimators.gibbs import fit_gibbs
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.observations import Observations
 from pacjax.sampling import units
+from pacjax.sampling.convergence import converged
+from pacjax.sampling.moves import Stage
 from pacjax.sampling.potentials import collapsed_potential, features, make_problem
 from pacjax.sampling.settings import Sampler
 
@@ -39,7 +41,7 @@ def _parts(case: Case) -> dict[str, Any]:
     gradient, sweep = {}, {}
     for activation in (TANH, MAIOROV):
         slope = jax.grad(partial(collapsed_potential, problem=problem, activation=activation))
-        move = partial(units.sweep, problem=problem, activation=activation, fraction=jnp.ones(()))
+        move = partial(units.sweep, problem=problem, activation=activation, stage=Stage())
         gradient[activation] = _microseconds(lambda z, slope=slope: z + 1e-30 * slope(z), z)  # type: ignore[misc]
         sweep[activation] = _microseconds(
             lambda s, move=move: (s[0] + 1, move(jax.random.key(s[0]), s[1])[0]),  # type: ignore[misc]
@@ -84,7 +86,7 @@ def _hard_cell() -> list[dict[str, Any]]:
         rows.append(
             {
                 "run": seed + 1,
-                "converged": health.converged,
+                "converged": converged(health),
                 "CPU seconds": time.process_time() - start,
                 "iterations": health.iterations,
                 "R-hat": health.rhat,

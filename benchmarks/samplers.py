@@ -15,6 +15,7 @@ from benchmarks.setting import BETA, CASES, Case, on_one_core, seconds
 from pacjax.estimators.gibbs import Posterior, fit_gibbs
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.sampling import diagnostics
+from pacjax.sampling.convergence import THRESHOLDS
 from pacjax.sampling.potentials import make_problem
 from pacjax.sampling.settings import Sampler
 
@@ -51,7 +52,7 @@ def _measure(case: Case, name: str) -> dict[str, Any]:
     predictions = posterior.functions(diagnostics.probe_points(case.simulate(0)[0].points))[..., 0]
     ess, rhat = diagnostics.effective_draws(predictions), diagnostics.worst_rhat(predictions)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    precise = ess.min() >= 1 / diagnostics.MAX_MONTE_CARLO_SHARE
+    precise = ess.min() >= THRESHOLDS.effective_draws
     return {
         "dim, r, width": str(case),
         "sampler": name,
@@ -61,7 +62,7 @@ def _measure(case: Case, name: str) -> dict[str, Any]:
         "seconds": sampling,
         "compiling": compiling,
         "peak MB": peak / (2**20 if sys.platform == "darwin" else 2**10),
-        "converged": rhat <= diagnostics.MAX_RHAT and precise,
+        "converged": rhat <= THRESHOLDS.rhat and precise,
         "mean": predictions.mean(axis=(0, 1)),
         "error": predictions.std(axis=(0, 1)) / np.sqrt(ess),
     }

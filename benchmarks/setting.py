@@ -6,16 +6,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import loky
-import numpy as np
 
 from pacjax.model.network import Prior
 from pacjax.model.observations import Observations
+from pacjax.simulation.trial import Trial
+from pacjax.sweep.cells import Seeds
 from pacjax.targets.classes import get_target
-from pacjax.targets.drawing import class_scale, draw_target
 from pacjax.theory.rates import size_for_width, sobolev_exponent
-from pacjax_experiments.common import simulation
+from pacjax.theory.temperatures import GAUSSIAN_RATIO
 
-BETA = 4.0
+BETA = GAUSSIAN_RATIO
 _ONE_THREAD = {"PJRT_NPROC": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 
@@ -32,12 +32,9 @@ class Case(NamedTuple):
     def simulate(self, seed: int) -> tuple[Observations, Prior]:
         """Its data and prior."""
         dim, smoothness, width = self
-        rng, sobolev = np.random.default_rng(seed), get_target("sobolev")
         n = size_for_width(width, BETA, dim, 1 - sobolev_exponent(smoothness, dim))
-        design = simulation.grouped_design(n, simulation.grid_side(width, dim), dim)
-        data = simulation.simulate(rng, draw_target(sobolev, smoothness, dim, rng), *design, 1.0)
-        rho2 = simulation.default_rho2(width, class_scale(sobolev, smoothness, dim))
-        return data, Prior(simulation.default_rho1(width, dim), rho2)
+        trial, seeds = Trial(get_target("sobolev"), dim, smoothness, n, width, 0), Seeds(seed, b"")
+        return trial.observe(seeds, trial.truth(seeds)), trial.prior()
 
 
 CASES = [Case(1, 1, 16), Case(1, 2, 32), Case(1, 3, 24), Case(2, 2, 48), Case(3, 2, 64)]

@@ -1,1 +1,1 @@
-"""The experiments. Each is a settings file NAME.toml and a module NAME.py beside it."""
+"""The experiments. Each is a folder with experiment.toml, and `cells` and `report` in its code."""

@@ -4,29 +4,33 @@ Names are imported on first use, so importing pacjax is quick and changes no JAX
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from pacjax.moved import Forwarder
+
 if TYPE_CHECKING:
-    from pacjax.estimators.mirror_fronts import MirrorClassifier as MirrorClassifier
-    from pacjax.estimators.mirror_fronts import MirrorDensity as MirrorDensity
-    from pacjax.estimators.mirror_fronts import MirrorRegressor as MirrorRegressor
-    from pacjax.estimators.mirror_losses import MirrorLoss as MirrorLoss
-    from pacjax.estimators.regressor import GibbsRegressor as GibbsRegressor
+    from pacjax.estimators.fronts.gibbs import GibbsRegressor as GibbsRegressor
+    from pacjax.estimators.fronts.mirror import MirrorClassifier as MirrorClassifier
+    from pacjax.estimators.fronts.mirror import MirrorDensity as MirrorDensity
+    from pacjax.estimators.fronts.mirror import MirrorRegressor as MirrorRegressor
+    from pacjax.estimators.mirror.losses import MirrorLoss as MirrorLoss
     from pacjax.model.activations import Activation as Activation
     from pacjax.study.api import load as load
     from pacjax.study.api import run as run
 
 _HOMES = {
     "Activation": "pacjax.model.activations",
-    "GibbsRegressor": "pacjax.estimators.regressor",
-    "MirrorClassifier": "pacjax.estimators.mirror_fronts",
-    "MirrorDensity": "pacjax.estimators.mirror_fronts",
-    "MirrorLoss": "pacjax.estimators.mirror_losses",
-    "MirrorRegressor": "pacjax.estimators.mirror_fronts",
+    "GibbsRegressor": "pacjax.estimators.fronts.gibbs",
+    "MirrorClassifier": "pacjax.estimators.fronts.mirror",
+    "MirrorDensity": "pacjax.estimators.fronts.mirror",
+    "MirrorLoss": "pacjax.estimators.mirror.losses",
+    "MirrorRegressor": "pacjax.estimators.fronts.mirror",
     "load": "pacjax.study.api",
     "run": "pacjax.study.api",
 }
 __all__ = [*_HOMES]
+sys.meta_path.append(Forwarder())
 
 
 def __getattr__(name: str) -> Any:

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from jaxtyping import install_import_hook
 
-from pacjax.sweep.worker import ENVIRONMENT
+install_import_hook(["pacjax", "pacjax_experiments"], "shapes.check")
+
+from pacjax.sweep.worker import ENVIRONMENT  # noqa: E402  (The hook comes first.)
 
 ROOT = Path(__file__).parent.parent
 

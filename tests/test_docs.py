@@ -13,6 +13,8 @@ import nbclient
 import nbformat
 import pytest
 
+from pacjax.study.catalogue import experiments
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -99,9 +101,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         "PYTHONPATH": os.pathsep.join([str(site), sysconfig.get_path("purelib")]),
     }
     listed = python("-S", "-m", "pacjax", "list", **alone)
-    assert all(
-        f"\n{p.stem.replace('_', '-')}: " in f"\n{listed}" for p in ROOT.glob("experiments/*.toml")
-    )
+    assert all(f"\n{name}: " in f"\n{listed}" for name in experiments())
     python("-S", "-m", "pacjax", "run", "rate", "--profile", "smoke", "--jobs", 1, **alone)
     assert (tmp_path / "runs/rate/rate.pdf").exists()
     assert "<math" in (tmp_path / "runs/report.html").read_text()

@@ -10,14 +10,13 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 
 from pacjax.errors import UsageError, check_count
-from pacjax.estimators import ensemble
-from pacjax.estimators.training import check_data, minimise
+from pacjax.model import ensemble
 from pacjax.model.activations import Activation, get_activation
+from pacjax.model.descent import check_data, minimise, solve_ridge
 from pacjax.model.network import hidden_layer
 
 MAX_WIDTH = 512
@@ -60,11 +59,7 @@ def _descend(
     def solve(parameters: Array) -> tuple[Array, Array]:
         units = active[:, None] * hidden_layer(gains * parameters, inputs, activation)
         # The output is optimal, so to first order its own change does not move the error.
-        fixed = jax.lax.stop_gradient(units)
-        gram = fixed @ fixed.T
-        ridge = _RIDGE * jnp.trace(gram) + 1e-100
-        factor = jax.lax.linalg.cholesky(gram + ridge * jnp.eye(len(gram)), symmetrize_input=False)
-        output = cho_solve((factor, True), fixed @ y)
+        output, _ = solve_ridge(jax.lax.stop_gradient(units), y, 0.0, _RIDGE)
         return output, jnp.mean((y - output @ units) ** 2)
 
     # On a log scale, since squared errors fall far below Adam's epsilon.

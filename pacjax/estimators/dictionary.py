@@ -12,6 +12,7 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
+from pacjax.arrays import check_array
 from pacjax.errors import UsageError, check_positive, unknown_name
 from pacjax.theory.temperatures import NOISE_LAWS
 
@@ -46,18 +47,6 @@ def _noise_rule(law: str, panel: float, points: int) -> tuple[np.ndarray, np.nda
     return np.concatenate([-nodes, nodes]), np.tile(mass / (2 * mass.sum()), 2)
 
 
-def _finite(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:
-    try:
-        array = np.array(values, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"{name} must be an array of real numbers: {error}") from error
-    if shape is not None and array.shape != shape:
-        raise UsageError(f"{name} has shape {array.shape}, but the dictionary needs {shape}.")
-    if not np.isfinite(array).all():
-        raise UsageError(f"{name} contains NaN or infinity. Use finite values.")
-    return array
-
-
 @dataclass(frozen=True, eq=False, init=False)
 class Dictionary:
     r"""Functions $f_j$, given by their `values` at the $n$ design points, and a `prior` on them.
@@ -70,13 +59,10 @@ class Dictionary:
     prior: Float[np.ndarray, " functions"]
 
     def __init__(self, values: ArrayLike, prior: ArrayLike | None = None) -> None:
-        table = _finite("values", values)
-        if table.ndim != 2 or table.size == 0:
-            raise UsageError(
-                f"values has shape {table.shape}. Give a row for each function and a column for "
-                "each design point, as in [[0.0], [2.0]]."
-            )
-        mass = np.ones(len(table)) if prior is None else _finite("prior", prior, table.shape[:1])
+        table = check_array("values", values, ("functions", "points"))
+        mass = (
+            np.ones(len(table)) if prior is None else check_array("prior", prior, table.shape[:1])
+        )
         if mass.min() <= 0:
             raise UsageError(
                 f"prior must be positive, but holds {mass.min():g}. Leave that function out."
@@ -90,7 +76,7 @@ class Dictionary:
         return float(np.ptp(self.values, axis=0).max())
 
     def _errors(self, truth: ArrayLike) -> np.ndarray:
-        return np.asarray(self.values - _finite("truth", truth, self.values.shape[1:]))
+        return np.asarray(self.values - check_array("truth", truth, self.values.shape[1:]))
 
     def right_side(self, truth: ArrayLike, beta: float) -> float:
         r"""The infimum in (2): $-(\beta/n) \log \sum_j \pi_j \exp(-n \|f_j - f_P\|^2/\beta)$."""

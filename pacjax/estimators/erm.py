@@ -14,13 +14,12 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float
 
 from pacjax.errors import UsageError, check_count, check_positive
-from pacjax.estimators import ensemble
-from pacjax.estimators.training import minimise
+from pacjax.model import ensemble
 from pacjax.model.activations import Activation
+from pacjax.model.descent import minimise, solve_ridge
 from pacjax.model.network import Prior
 from pacjax.model.observations import Observations
 from pacjax.sampling.potentials import Problem, features, make_problem
@@ -52,13 +51,6 @@ class TrainedNetwork:
         return self.squares + 2 * noise**2 * self.freedom
 
 
-def _solve_output(h: Array, t: Array, penalty: Array) -> tuple[Array, Array]:
-    gram = h @ h.T
-    ridge = jnp.maximum(penalty, _LEAST_RIDGE * jnp.trace(gram) + 1e-100)
-    factor = jax.lax.linalg.cholesky(gram + ridge * jnp.eye(len(h)), symmetrize_input=False)
-    return cho_solve((factor, True), h @ t), ridge
-
-
 @partial(jax.jit, static_argnames="activation")
 def _train(
     start: Array, problem: Problem, penalty: Array, steps: Array, activation: Activation
@@ -66,7 +58,7 @@ def _train(
     def loss(z: Array) -> Array:
         h = features(z, problem, activation)
         # The outputs are optimal, so holding them fixed leaves the gradient as it is.
-        v, ridge = _solve_output(jax.lax.stop_gradient(h), problem.response, penalty)
+        v, ridge = solve_ridge(jax.lax.stop_gradient(h), problem.response, penalty, _LEAST_RIDGE)
         squares = jnp.sum((problem.response - h.T @ v) ** 2)
         # The loss falls by decades, and Adam's memory of the first gradients would stall it.
         return jnp.log(squares + ridge * jnp.sum(v**2) + penalty * jnp.sum(z**2) + 1e-100)
@@ -76,7 +68,7 @@ def _train(
     h, slopes = jax.jvp(
         lambda u: activation(u) * problem.scale, (before,), (jnp.ones_like(before),)
     )
-    return least, z, *_solve_output(h, problem.response, penalty), h, slopes
+    return least, z, *solve_ridge(h, problem.response, penalty, _LEAST_RIDGE), h, slopes
 
 
 def _freedom(

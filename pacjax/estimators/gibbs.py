@@ -10,11 +10,12 @@ import numpy as np
 from jaxtyping import Float
 
 from pacjax.errors import check_positive
-from pacjax.estimators import ensemble
+from pacjax.model import ensemble
 from pacjax.model.activations import Activation
 from pacjax.model.network import Prior
 from pacjax.model.observations import Observations
-from pacjax.sampling.chains import run_chains
+from pacjax.sampling.chains import rounds
+from pacjax.sampling.convergence import grow
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
 from pacjax.sampling.kernels import Draws
 from pacjax.sampling.potentials import features, make_problem, output_layer
@@ -104,7 +105,8 @@ def fit_gibbs(
 
     with jax.enable_x64(True):
         problem = make_problem(data, prior, beta)
-        draws, diagnostics = run_chains(rng, problem, width, activation, sampler, judge)
+        growing = rounds(rng, problem, width, activation, sampler, judge)
+        draws, diagnostics = grow(growing, fixed=sampler.draws is not None)
     return _posterior(draws, prior, activation), diagnostics
 
 

@@ -64,6 +64,12 @@ def plot_slope(axes: Axes, means: pd.DataFrame, slope: float, x: str = "n", **lo
         axes.plot(sizes, np.exp(height) * sizes**slope, **{"linewidth": 0.9, **look, "marker": ""})
 
 
+def three_sizes(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Of the rows that agree with the first in `keys`: the smallest, middle and largest n."""
+    rows = cells[(cells[keys] == cells.iloc[0][keys]).all(axis=1)].sort_values("n")
+    return rows.iloc[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
+
+
 def key_below(figure: Figure, cells: pd.DataFrame | None, **lines: str) -> None:
     """One legend under all the panels, for line styles: `dotted="best linear estimator"`."""
     looks: list[dict] = [{"linestyle": line, "label": text} for line, text in lines.items()]

@@ -1,6 +1,6 @@
 """Run chains: a tempered warm-up, then rounds of draws at a doubling stride until they converge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import jax
@@ -8,7 +8,8 @@ import numpy as np
 
 from pacjax.model.activations import Activation
 from pacjax.sampling import settings
-from pacjax.sampling.diagnostics import STUCK_RHAT, Diagnostics
+from pacjax.sampling.convergence import THRESHOLDS
+from pacjax.sampling.diagnostics import Diagnostics
 from pacjax.sampling.kernels import BLOCK, Chain, Draws, Kernel, Schedule, advance_chains
 from pacjax.sampling.potentials import Problem
 from pacjax.sampling.settings import Sampler
@@ -99,15 +100,15 @@ def _join(blocks: list[Draws]) -> Draws:
     return jax.tree.map(lambda *fields: np.concatenate(fields, axis=1), *blocks)
 
 
-def run_chains(
+def rounds(
     rng: np.random.Generator,
     problem: Problem,
     width: int,
     activation: Activation,
     sampler: Sampler,
     diagnose: Callable[[Draws, int], Diagnostics],
-) -> tuple[Draws, Diagnostics]:
-    """Sample the posterior. `diagnose` gets the draws and the iterations made so far.
+) -> Iterator[tuple[Draws, Diagnostics]]:
+    """Ever longer runs, while the effort lasts. `diagnose` gets the draws and the iterations.
 
     Each further round doubles the stride. It is judged together with every other draw of the round
     before, so the last three quarters of a run are kept, evenly spaced, in bounded memory.
@@ -124,17 +125,15 @@ def run_chains(
         iterations += stride * count
         spent += stride * count * run.iteration_seconds(kernel)
         draws = _join([*earlier, latest])
-        diagnostics = diagnose(draws, iterations)
-        hopeless = not np.isfinite(latest.potential).all()
-        if sampler.draws is not None or diagnostics.converged or hopeless:
-            return draws, diagnostics
+        yield draws, (diagnostics := diagnose(draws, iterations))
         stride *= 2
         if not kernel.nuts:
             kernel = run.kernel(diagnostics.acceptance)
-        if spent + stride * count * run.iteration_seconds(kernel) > sampler.effort:
-            return draws, diagnostics
+        spent_next = spent + stride * count * run.iteration_seconds(kernel)
+        if spent_next > sampler.effort or not np.isfinite(latest.potential).all():
+            return
         earlier = [Draws(*(field[:, 1::2] for field in latest))]
-        if kernel.nuts and diagnostics.rhat_potential > STUCK_RHAT:
+        if kernel.nuts and diagnostics.rhat_potential > THRESHOLDS.hidden_rhat:
             # The chains sit in different modes, which slower cooling avoids and waiting does not.
             chains, kernel = run.warm_up(rng, stride * warmup)
             earlier, iterations = [], iterations + stride * warmup

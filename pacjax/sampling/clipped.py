@@ -21,7 +21,8 @@ from jaxtyping import Array, Float
 
 from pacjax.model.activations import Activation
 from pacjax.model.network import hidden_layer
-from pacjax.sampling.nuts import adapt_step_size, nuts_step
+from pacjax.sampling.moves import Health, Stage, health, in_turn, repeat
+from pacjax.sampling.nuts import nuts_step
 
 PointLoss = Callable[[Array, Array], Array]  # Q(y, g), entry by entry.
 
@@ -30,7 +31,7 @@ _TREE_DEPTH = 6
 _TARGET_ACCEPTANCE = 0.4
 
 
-class Target(NamedTuple):
+class Conditions(NamedTuple):
     """One posterior as arrays, so that a compilation serves every prefix and temperature."""
 
     inputs: Any  # rho1 * (1, x), of shape (points, inputs).
@@ -111,25 +112,27 @@ def _crank_nicolson(position: Array, noise: Array, step: Array) -> Array:
     return jnp.sqrt(1 - step**2) * position + step * noise
 
 
-class _Moves:
-    """The moves for one target, each a map from (state, layer, fit) to the next."""
+def _adapted(size: Array, chance: Array, stage: Stage, most: float) -> Array:
+    return jnp.clip(size * jnp.exp(stage.gain * (chance - _TARGET_ACCEPTANCE)), 1e-6, most)
 
-    def __init__(
-        self, target: Target, gain: Array, loss: PointLoss, activation: Activation
-    ) -> None:
-        self.target, self.gain, self.loss, self.activation = target, gain, loss, activation
-        ones = jnp.ones_like(target.reference)
-        slope, curvature = jax.jvp(jax.grad(self.misfit), (target.reference,), (ones,))
+
+class _Moves:
+    """The moves for one posterior. Their state is (state, layer, fit)."""
+
+    def __init__(self, conditions: Conditions, loss: PointLoss, activation: Activation) -> None:
+        self.conditions, self.loss, self.activation = conditions, loss, activation
+        ones = jnp.ones_like(conditions.reference)
+        slope, curvature = jax.jvp(jax.grad(self.misfit), (conditions.reference,), (ones,))
         self.curvature = jnp.where(jnp.isfinite(curvature), jnp.maximum(curvature, 0.0), 0.0)
-        self.pull = jnp.nan_to_num(self.curvature * target.reference - slope)
+        self.pull = jnp.nan_to_num(self.curvature * conditions.reference - slope)
 
     def misfit(self, values: Array) -> Array:
-        responses = self.target.responses
+        responses = self.conditions.responses
         losses = self.loss(responses, jnp.broadcast_to(values, responses.shape))
-        return jnp.sum(self.target.weights * losses)
+        return jnp.sum(self.conditions.weights * losses)
 
     def units(self, hidden: Array) -> Array:
-        return self.target.rho2 * hidden_layer(hidden, self.target.inputs, self.activation)
+        return self.conditions.rho2 * hidden_layer(hidden, self.conditions.inputs, self.activation)
 
     def layer(self, hidden: Array) -> _Layer:
         units = self.units(hidden)
@@ -140,7 +143,7 @@ class _Moves:
 
     def fit(self, layer: _Layer, residual: Array) -> _Fit:
         output = solve_triangular(layer.factor, layer.centre + residual, lower=True, trans="T")
-        values = jnp.clip(output @ layer.units, *self.target.bounds)
+        values = jnp.clip(output @ layer.units, *self.conditions.bounds)
         potential = self.misfit(values) + output @ output / 2
         energy = potential + layer.log_volume - residual @ residual / 2
         return _Fit(residual, output, values, potential, energy)
@@ -149,10 +152,7 @@ class _Moves:
         layer = self.layer(hidden)
         return layer, self.fit(layer, output @ layer.factor - layer.centre)
 
-    def adapted(self, size: Array, chance: Array, most: float) -> Array:
-        return jnp.clip(size * jnp.exp(self.gain * (chance - _TARGET_ACCEPTANCE)), 1e-6, most)
-
-    def metropolis(self, carry: tuple, noise: tuple) -> tuple[tuple, Array]:
+    def metropolis(self, noise: tuple, carry: tuple, stage: Stage) -> tuple[tuple, Health]:
         """Move a run of neighbouring units, and then the residual."""
         (state, layer, fit), (hidden_noise, residual_noise, uniform) = carry, noise
         width = len(fit.output)
@@ -165,35 +165,31 @@ class _Moves:
 
         new_fit = self.fit(layer, _crank_nicolson(fit.residual, residual_noise, state.refresh))
         refreshed = _chance(new_fit, fit)
-        # After a change of target, a start beyond the clip can hold the chain for ever. So while
+        # After a change of posterior, a start beyond the clip can hold the chain for ever. So while
         # it warms up, the chain also takes whatever lowers the true potential by much.
-        better = (self.gain > 0) & (new_fit.potential < fit.potential - width)
+        better = (stage.gain > 0) & (new_fit.potential < fit.potential - width)
         fit = _choose((uniform[2] < refreshed) | better, new_fit, fit)
         state = state._replace(
-            boldness=self.adapted(state.boldness, moved, width),
-            refresh=self.adapted(state.refresh, jnp.maximum(refreshed, better), 1.0),
+            boldness=_adapted(state.boldness, moved, stage, width),
+            refresh=_adapted(state.refresh, jnp.maximum(refreshed, better), stage, 1.0),
         )
-        return (state, layer, fit), moved
+        return (state, layer, fit), health(moved)
 
     def potential(self, weights: Array) -> Array:
-        values = jnp.clip(weights[-1] @ self.units(weights[:-1]), *self.target.bounds)
+        values = jnp.clip(weights[-1] @ self.units(weights[:-1]), *self.conditions.bounds)
         return self.misfit(values) + jnp.sum(weights**2) / 2
 
-    def nuts(self, carry: tuple, seed: Array) -> tuple[tuple, Array]:
-        state, layer, fit = carry
-        weights = jnp.vstack([layer.hidden, fit.output])
-        moved = nuts_step(
-            jax.random.key(seed), self.potential, weights, state.step_size, _TREE_DEPTH
-        )
-        step_size = adapt_step_size(state.step_size, moved.acceptance, 3 * self.gain)
-        located = self.locate(moved.position[:-1], moved.position[-1])
-        return (state._replace(step_size=step_size), *located), moved.diverged
+    def nuts(self, seed: Array, carry: tuple, stage: Stage) -> tuple[tuple, Health]:
+        (state, layer, fit), key = carry, jax.random.key(seed)
+        start = jnp.vstack([layer.hidden, fit.output]), state.step_size
+        weights, step, shares = nuts_step(key, self.potential, *start, 3 * stage.gain, _TREE_DEPTH)
+        return (state._replace(step_size=step), *self.locate(weights[:-1], weights[-1])), shares
 
 
 @partial(jax.jit, static_argnames=("loss", "activation", "nuts"))
 def advance(
     state: State,
-    target: Target,
+    conditions: Conditions,
     noise: Noise,
     gain: Any,
     loss: PointLoss,
@@ -201,15 +197,15 @@ def advance(
     nuts: bool,
 ) -> tuple[State, Record]:
     """`BLOCK` iterations. With a gain of zero nothing adapts, and the posterior is invariant."""
-    moves = _Moves(target, gain, loss, activation)
+    moves = _Moves(conditions, loss, activation)
+    move = in_turn(repeat(moves.metropolis, noise.uniform.shape[1]), moves.nuts if nuts else None)
 
     def iterate(carry: tuple, noise: Noise) -> tuple[tuple, Record]:
-        carry, moved = jax.lax.scan(moves.metropolis, carry, noise[:3])
-        carry, diverged = moves.nuts(carry, noise.seed) if nuts else (carry, jnp.array(False))
+        carry, shares = move((noise[:3], noise.seed), carry, Stage(gain=gain))
         _, layer, fit = carry
         # By the true loss: the parabola's own value has an offset that differs between chains.
         evidence = -moves.fit(layer, jnp.zeros_like(fit.residual)).energy
-        return carry, Record(layer.hidden, fit.output, fit.values, evidence, moved.mean(), diverged)
+        return carry, Record(layer.hidden, fit.output, fit.values, evidence, shares[0], shares[1])
 
     start = state, *moves.locate(state.hidden, state.output)
     (state, layer, fit), record = jax.lax.scan(iterate, start, noise)

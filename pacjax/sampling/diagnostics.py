@@ -7,9 +7,6 @@ from arviz_stats.base import array_stats
 from jaxtyping import Float
 
 PROBES = 16
-MAX_RHAT = 1.1
-MAX_MONTE_CARLO_SHARE = 0.05
-STUCK_RHAT = 1.5
 
 
 @dataclass(frozen=True)
@@ -26,15 +23,8 @@ class Diagnostics:
     divergent: float  # Share of NUTS transitions.
     saturated: float  # Share of NUTS trees that reached the greatest depth.
 
-    @property
-    def converged(self) -> bool:
-        """Predictions agree between chains, are precise, and the hidden layer is not stuck."""
-        return bool(
-            self.rhat <= MAX_RHAT
-            and self.ess_min >= 1 / MAX_MONTE_CARLO_SHARE
-            and self.rhat_mean <= STUCK_RHAT
-            and self.rhat_potential <= STUCK_RHAT
-        )
+    def worst(self) -> tuple[float, float, float]:
+        return self.rhat, self.ess_min, max(self.rhat_mean, self.rhat_potential)
 
 
 def _usable(series: np.ndarray) -> bool:

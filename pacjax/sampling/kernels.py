@@ -10,7 +10,8 @@ from jaxtyping import Array, Float, Int
 
 from pacjax.model.activations import Activation
 from pacjax.sampling import units
-from pacjax.sampling.nuts import adapt_step_size, nuts_step
+from pacjax.sampling.moves import Health, Move, Stage, in_turn, repeat
+from pacjax.sampling.nuts import nuts_step
 from pacjax.sampling.potentials import Problem, collapsed_potential, joint_potential, output_layer
 
 BLOCK = 32  # Draws a call. Shorter runs leave slots empty, so that no length is compiled in.
@@ -55,51 +56,33 @@ class Draws(NamedTuple):
 class _Walk(NamedTuple):
     chain: Chain
     layer: units.Layer
-    health: Array
 
 
-def _iterate(
-    key: Array,
-    walk: _Walk,
-    problem: Problem,
-    schedule: Schedule,
-    slot: Array,
-    activation: Activation,
-    kernel: Kernel,
-) -> _Walk:
-    (position, step_size), layer, health = walk
-    fraction = schedule.fractions[slot]
-    sweep_key, nuts_key = jax.random.split(key)
-    if kernel.sweeps:
+def _iteration(problem: Problem, activation: Activation, kernel: Kernel, sweeps: Array) -> Move:
+    def sweep(key: Array, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
+        layer, health = units.sweep(key, walk.layer, stage, problem, activation)
+        return _Walk(walk.chain._replace(position=layer.z), layer), health
 
-        def one_sweep(i: Array, carry: tuple[units.Layer, Array]) -> tuple[units.Layer, Array]:
-            own_key = jax.random.fold_in(sweep_key, i)
-            moved, accepted = units.sweep(own_key, carry[0], problem, activation, fraction)
-            return moved, carry[1].at[0].add(accepted / schedule.sweeps)
-
-        layer, health = jax.lax.fori_loop(0, schedule.sweeps, one_sweep, (layer, health))
-        position = layer.z
-    if kernel.nuts:
+    def nuts(key: Array, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
         potential = joint_potential if kernel.joint else collapsed_potential
-        tempered = partial(potential, problem=problem.tempered(fraction), activation=activation)
-        step = nuts_step(nuts_key, tempered, position, step_size, kernel.tree_depth)
-        position = step.position
-        step_size = adapt_step_size(step_size, step.acceptance, schedule.gains[slot])
-        layer = units.make_layer(position[: layer.z.shape[0]], problem, activation)
-        health = health.at[1].add(step.diverged).at[2].add(step.saturated)
-    return _Walk(Chain(position, step_size), layer, health)
+        own = partial(potential, problem=problem.tempered(stage.fraction), activation=activation)
+        position, step, health = nuts_step(key, own, *walk.chain, stage.gain, kernel.tree_depth)
+        layer = units.make_layer(position[: len(walk.layer.z)], problem, activation)
+        return _Walk(Chain(position, step), layer), health
+
+    return in_turn(repeat(sweep, sweeps) if kernel.sweeps else None, nuts if kernel.nuts else None)
 
 
-def _read_out(key: Array, walk: _Walk, problem: Problem, kernel: Kernel) -> Draws:
+def _read_out(key: Array, walk: _Walk, health: Health, problem: Problem, kernel: Kernel) -> Draws:
     z, position = walk.layer.z, walk.chain.position
     if kernel.joint:
         output = position[z.shape[0] :].T
         misfit = jnp.sum((problem.response - walk.layer.h.T @ output) ** 2)
-        return Draws(z, output, output, (misfit + jnp.sum(position**2)) / 2, walk.health)
+        return Draws(z, output, output, (misfit + jnp.sum(position**2)) / 2, health)
     given = output_layer(walk.layer.h, problem.response, walk.layer.gram)
     noise = jax.random.normal(key, given.mean.shape)
     output = given.mean + solve_triangular(given.factor, noise, lower=True, trans="T")
-    return Draws(z, output, given.mean, given.misfit + jnp.sum(z**2) / 2, walk.health)
+    return Draws(z, output, given.mean, given.misfit + jnp.sum(z**2) / 2, health)
 
 
 def advance(
@@ -112,26 +95,20 @@ def advance(
 ) -> tuple[Chain, Draws]:
     """Run one chain for a block. It can be `vmap`-ed over chains and over problems."""
     inputs = problem.inputs.shape[1]
+    move = repeat(_iteration(problem, activation, kernel, schedule.sweeps), schedule.stride)
 
     def draw(slot: Array, carry: tuple[_Walk, Draws]) -> tuple[_Walk, Draws]:
         move_key, read_key = jax.random.split(jax.random.fold_in(key, slot))
-
-        def iterate(i: Array, walk: _Walk) -> _Walk:
-            own_key = jax.random.fold_in(move_key, i)
-            return _iterate(own_key, walk, problem, schedule, slot, activation, kernel)
-
-        start = carry[0]._replace(health=jnp.zeros(3))
-        walk = jax.lax.fori_loop(0, schedule.stride, iterate, start)
-        walk = walk._replace(health=walk.health / schedule.stride)
-        new = _read_out(read_key, walk, problem, kernel)
+        walk, health = move(
+            move_key, carry[0], Stage(schedule.fractions[slot], schedule.gains[slot])
+        )
+        new = _read_out(read_key, walk, health, problem, kernel)
         return walk, jax.tree.map(lambda block, one: block.at[slot].set(one), carry[1], new)
 
     width, outputs = chain.position.shape[1], problem.response.shape[1]
     shapes = [(inputs, width), (width, outputs), (width, outputs), (), (3,)]
     empty = Draws(*(jnp.zeros((BLOCK, *shape)) for shape in shapes))
-    walk = _Walk(
-        chain, units.make_layer(chain.position[:inputs], problem, activation), jnp.zeros(3)
-    )
+    walk = _Walk(chain, units.make_layer(chain.position[:inputs], problem, activation))
     walk, draws = jax.lax.fori_loop(0, schedule.draws, draw, (walk, empty))
     return walk.chain, draws
 

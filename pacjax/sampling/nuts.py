@@ -5,23 +5,16 @@ builder does neither, so one compilation serves any data set, temperature and le
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 from numpyro.infer import hmc_util
 
+from pacjax.sampling.moves import Health, health
+
 TARGET_ACCEPTANCE = 0.8
-
-
-class Transition(NamedTuple):
-    """Where a NUTS step went, and how it fared."""
-
-    position: Array
-    acceptance: Float[Array, ""]
-    diverged: Bool[Array, ""]
-    saturated: Bool[Array, ""]  # The tree reached its greatest depth before turning.
 
 
 def nuts_step(
@@ -29,9 +22,14 @@ def nuts_step(
     potential: Callable[[Array], Array],
     position: Array,
     step_size: Float[Array, ""],
+    gain: Any,
     tree_depth: int,
-) -> Transition:
-    """One transition that leaves exp(-potential) invariant, with an identity mass matrix."""
+) -> tuple[Array, Array, Health]:
+    """One transition that leaves exp(-potential) invariant: new position, step size and health.
+
+    The step size takes a Robbins-Monro step towards the target acceptance. Unlike dual averaging
+    that has no memory, so it can follow a temperature that keeps falling.
+    """
     kinetic = hmc_util.euclidean_kinetic_energy
     start, leapfrog = hmc_util.velocity_verlet(
         lambda flat: potential(flat.reshape(position.shape)), kinetic
@@ -42,19 +40,9 @@ def nuts_step(
     tree = hmc_util.build_tree(
         leapfrog, kinetic, state, mass, step_size, tree_key, max_tree_depth=tree_depth
     )
-    return Transition(
+    excess = tree.sum_accept_probs / tree.num_proposals - TARGET_ACCEPTANCE
+    return (
         tree.z_proposal.reshape(position.shape),
-        tree.sum_accept_probs / tree.num_proposals,
-        tree.diverging,
-        ~(tree.turning | tree.diverging),
+        jnp.minimum(step_size * jnp.exp(gain * excess), 2.0),
+        health(diverged=tree.diverging, saturated=~(tree.turning | tree.diverging)),
     )
-
-
-def adapt_step_size(
-    step_size: Float[Array, ""], acceptance: Float[Array, ""], gain: Float[Array, ""]
-) -> Float[Array, ""]:
-    """A Robbins-Monro step towards the target acceptance; a gain of zero changes nothing.
-
-    Unlike dual averaging it has no memory, so it can follow a temperature that keeps falling.
-    """
-    return jnp.minimum(step_size * jnp.exp(gain * (acceptance - TARGET_ACCEPTANCE)), 2.0)

@@ -58,19 +58,19 @@ def sweeps_per_iteration(width: int, points: int) -> int:
     return max(1, min(8, round(4e-4 / sweep_seconds(width, points))))
 
 
-def megabytes(width: int, points: int, inputs: int, sampler: Sampler) -> float:
-    """Working memory of a fit, beyond that of the libraries."""
-    draws = sampler.draws or 2 * DEFAULT_DRAWS
-    stored = 3 * sampler.chains * draws * width * (inputs + 2)
-    return 8e-6 * (8 * width * points + 40 * width**2 + 3 * points * inputs + stored)
-
-
-def check_size(width: int, points: int, inputs: int, sampler: Sampler) -> None:
-    """Refuse a fit that is beyond the stated limits."""
-    check_count("width", width, most=MAX_WIDTH)
-    needed = megabytes(width, points, inputs, sampler)
-    if needed > MAX_MEGABYTES:
+def check_memory(megabytes: float, width: int, points: int) -> float:
+    """Return a fit's working memory, or refuse it if that is beyond the limit."""
+    if megabytes > MAX_MEGABYTES:
         raise UsageError(
-            f"Width {width} on {points} points would need {needed:.0f} MB, beyond the limit of "
+            f"Width {width} on {points} points would need {megabytes:.0f} MB, beyond the limit of "
             f"{MAX_MEGABYTES} MB. Use a smaller width, fewer draws or fewer distinct points."
         )
+    return megabytes
+
+
+def check_size(width: int, points: int, inputs: int, sampler: Sampler) -> float:
+    """Refuse a fit beyond the stated limits. Returns its working memory in MB."""
+    check_count("width", width, most=MAX_WIDTH)
+    stored = 3 * sampler.chains * (sampler.draws or 2 * DEFAULT_DRAWS) * width * (inputs + 2)
+    numbers = 8 * width * points + 40 * width**2 + 3 * points * inputs + stored
+    return check_memory(8e-6 * numbers, width, points)

@@ -16,6 +16,7 @@ from jax.scipy.special import ndtr
 from jaxtyping import Array, Bool, Float
 
 from pacjax.model.activations import Activation
+from pacjax.sampling.moves import Health, Stage, health
 from pacjax.sampling.potentials import Problem, features
 
 FRESH_SHARE = 0.7  # Of the proposals, those drawn afresh from the prior.
@@ -93,9 +94,9 @@ def exchange_units(
 
 
 def sweep(
-    key: Array, layer: Layer, problem: Problem, activation: Activation, fraction: Float[Array, ""]
-) -> tuple[Layer, Float[Array, ""]]:
-    r"""Visit every unit once. Returns the layer and an estimate of how often fresh draws pass.
+    key: Array, layer: Layer, stage: Stage, problem: Problem, activation: Activation
+) -> tuple[Layer, Health]:
+    r"""The move that visits every unit once. It reports how often fresh draws pass.
 
     The proposal $\sqrt{1-s^2} z + s \xi$ (preconditioned Crank-Nicolson) is reversible for the
     prior at any step $s$, so only the misfit enters the decision. $s = 1$ is a fresh draw.
@@ -106,5 +107,6 @@ def sweep(
     fresh = uniform < FRESH_SHARE
     step = jnp.where(fresh, 1.0, SMALLEST_STEP ** ((uniform - FRESH_SHARE) / (1 - FRESH_SHARE)))
     z = jnp.sqrt(1 - step**2) * layer.z + step * normal[3:]
-    layer, taken = exchange_units(layer, make_layer(z, problem, activation), exponential, fraction)
-    return layer, jnp.sum(taken & fresh) / (FRESH_SHARE * width)
+    new = make_layer(z, problem, activation)
+    layer, taken = exchange_units(layer, new, exponential, stage.fraction)
+    return layer, health(jnp.sum(taken & fresh) / (FRESH_SHARE * width))

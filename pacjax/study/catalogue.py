@@ -15,11 +15,12 @@ from pacjax.errors import UsageError, unknown_name
 from pacjax.study.settings import Setting, Settings
 
 PROFILES = ("smoke", "quick", "full")
+SHARED = Path(__file__).parent / "shared"
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """NAME.toml, and the module beside it that has `cells(settings)` and `report(table, settings)`.
+    """A TOML file, and the module that has `cells(settings)` and `report(table, settings)`.
 
     `statement`, `method` and the captions in `figures` are prose with $LaTeX$ in it.
     """
@@ -59,16 +60,17 @@ class Experiment:
         return {name: self.settings[name].parse(value) for name, value in values.items()}
 
 
-def _read(path: Path, package: str) -> Experiment:
+def _read(path: Path, package: str, stem: str) -> Experiment:
     try:
         entries = tomllib.loads(path.read_text(encoding="utf-8"))
         declared: dict[str, Any] = {}
         for shared in entries.pop("include", []):
-            declared |= tomllib.loads((path.parent / shared).read_text(encoding="utf-8"))
+            file = path.parent / shared if (path.parent / shared).exists() else SHARED / shared
+            declared |= tomllib.loads(file.read_text(encoding="utf-8"))
         declared |= entries.pop("settings", {})
         return Experiment(
-            name=path.stem.replace("_", "-"),
-            module_name=f"{package}.{path.stem}",
+            name=stem.replace("_", "-"),
+            module_name=f"{package}.{stem}",
             settings={name: Setting(name, **entry) for name, entry in declared.items()},
             profiles=entries.pop("profiles", {}),
             **entries,
@@ -84,8 +86,11 @@ def experiments() -> dict[str, Experiment]:
     for package in sorted({point.value for point in entry_points(group="pacjax.experiments")}):
         spec = importlib.util.find_spec(package)
         for folder in (spec.submodule_search_locations if spec else None) or []:
-            described = [p for p in Path(folder).glob("*.toml") if p.with_suffix(".py").exists()]
-            found += [_read(path, package) for path in described]
+            found += [
+                _read(p, package, p.parent.name) for p in Path(folder).glob("*/experiment.toml")
+            ]
+            flat = [p for p in Path(folder).glob("*.toml") if p.with_suffix(".py").exists()]
+            found += [_read(path, package, path.stem) for path in flat]
     return {each.name: each for each in sorted(found, key=lambda e: (e.order, e.name))}
 
 

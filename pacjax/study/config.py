@@ -1,23 +1,15 @@
 """Read settings from a TOML file, also as Windows editors save it."""
 
-import codecs
 import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_path
+
 from pacjax.errors import UsageError
 
-
-def _decode(raw: bytes) -> str:
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16")
-    if b"\0" in raw[:2]:
-        return raw.decode("utf-16-be" if raw[0] == 0 else "utf-16-le")
-    try:
-        return raw.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return raw.decode("cp1252")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def _beside(value: Any, folder: Path) -> Any:
@@ -35,13 +27,13 @@ def _beside(value: Any, folder: Path) -> Any:
 def read_config(path: Path) -> dict[str, Any]:
     """Top-level keys are settings, `profile` or `seed`. A table [NAME] is for one experiment."""
     try:
-        text = re.sub(r"\r+\n?", "\n", _decode(path.read_bytes()))
+        if (match := from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
+            raise UsageError(f"{path} is not text that pacjax can read. Save it as UTF-8.")
+        text = re.sub(r"\r+\n?", "\n", str(match))
         text = text.replace("\N{NO-BREAK SPACE}", " ")  # As pasted from a page or a document.
         values = tomllib.loads(text)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeError as error:
-        raise UsageError(f"{path} is not text that pacjax can read. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
             f"{path} is not valid TOML: {error}. Write lines such as dim = [1, 2], with straight "

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import numbers
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -31,6 +32,13 @@ def plain(value: Any) -> Any:
     if hasattr(value, "name"):
         return str(value.name)
     raise TypeError(f"A cell cannot store a {type(value).__name__}. Use numbers, text or lists.")
+
+
+def rounded(values: Any, digits: int = 6) -> Any:
+    """Fewer digits keep the published store small. An infinite R-hat becomes None."""
+    if np.ndim(values):
+        return [rounded(value, digits) for value in values]
+    return None if values == math.inf else float(f"{values:.{digits}g}")
 
 
 def _canonical(value: Any) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 
 from pacjax.errors import check_count, check_positive
 from pacjax.targets.sobolev import CosineSeries, edge_sizes, frequency_norms
+from pacjax.theory.relu_rates import barron_minimax_exponent
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +38,4 @@ def barron(smoothness: float, dim: int, rng: np.random.Generator) -> BarronSerie
     return BarronSeries(signs * sizes / BarronSeries(sizes).barron_norm(smoothness))
 
 
-def _minimax_exponent(smoothness: float, dim: int) -> float:
-    return (2 * smoothness + dim) / (2 * smoothness + 2 * dim)
-
-
-barron.exponent = _minimax_exponent  # type: ignore[attr-defined]
+barron.exponent = barron_minimax_exponent  # type: ignore[attr-defined]

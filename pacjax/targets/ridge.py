@@ -10,6 +10,7 @@ from jaxtyping import Float
 
 from pacjax.errors import check_count
 from pacjax.targets.sobolev import CosineSeries, sobolev
+from pacjax.theory.rates import sobolev_exponent
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +30,4 @@ def ridge(smoothness: float, dim: int, rng: np.random.Generator) -> Ridge:
     return Ridge(direction / np.abs(direction).sum(), sobolev(smoothness, 1, rng))
 
 
-def _minimax_exponent(smoothness: float, dim: int) -> float:
-    return 2 * smoothness / (2 * smoothness + 1)
-
-
-ridge.exponent = _minimax_exponent  # type: ignore[attr-defined]
+ridge.exponent = lambda smoothness, dim: sobolev_exponent(smoothness, 1)  # type: ignore[attr-defined]

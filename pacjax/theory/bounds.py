@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pacjax.arrays import check_array, check_masses
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.network import Prior, Weights
@@ -37,15 +38,12 @@ class Measure:
     @classmethod
     def on_points(cls, inputs: ArrayLike, masses: ArrayLike | None = None) -> "Measure":
         """Atoms at the rows of `inputs`, constant coordinate included; by default of mass 1/m."""
-        x = np.asarray(inputs, dtype=float)
-        if x.ndim != 2 or x.size == 0 or not np.isfinite(x).all():
-            raise UsageError(
-                f"inputs must be finite and of shape (points, D0), but has shape {x.shape}. "
-                "Give one row (1, x) a point."
-            )
-        mu = np.full(len(x), 1 / len(x)) if masses is None else np.asarray(masses, dtype=float)
-        if mu.shape != (len(x),) or not np.all(np.isfinite(mu) & (mu >= 0)):
-            raise UsageError(f"masses must be {len(x)} finite numbers, none of them negative.")
+        x = check_array("inputs", inputs, ("points", "D0"))
+        mu = (
+            np.full(len(x), 1 / len(x))
+            if masses is None
+            else check_masses("masses", masses, len(x))
+        )
         return cls._from_moments(float(mu.sum()), (x.T * mu) @ x)
 
     @classmethod

@@ -8,10 +8,12 @@ states the Gaussian one; the others are model-derived.
 
 import math
 import numbers
+import warnings
 
-from pacjax.errors import UsageError, check_count, check_positive, unknown_name
+from pacjax.errors import TheoremWarning, UsageError, check_count, check_positive, unknown_name
 
 NOISE_LAWS = ("gaussian", "uniform", "rademacher", "laplace")
+GAUSSIAN_RATIO = 4.0  # The threshold over the variance of Gaussian noise.
 
 
 def _check_diameter(law: str, diameter: object) -> float:
@@ -52,10 +54,30 @@ def fixed_design_temperature(
             "Aggregate each output on its own."
         )
     if law == "gaussian":  # Stein's identity E[e g(e)] = E[k g'(e)] asks for 4 sup k.
-        return 4 * sigma**2
+        return GAUSSIAN_RATIO * sigma**2
     if law == "uniform":  # Here k = (3 sigma^2 - e^2)/2.
         return 6 * sigma**2
     # Moving Y_i by u multiplies V_i by at most exp(2 |u| D / beta), which is where D comes in.
     if law == "rademacher":
         return sigma**2 * (2 * spread / math.log1p(spread / 2) if spread > 1e-100 else 4.0)
     return sigma**2 * (2 + math.hypot(2, math.sqrt(2) * spread))
+
+
+def choose_temperature(beta: float | None, threshold: float | None) -> float:
+    """The threshold, unless `beta` is given. A lower one runs, with a warning."""
+    if threshold is not None:
+        check_positive("The threshold for beta", threshold)
+    if beta is None:
+        if threshold is None:
+            raise UsageError(
+                "This loss has no threshold, so beta has no default. Give beta, or pass "
+                "MirrorLoss(function, threshold)."
+            )
+        return float(threshold)
+    if check_positive("beta", beta) < (threshold or 0.0) * (1 - 1e-12):
+        warnings.warn(
+            f"beta = {beta:g} is below the threshold {threshold:g}; the theorem does not cover it.",
+            TheoremWarning,
+            stacklevel=3,
+        )
+    return float(beta)

@@ -6,10 +6,6 @@ import pytest
 TESTS = Path(__file__).parent.parent
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: takes more than about two seconds")
-
-
 @pytest.fixture
 def stored(tmp_path):
     """A fresh copy of the runs that release 0.1.0 stored."""

@@ -1,0 +1,122 @@
+"""Theorems 3 and 5: the least noiseless error that an optimiser finds, against the width."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pacjax.estimators.approximation import best_network, padded_width
+from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.intervals import slope_interval
+from pacjax.model.observations import midpoint_grid
+from pacjax.simulation import designs
+from pacjax.simulation.risk import risk_points
+from pacjax.simulation.trial import shared_target
+from pacjax.study.findings import Findings
+from pacjax.study.settings import Settings
+from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
+from pacjax.targets.classes import TargetClass
+from pacjax.theory.relu_rates import barron_orders
+from pacjax_experiments.approximation import figures
+
+CURVE = ["arm", "theorem", "activation", "target", "dim", "smoothness"]
+TOLERANCE = 0.05
+_WIDTHS = {1: (8, 12, 16, 24, 32, 64), 2: (8, 12, 16, 24, 32)}
+_POINTS_A_UNIT = {1: 16, 2: 32}
+
+
+def _side(width: int, dim: int) -> int:
+    """Far more points than weights, so that fitting the points is fitting the function."""
+    return round((_POINTS_A_UNIT[dim] * max(32, padded_width(width))) ** (1 / dim))
+
+
+def compute(
+    seeds: Seeds,
+    target: TargetClass,
+    dim: int,
+    smoothness: float,
+    activation: str,
+    width: int,
+    replicate: int,
+    steps: int,
+    restarts: int,
+) -> Result:
+    """Fit one function's values on a grid, and measure the L2 error on a finer one."""
+    truth, side = shared_target(seeds, target, dim, smoothness, replicate), _side(width, dim)
+    points, fine = midpoint_grid(side, dim), risk_points(dim, side)
+    x = designs.centred(points)
+    network = best_network(seeds.rng(), x, truth(points), width, activation, steps, restarts)
+    errors = network(designs.centred(fine)) - truth(fine)
+    return {
+        "l2_error": rounded(np.sqrt(np.mean(errors**2))),
+        "l2_error_fitted": rounded(np.nanmin(network.errors)),
+        "hidden_norm": rounded(np.linalg.norm(network.hidden), 4),
+        "output_norm": rounded(np.linalg.norm(network.output), 4),
+    }
+
+
+TASK = Task("approximation", 1, compute, verify={"l2_error": 0.5})  # Adam amplifies rounding.
+
+
+def cells(settings: Settings) -> Iterator[Cell]:
+    """Theorem 5 is for ReLU units, and Theorem 3 for the others."""
+    grid = itertools.product(settings.target, settings.dim, settings.smoothness)
+    for target, dim, smoothness in grid:
+        unit = settings.activation or ("relu" if target.name == "barron" else "tanh")
+        order, logs = barron_orders(smoothness, dim) if unit == "relu" else (smoothness / dim, 1)
+        labels = {"theorem": 5 if unit == "relu" else 3, "theory": -order, "logarithms": logs}
+        arms = {"main": unit, "identity": "identity"} if settings.controls else {"main": unit}
+        for (arm, activation), width in itertools.product(
+            arms.items(), sorted(settings.width or _WIDTHS[dim])
+        ):
+            steps = settings.steps if arm == "main" else 0  # Least squares alone solves it.
+            size, points = padded_width(width), _side(width, dim) ** dim
+            seconds = 0.02 + 1e-8 * steps * settings.restarts * size * points
+            cost = Cost(seconds, 1e-4 * size * points, f"{activation} {dim} {size}")
+            case = {"target": target, "dim": dim, "smoothness": smoothness, "width": width}
+            case |= {"activation": activation, "steps": steps, "restarts": settings.restarts}
+            for replicate in range(settings.replicates if arm == "main" else settings.controls):
+                yield Cell(TASK, {**case, "replicate": replicate}, {"arm": arm, **labels}, cost)
+
+
+def _bound_slope(curve: pd.DataFrame) -> float:
+    """Of the theorem's bound over these widths, which its logarithm makes shallower."""
+    first = curve.iloc[0]
+    logs = curve.assign(bound=np.log(curve["width"]) ** first.logarithms)
+    return float(first.theory + slope_interval(logs, "bound", "width").value)
+
+
+def _claim(curve: pd.DataFrame) -> Claim:
+    first = curve.iloc[0]
+    order = f"{figures.SYMBOLS[first.theorem]} = {first.smoothness:g}"
+    case = f"{first.activation}, {first.target}, dim {first.dim}, {order}"
+    text = f"The error's slope on the width is at most the bound's + {TOLERANCE:g}; {case}"
+    role = Role.STATEMENT if first.arm == "main" else Role.CONTROL
+    statement = Statement(text, f"paper Theorem {first.theorem}", role)
+    slope = slope_interval(curve, "l2_error", "width")
+    return statement.at_most(slope, _bound_slope(curve), TOLERANCE).only_exhibits()
+
+
+def _slopes(table: pd.DataFrame) -> pd.DataFrame:
+    """For each curve: the slope of the error, and the largest weights that were found."""
+    largest = ["theory", "hidden_norm", "output_norm"]
+    rows = [
+        (
+            *key,
+            *slope_interval(curve, "l2_error", "width"),
+            _bound_slope(curve),
+            *curve[largest].max(),
+        )
+        for key, curve in table.groupby(CURVE, sort=False)
+    ]
+    found = ["slope", "low", "high", "bound_slope", "theory"]
+    found += ["largest_hidden_norm", "largest_output_norm"]
+    return pd.DataFrame(rows, columns=[*CURVE, *found])
+
+
+def report(table: pd.DataFrame, settings: Settings) -> Findings:
+    """A slope and a claim for each curve, and figures of the errors and of the weights."""
+    table = table.sort_values(CURVE, ascending=[False, *[True] * 5], kind="stable")
+    claims, slopes = [_claim(c) for _, c in table.groupby(CURVE, sort=False)], _slopes(table)
+    return Findings(claims, figures.draw(table, slopes), {"slopes": slopes})

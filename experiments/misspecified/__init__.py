@@ -1,0 +1,130 @@
+"""Theorem 6 with a target outside the ball, and with a width tuned for the wrong r."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from pacjax.errors import check_count
+from pacjax.evidence.claims import Claim, Role
+from pacjax.evidence.intervals import Interval, slope_interval
+from pacjax.simulation.curves import THEOREM, Curve, RateCurves, slope_tolerance
+from pacjax.simulation.risk import risk_of
+from pacjax.simulation.sizes import CurveSettings
+from pacjax.simulation.trial import Trial, health
+from pacjax.study.findings import Findings
+from pacjax.study.settings import Settings
+from pacjax.sweep.cells import Cell, Result, Seeds, Task
+from pacjax.targets.classes import get_target
+from pacjax.targets.drawing import Target
+from pacjax.targets.sobolev import CosineSeries
+from pacjax.theory.rates import sobolev_exponent
+from pacjax_experiments.misspecified import figures
+from pacjax_experiments.misspecified.excess import excess, excess_over_twin
+from pacjax_experiments.misspecified.targets import off_the_ball
+
+MAX_WIDTH = 256  # Beyond it, the off-ball frequency would be past the end of the series.
+REACHES = 3  # The off-ball frequency over width^(1/dim).
+CONTROL_SHARE = 0.3
+_CASES = {
+    "fixed": "a fixed distance",
+    "shrinking": "a distance that shrinks with the bound",
+    "aliased": "a fixed distance, aliased by the design",
+}
+
+
+def _distance(smoothness: float, dim: int, width: int, balance: float) -> float:
+    """`balance` times the bound's second term without g(n), which (12) makes width^(-r/dim)."""
+    return float(balance * width ** (-smoothness / dim))
+
+
+def compute(
+    seeds: Seeds, frequency: int, balance: float, balanced_at: int, **settings: Any
+) -> Result:
+    """`rate`'s cell, with its target, noise and prior, but one term raised off the ball."""
+    trial = Trial.from_settings(settings)
+    edge = trial.truth(seeds).function
+    assert isinstance(edge, CosineSeries)
+    distance = _distance(trial.smoothness, trial.dim, balanced_at, balance)
+    truth = Target("off the ball", off_the_ball(edge, trial.smoothness, frequency, distance))
+    posterior, diagnostics = trial.fit(seeds, trial.observe(seeds, truth))
+    return risk_of(posterior, trial.risk_points, truth(trial.risk_points)) | health(diagnostics)
+
+
+TASK = Task("misspecified", 1, compute, verify={"risk": "risk_error"})
+
+
+def _distance_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iterator[Cell]:
+    trials, theory = own.trials(case), -sobolev_exponent(case.smoothness, case.dim) / 2
+    yield from (each.cell({"arm": "inside", "theory": theory, "distance": 0.0}) for each in trials)
+    for arm, trial in itertools.product(_CASES, trials):
+        check_count(f"The width at n = {trial.n}", trial.width, most=MAX_WIDTH)
+        frequency = min(round(REACHES * trial.width ** (1 / trial.dim)), trial.grid_side - 1)
+        if arm == "aliased":
+            frequency = 2 * trial.grid_side - 2  # On the grid, this is frequency 2.
+            if trial.replicate >= max(2, CONTROL_SHARE * own.replicates_at(trial.width, trial.dim)):
+                continue
+        width = trial.width if arm == "shrinking" else settings.balanced_at
+        distance = _distance(trial.smoothness, trial.dim, width, settings.balance)
+        labels = {"arm": arm, "theory": theory, "distance": distance}
+        yield trial.cell(
+            labels, TASK, frequency=frequency, balance=settings.balance, balanced_at=width
+        )
+
+
+def _mistuned_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iterator[Cell]:
+    for tuned in (tuned for tuned in settings.tuned if tuned != case.smoothness):
+        theory = -2 * min(case.smoothness, tuned) / (2 * tuned + case.dim)  # (11)'s slower term.
+        labels = {"arm": "mistuned", "theory": theory, "tuned": tuned}
+        trials = own.trials(case, sobolev_exponent(tuned, case.dim))
+        yield from (trial.cell(labels) for trial in trials)
+
+
+def cells(settings: Settings) -> Iterator[Cell]:
+    """Both parts, for each class."""
+    own = CurveSettings.of(settings, activation="tanh", target=get_target("sobolev"))
+    for case in own.cases():
+        if "distance" in settings.parts:
+            yield from _distance_cells(settings, own, case)
+        if "mistuned" in settings.parts:
+            yield from _mistuned_cells(settings, own, case)
+
+
+def _excess_slope(cells: pd.DataFrame) -> Interval:
+    return slope_interval(excess(cells), "excess")
+
+
+def _distance_claims(off: RateCurves, inside: Curve) -> Iterator[Claim]:
+    for arm, text in _CASES.items():
+        role = Role.CONTROL if arm == "aliased" else Role.STATEMENT
+        if curve := off.twin(inside, arm=arm):
+            yield curve.upper(THEOREM, f"excess of √risk over {text}", role)
+    limit = inside.tolerance
+    yield inside.judge(
+        f"Over a shrinking distance, the excess has the slope of rate's √risk ± {limit:g}",
+        lambda s, rows: s.within(slope_interval(excess_over_twin(rows), "ratio"), 0.0, limit),
+        beside=off.twin(inside, arm="shrinking"),
+    )
+
+
+def report(table: pd.DataFrame, settings: Settings) -> Findings:
+    """The slopes of the excess and of the mistuned risk, with a figure for each part."""
+    table = table.sort_values(["dim", "smoothness"], kind="stable")
+    wrong, found = table["arm"] == "mistuned", Findings([], {})
+    if not wrong.all():
+        off = RateCurves(
+            table[~wrong], named=(), fit=_excess_slope, tolerance=lambda d: slope_tolerance(d) / 2
+        )
+        for inside in (curve for curve in off if curve.first.arm == "inside"):
+            found.claims.extend(_distance_claims(off, inside))
+        found.tables["excess"], found.figures["excess"] = off.slopes, figures.draw_excess(off)
+    if wrong.any():
+        mistuned = RateCurves(table[wrong], ["tuned"], named=())
+        for curve in mistuned:
+            detail = f"width tuned for r = {curve.first.tuned:g}"
+            found.claims.append(curve.upper("paper Equation 11", detail))
+        minimax = [-sobolev_exponent(c.first.smoothness, c.first.dim) for c in mistuned]
+        found.tables["mistuned"] = mistuned.slopes.assign(minimax=minimax)
+        found.figures["mistuned"] = figures.draw_mistuned(mistuned)
+    return found

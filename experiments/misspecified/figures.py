@@ -1,0 +1,66 @@
+"""The figures of `misspecified`."""
+
+from matplotlib.figure import Figure
+
+from pacjax.report import curves, style
+from pacjax.simulation.curves import CASE, RateCurves
+from pacjax.theory.rates import sobolev_exponent
+from pacjax_experiments.misspecified.excess import excess
+
+_ARMS = {
+    "inside": r"$\delta = 0$ (rate)",
+    "fixed": r"fixed $\delta$",
+    "shrinking": r"shrinking $\delta$",
+    "aliased": "aliased (control)",
+}
+
+
+def draw_excess(measured: RateCurves) -> Figure:
+    """A column for each class: root risk and distance above, their difference below."""
+    groups = measured.panels(*CASE)
+    figure, axes = style.panels(2, len(groups), sharex="col")
+    for (top, bottom), group in zip(axes.T, groups, strict=True):
+        first, theory = group[0].first, group[0].first.theory
+        for curve in group:
+            arm, cells = curve.first.arm, excess(curve.cells)
+            look = style.look(list(_ARMS).index(arm))
+            curves.plot_means(top, cells, "root_risk", **look)
+            if arm in ("fixed", "shrinking"):
+                distance = cells.groupby("n")["distance"].first()
+                top.plot(distance.index.astype(float), distance, "--", color=look["color"])
+            label = curves.with_slope(_ARMS[arm], curve.slope.value)
+            means = curves.plot_means(bottom, cells, "excess", label=label, **look)
+            if arm in ("inside", "shrinking"):
+                curves.plot_slope(bottom, means.dropna(subset="value"), theory, **look)
+        top.set_title(f"$D_0 = {first.dim}$, $r = {first.smoothness:g}$")
+        bottom.set_xlabel("sample size $n$")
+        title = f"slope (theory ${theory:.3f}$)"
+        bottom.legend(loc="lower left", title=title, title_fontsize=7, handletextpad=0.2)
+    axes[0, 0].set_ylabel(r"$\sqrt{\mathrm{risk}}$")
+    axes[1, 0].set_ylabel(r"excess $\sqrt{\mathrm{risk}} - \delta$")
+    curves.key_below(figure, measured.table, dashed=r"distance $\delta$", solid="theoretical slope")
+    return figure
+
+
+def draw_mistuned(measured: RateCurves) -> Figure:
+    """A panel for each class, with both predicted slopes from the first size."""
+    groups = measured.panels(*CASE)
+    figure, axes = style.panels(1, len(groups), height=2.9)
+    for panel, group in zip(axes[0], groups, strict=True):
+        for index, curve in enumerate(group):
+            first, look = curve.first, style.look(index)
+            kind = "too narrow" if first.tuned > first.smoothness else "too wide"
+            label = curves.with_slope(f"tuned for $r = {first.tuned:g}$, {kind}", curve.slope.value)
+            means = curves.plot_means(panel, curve.cells, label=label, **look)
+            minimax = -sobolev_exponent(first.smoothness, first.dim)
+            growth = means["n"] / means["n"].iloc[0]
+            for slope, line in ((first.theory, "-"), (minimax, ":")):
+                risk = means["value"].iloc[0] * growth**slope
+                panel.plot(means["n"], risk, line, color=look["color"], linewidth=0.9)
+        panel.set(
+            title=f"$D_0 = {first.dim}$, $r = {first.smoothness:g}$", xlabel="sample size $n$"
+        )
+        panel.legend(loc="lower left", handletextpad=0.2)
+    axes[0, 0].set_ylabel(curves.RISK_LABEL)
+    curves.key_below(figure, measured.table, solid="slope of equation (11)", dotted="minimax slope")
+    return figure

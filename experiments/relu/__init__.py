@@ -1,0 +1,88 @@
+"""Propositions 7 and 8: ReLU networks on Barron spectral and Sobolev classes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from pacjax.errors import UsageError
+from pacjax.evidence.claims import Claim, Role
+from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation.sizes import CurveSettings, expected_slope
+from pacjax.simulation.trial import Trial
+from pacjax.study.findings import Findings
+from pacjax.study.settings import Settings
+from pacjax.sweep.cells import Cell, rounded
+from pacjax.targets.classes import TargetClass
+from pacjax.theory import relu_rates
+from pacjax_experiments.relu import figures
+
+CURVE = ["arm", "space", "target", "dim", "smoothness"]
+SOURCES = {"barron": "paper Proposition 7", "sobolev": "paper Proposition 8"}
+
+
+def _exponents(space: str, target: TargetClass, order: float, dim: int) -> tuple[float, float]:
+    """What the proposition guarantees, and the best that the class allows."""
+    if space == "barron":
+        guaranteed = relu_rates.barron_exponent(order, dim)
+        declared = target.declared_exponent(order, dim)
+        return guaranteed, declared or relu_rates.barron_minimax_exponent(order, dim)
+    if order <= dim / 2:
+        raise UsageError(
+            f"Proposition 8 needs a smoothness above dim/2 = {dim / 2:g}, but it is {order:g}. "
+            "Raise the smoothness or lower dim."
+        )
+    return relu_rates.relu_sobolev_exponent(order, dim), -expected_slope(target, order, dim)
+
+
+def _collapsed(trial: Trial) -> Trial:
+    """A prior so tight that the approximant lies far outside the balls of Theorem 2."""
+    return replace(trial, rho1=1.0, rho2=rounded(trial.noise / trial.n, 3))
+
+
+def cells(settings: Settings) -> Iterator[Cell]:
+    """A curve for each class, dimension and order, with a few of its data sets as the control."""
+    own = CurveSettings.of(settings, activation="relu")
+    for case in own.cases():
+        space = settings.space or ("barron" if case.target.name == "barron" else "sobolev")
+        guaranteed, minimax = _exponents(space, case.target, case.smoothness, case.dim)
+        labels = {"space": space, "theory": -guaranteed, "minimax": -minimax}
+        trials = own.trials(replace(case, rho1=settings.rho1), guaranteed)
+        yield from (trial.cell({"arm": "main", **labels}) for trial in trials)
+        controls = [_collapsed(trial) for trial in trials if trial.replicate < settings.controls]
+        yield from (trial.cell({"arm": "collapsed-prior", **labels}) for trial in controls)
+
+
+def _claims(curve: Curve) -> list[Claim]:
+    first, source = curve.first, SOURCES[curve.first.space]
+    curve = replace(
+        curve, name=curve.name.replace(", r = ", f", {figures.SYMBOLS[first.space]} = ")
+    )
+    if first.arm != "main":
+        return [curve.upper(source, "prior collapsed onto zero", Role.CONTROL)]
+    text = f"Lower (finite-range proxy): slope at least minimax − {curve.tolerance:g}"
+    limit = first.minimax, curve.tolerance
+    lower = curve.judge(text, lambda s, rows: s.at_least(curve.fit(rows), *limit))
+    return [curve.upper(source), lower]
+
+
+def _follows(row: pd.Series) -> str:
+    """Which of the two exponents the slope's 95% interval holds, or else where it lies."""
+    if pd.isna(row.low) or row.least_converged < 0.9:
+        return "undecided"
+    guaranteed, minimax = (row.low <= slope <= row.high for slope in (row.theory, row.minimax))
+    if guaranteed or minimax:
+        return "undecided" if guaranteed and minimax else "guaranteed" if guaranteed else "minimax"
+    if row.low > max(row.theory, row.minimax):
+        return "slower than both"
+    return "faster than both" if row.high < min(row.theory, row.minimax) else "between"
+
+
+def report(table: pd.DataFrame, settings: Settings) -> Findings:
+    """Each measured slope beside the guaranteed one (`theory`) and the minimax one."""
+    table = table.sort_values(CURVE, ascending=[False, True, True, True, True], kind="stable")
+    measured = RateCurves(table, CURVE[:2], named=["target"])
+    slopes = measured.slopes.assign(minimax=[curve.first.minimax for curve in measured])
+    slopes["follows"] = slopes.apply(_follows, axis=1)
+    claims = [claim for curve in measured for claim in _claims(curve)]
+    return Findings(claims, figures.draw(table, slopes), {"slopes": slopes})

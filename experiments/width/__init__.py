@@ -1,0 +1,172 @@
+"""Equation (12): risk, squared bias and variance against the width, for one fixed target."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pacjax.errors import UsageError
+from pacjax.evidence.claims import Claim, Role, Statement, guarded
+from pacjax.evidence.intervals import Interval, ratio_interval
+from pacjax.sampling.convergence import converged
+from pacjax.simulation import designs
+from pacjax.simulation.priors import default_rho1
+from pacjax.simulation.risk import risk_of
+from pacjax.simulation.sizes import CurveSettings
+from pacjax.simulation.trial import Trial
+from pacjax.study.findings import Findings
+from pacjax.study.settings import Settings
+from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
+from pacjax.theory.rates import sobolev_exponent
+from pacjax_experiments.width import figures, optimum
+
+SWEEP = ["target", "dim", "smoothness", "arm"]
+LOSS_FACTOR = 1.5  # Of a risk over the least risk.
+GROWTH_TOLERANCE = 0.1
+_SPAN = 8  # Widths are swept from equation (12) over this to equation (12) times this.
+
+
+def compute(seeds: Seeds, scale1: float | None, scale2: float | None, **settings: Any) -> Result:
+    r"""Fit two data sets that share the target, with the prior's scales times these factors.
+
+    Their errors $e$ and $e'$ are independent, so $\langle e, e'\rangle$ is unbiased for the squared
+    bias and $\|e - e'\|^2/2$ for the variance. The two add up to the pair's mean risk.
+    """
+    plain = Trial.from_settings(settings)
+    prior, truth, points = plain.prior(), plain.truth(seeds), plain.risk_points
+    trial = replace(plain, rho1=(scale1 or 1) * prior.rho1, rho2=(scale2 or 1) * prior.rho2)
+    values, errors, risk_errors, health = truth(points), [], [], []
+    for half in (0, 1):
+        data = replace(trial, replicate=2 * trial.replicate + half).observe(seeds, truth)
+        posterior, diagnostics = trial.fit(replace(seeds, cell=seeds.cell + bytes([half])), data)
+        errors.append(posterior.mean(designs.centred(points))[:, 0] - values)
+        risk_errors.append(risk_of(posterior, points, values).get("risk_error", 0.0))
+        health += [diagnostics] if diagnostics else []
+    return {
+        "risk": rounded(np.mean(np.square(errors))),
+        "risk_error": rounded(np.hypot(*risk_errors) / 2, 3),
+        "squared_bias": rounded(np.mean(errors[0] * errors[1])),
+        "variance": rounded(np.mean((errors[0] - errors[1]) ** 2) / 2),
+        "rhat": rounded(max(each.rhat for each in health), 5),
+        "converged": all(map(converged, health)),
+    }
+
+
+TASK = Task("width", 1, compute, verify={"risk": "risk_error"})
+
+
+def _cell(trial: Trial, arm: str, rule: int, scale1: float = 1, scale2: float = 1) -> Cell:
+    """A factor of 1 stays out of the identity, so the arms share the cells where they cross."""
+    factors = {"scale1": scale1, "scale2": scale2}
+    given = {name: None if factor == 1 else factor for name, factor in factors.items()}
+    cell = trial.cell({"arm": arm, "rule_width": rule}, TASK, **given)
+    return replace(cell, cost=replace(cell.cost, seconds=2 * cell.cost.seconds))
+
+
+def cells(settings: Settings) -> Iterator[Cell]:
+    """At each n every width near equation (12), in two arms; and at one n a grid of priors."""
+    own = CurveSettings.of(settings)
+    for case in own.cases():
+        curve, dim = own.trials(case), case.dim
+        sizes = sorted({trial.n for trial in curve})
+        side = settings.side or designs.grid_side(max(trial.width for trial in curve), dim)
+        for trial in (replace(each, member=0, side=side) for each in curve):
+            rule, rho1 = trial.width, rounded(default_rho1(trial.width, dim))
+            near = {w for w in settings.swept if rule / _SPAN <= w <= rule * _SPAN}
+            if len(near | {rule}) < 2:
+                raise UsageError(
+                    f"Equation (12) gives width {rule} at n = {trial.n}, and swept = "
+                    f"{settings.swept} has no other within a factor {_SPAN}. Add one to swept."
+                )
+            for width in sorted(near | {rule}):
+                yield _cell(replace(trial, width=width), "tied", rule)
+                fixed = replace(trial, width=width, rho1=None if width == rule else rho1)
+                yield _cell(fixed, "fixed", rule)
+            if trial.n == sizes[len(sizes) // 2] and trial.replicate < settings.prior_pairs:
+                for scales in itertools.product(sorted({1, *settings.scales}), repeat=2):
+                    yield _cell(trial, "priors", rule, *scales)
+
+
+def _over_least(sweep: pd.DataFrame, chosen: pd.Series) -> Interval:
+    """The risk of the chosen cells over that at each n's best width: a geometric mean over n.
+
+    The best width is picked on the same data, which can only overstate the ratio.
+    """
+    mean = sweep.groupby(["n", "width"])["risk"].transform("mean")
+    return ratio_interval(sweep[chosen], sweep[mean == mean.groupby(sweep["n"]).transform("min")])
+
+
+def _chosen(sweep: pd.DataFrame, which: str) -> pd.Series:
+    if which == "rule":
+        return sweep["width"] == sweep["rule_width"]
+    return sweep["width"] == sweep.groupby("n")["width"].transform(which)
+
+
+def _sweep_claims(sweep: pd.DataFrame) -> Iterator[Claim]:
+    first = sweep.iloc[0]
+    case = f"ρ1 {first.arm}, {first.target}, dim {first.dim}, r = {first.smoothness:g}"
+    power = 1 - sobolev_exponent(first.smoothness, first.dim)
+
+    def loss(name: str, which: str, role: Role = Role.STATEMENT) -> Claim:
+        text = f"{name} has at most {LOSS_FACTOR:g} times the best width's risk; {case}"
+        claim = Statement(text, "conjecture", role)
+        return guarded(
+            lambda rows: claim.at_most(_over_least(rows, _chosen(rows, which)), LOSS_FACTOR), sweep
+        )
+
+    def growth(name: str, locate: optimum.Locator) -> Claim:
+        text = f"{name} grows with the power of equation (12), within {GROWTH_TOLERANCE:g}; {case}"
+        claim = Statement(text, "conjecture")
+        found = guarded(
+            lambda rows: claim.within(optimum.growth(rows, locate), power, GROWTH_TOLERANCE), sweep
+        )
+        at_an_end = np.isnan(found.low) and sweep["replicate"].max() > 0
+        return found.noted("At some n it may lie beyond the sweep.") if at_an_end else found
+
+    yield loss("The width of equation (12)", "rule")
+    yield growth(f"The least width within {optimum.NEAR:g} of the best risk", optimum.least_good)
+    if first.arm == "tied":
+        yield growth("The best width", optimum.best)
+        yield loss("The narrowest network", "min", Role.CONTROL)
+    else:  # With ρ1 fixed the risk levels off, and no width is best.
+        yield loss("The widest network", "max")
+
+
+def _prior_claim(grid: pd.DataFrame) -> Claim:
+    first = grid.iloc[0]
+    case = f"{first.target}, dim {first.dim}, r = {first.smoothness:g}"
+    text = f"The default prior has at most {LOSS_FACTOR:g} times the best prior's risk; {case}"
+
+    def judge(rows: pd.DataFrame) -> Claim:
+        mean = rows.groupby(["scale1", "scale2"])["risk"].transform("mean")
+        default = rows[(rows["scale1"] == 1) & (rows["scale2"] == 1)]
+        ratio = ratio_interval(default, rows[mean == mean.min()])
+        return Statement(text, "conjecture").at_most(ratio, LOSS_FACTOR)
+
+    return guarded(judge, grid)
+
+
+def _optima(sweeps: pd.DataFrame) -> pd.DataFrame:
+    """For each n: where the risk is least, and what three widths lose against that."""
+    rows = []
+    for key, sweep in sweeps.groupby([*SWEEP, "n", "rule_width"]):
+        risk = sweep.groupby("width")["risk"].mean()
+        widths = (locate(risk.index.to_numpy(), risk.to_numpy()) for locate in optimum.LOCATORS)
+        losses = risk.iloc[0], risk.get(key[-1], np.nan), risk.iloc[-1]
+        rows.append((*key, *widths, *(loss / risk.min() for loss in losses)))
+    found = ["best_width", "least_good_width", "loss_narrowest", "loss_rule", "loss_widest"]
+    return pd.DataFrame(rows, columns=[*SWEEP, "n", "rule_width", *found])
+
+
+def report(table: pd.DataFrame, settings: Settings) -> Findings:
+    """Where the best width lies, how it grows, and what equation (12) loses against it."""
+    scales = table.reindex(columns=["scale1", "scale2"]).astype(float).fillna(1.0)
+    table = table.assign(**scales)
+    sweeps, priors = table[table["arm"] != "priors"], table[table["arm"] == "priors"]
+    claims = [claim for _, sweep in sweeps.groupby(SWEEP) for claim in _sweep_claims(sweep)]
+    claims += [_prior_claim(grid) for _, grid in priors.groupby(SWEEP)]
+    optima = _optima(sweeps)
+    return Findings(claims, figures.draw(sweeps, priors, optima), {"optima": optima})

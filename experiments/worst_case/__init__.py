@@ -1,0 +1,127 @@
+"""Theorem 6 as a supremum: the largest mean risk over families in the unit ball, against n."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.intervals import Interval
+from pacjax.simulation.curves import CASE, THEOREM, Curve, RateCurves
+from pacjax.simulation.risk import risk_of
+from pacjax.simulation.sizes import CurveSettings, expected_slope
+from pacjax.simulation.trial import Trial, health
+from pacjax.study.findings import Findings
+from pacjax.study.settings import Settings
+from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
+from pacjax.targets.classes import get_target
+from pacjax.targets.drawing import Target
+from pacjax.targets.sobolev import CosineSeries
+from pacjax.targets.spectra import NORM_TOLERANCE, measure_norm
+from pacjax.theory.pinsker import pinsker_risk
+from pacjax_experiments.worst_case import figures
+from pacjax_experiments.worst_case.families import OUTSIDE, count_along_axis, member
+from pacjax_experiments.worst_case.maximum import largest_means, slope_of_largest
+
+PINSKER_FACTOR = 10.0
+CONTROL_MULTIPLE = 3.0
+CONTROL_REPLICATES = 3  # Its risk is nearly all bias.
+
+
+def compute(seeds: Seeds, shape: str, multiple: float | None, **settings: Any) -> Result:
+    """The fit's class is `sobolev` whatever the shape, so prior and noise are those of `rate`."""
+    trial = Trial.from_settings(settings)
+    truth = Target(shape, member(seeds, trial, shape, multiple))
+    posterior, diagnostics = trial.fit(seeds, trial.observe(seeds, truth))
+    result = risk_of(posterior, trial.risk_points, truth(trial.risk_points)) | health(diagnostics)
+    if trial.replicate == 0:
+        norm = measure_norm(
+            truth, trial.dim, lambda a: CosineSeries(a).sobolev_norm(trial.smoothness)
+        )
+        result |= {name: rounded(value, 9) for name, value in norm.items()}
+    return result
+
+
+TASK = Task("worst-case", 1, compute, verify={"risk": "risk_error", "norm": "norm_error"})
+
+
+def _families(trial: Trial, settings: Settings) -> Iterator[tuple[str, float | None]]:
+    multiples = {"bumps": settings.bumps, "spike": settings.bumps, "frequency": settings.frequency}
+    for shape in settings.families:
+        yield from ((shape, multiple) for multiple in multiples.get(shape, [None]))
+    if trial.replicate < CONTROL_REPLICATES:
+        yield OUTSIDE, CONTROL_MULTIPLE
+
+
+def cells(settings: Settings) -> Iterator[Cell]:
+    """At each size, one estimator meets every family on the same noise."""
+    own = CurveSettings.of(settings, target=get_target("sobolev"))
+    for case in own.cases():
+        theory, listed = expected_slope(case.target, case.smoothness, case.dim), []
+        for trial in own.trials(case):
+            if trial.replicate == 0:
+                pinsker = rounded(pinsker_risk(trial.n, trial.smoothness, trial.dim, trial.noise))
+            for shape, multiple in _families(trial, settings):
+                labels = {
+                    "arm": OUTSIDE if shape == OUTSIDE else "main",
+                    "family": f"{shape} {multiple:g}" if multiple else shape,
+                    "count": multiple and count_along_axis(trial, multiple),
+                    "theory": theory,
+                    "pinsker": pinsker,
+                }
+                listed.append(trial.cell(labels, TASK, shape=shape, multiple=multiple))
+        yield from sorted(listed, key=lambda cell: (cell.settings["n"], cell.labels["family"]))
+
+
+def _norm_claim(text: str, cells: pd.DataFrame, role: Role) -> Claim:
+    norm, error = cells[["norm", "norm_error"]].dropna().to_numpy().T
+    statement = Statement(f"Sobolev norm at most 1 + {NORM_TOLERANCE:g}; {text}", THEOREM, role)
+    return statement.all_at_most((norm, norm - error, norm + error), 1.0, NORM_TOLERANCE)
+
+
+def _over_pinsker(cells: pd.DataFrame) -> pd.DataFrame:
+    return largest_means(cells.assign(risk=cells["risk"] / cells["pinsker"])).drop(columns="n")
+
+
+def _claims(curve: Curve) -> list[Claim]:
+    if curve.first.arm == OUTSIDE:
+        return [curve.upper(THEOREM, "a frequency outside the ball", Role.CONTROL)]
+    return [
+        curve.upper(THEOREM, "worst family"),
+        curve.sharp("worst family"),
+        curve.judge(
+            "Worst risk at least Pinsker's at every size",
+            lambda s, rows: s.at_least(Interval(*_over_pinsker(rows).min()), 1.0),
+        ),
+        curve.judge(
+            f"Worst risk at most {PINSKER_FACTOR:g} times Pinsker's at every size",
+            lambda s, rows: s.at_most(Interval(*_over_pinsker(rows).max()), PINSKER_FACTOR),
+        ),
+    ]
+
+
+def _worst(main: pd.DataFrame) -> pd.DataFrame:
+    means = main.pivot_table("risk", "n", "family")
+    facts = main.groupby("n")[["dim", "smoothness", "width", "pinsker"]].first()
+    worst = facts.assign(family=means.idxmax(axis=1)).join(largest_means(main).set_index("n"))
+    worst = worst.reset_index().rename(columns={"value": "risk"})
+    first = ["dim", "smoothness", "n", "width", "family", "risk", "low", "high", "pinsker"]
+    return worst[first].assign(over_pinsker=worst["risk"] / worst["pinsker"])
+
+
+def report(table: pd.DataFrame, settings: Settings) -> Findings:
+    """The worst family at each size, the slopes, and one figure."""
+    inside = table["arm"] == "main"
+    claims = [
+        _norm_claim("every family at every size", table[inside], Role.STATEMENT),
+        _norm_claim("the frequency outside the ball", table[~inside], Role.CONTROL),
+    ]
+    measured = RateCurves(table.sort_values("arm", kind="stable"), named=(), fit=slope_of_largest)
+    pairs = measured.panels(*CASE)
+    claims += [claim for pair in pairs for curve in pair for claim in _claims(curve)]
+    worst = [_worst(main.cells) for main, _ in pairs]
+    whole = measured.slopes.rename(columns={"arm": "family"}).replace({"family": {"main": "worst"}})
+    each = RateCurves(table[inside], ["family"], fit=slope_of_largest).slopes
+    slopes = pd.concat([whole, each]).sort_values(["dim", "smoothness"], kind="stable")
+    tables = {"worst": pd.concat(worst, ignore_index=True), "slopes": slopes.reset_index(drop=True)}
+    return Findings(claims, {"worst-case": figures.draw(table, pairs, worst)}, tables)

@@ -1,0 +1,61 @@
+"""The figure of `worst-case`."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pacjax.report import curves, style
+from pacjax.simulation.curves import Curve
+
+
+def _name(row: pd.Series) -> str:
+    reach = "D_1" if row.dim == 1 else f"D_1^{{1/{row.dim}}}"
+    count = f"${row.multiple:g}\\,{reach}$" if "multiple" in row else ""
+    return {
+        "edge": "edge of the class",
+        "pinsker": "Pinsker's least favourable",
+        "bumps": f"{count} bumps",
+        "spike": f"one of {count} bumps",
+        "frequency": f"frequency {count}",
+    }[row["shape"]]
+
+
+def _risks(panel: Axes, main: Curve, outside: Curve, worst: pd.DataFrame) -> None:
+    n, risk, theory = worst["n"].astype(float), worst["risk"], main.first.theory
+    bars = curves.error_bars(risk, worst["low"], worst["high"])
+    look: dict = {"fmt": "o", "color": "black", "elinewidth": 0.8}
+    panel.errorbar(n, risk, bars, label=curves.with_slope("worst family", main.slope.value), **look)
+    means = worst.rename(columns={"risk": "value"})
+    curves.plot_slope(panel, means, theory, color="black", label=f"slope ${theory:.3f}$")
+    panel.plot(n, worst["pinsker"], "--", color=style.GREY, label="Pinsker's risk")
+    control = curves.with_slope("outside the ball (control)", outside.slope.value)
+    curves.plot_means(panel, outside.cells, label=control, color="#999999", marker="x")
+    panel.set_ylim(bottom=panel.get_ylim()[0] / 4)
+    panel.legend(loc="lower left", handletextpad=0.3)
+
+
+def _ratios(panel: Axes, main: pd.DataFrame, names: list[str]) -> None:
+    ratios = main.assign(ratio=main["risk"] / main["pinsker"])
+    for family, curve in ratios.groupby("family"):
+        look = {"linestyle": "-", "linewidth": 0.7, **style.look(names.index(family))}
+        curves.plot_means(panel, curve, "ratio", label=_name(curve.iloc[0]), **look)
+    panel.axhline(1, linestyle="--", color=style.GREY)
+    panel.set_yscale("log", base=2)
+    panel.yaxis.set_major_formatter("{x:g}")
+    panel.set_xlabel("sample size $n$")
+
+
+def draw(table: pd.DataFrame, pairs: list[list[Curve]], worst: list[pd.DataFrame]) -> Figure:
+    """A column for each class: the worst risk above, and every family over Pinsker's below."""
+    figure, axes = style.panels(2, len(pairs), height=2.9, sharex="col")
+    names = sorted(table.loc[table["arm"] == "main", "family"].unique())
+    for (top, bottom), (main, outside), largest in zip(axes.T, pairs, worst, strict=True):
+        _risks(top, main, outside, largest)
+        _ratios(bottom, main.cells, names)
+        top.set_title(f"$D_0 = {main.first.dim}$, $r = {main.first.smoothness:g}$")
+    axes[0, 0].set_ylabel(curves.RISK_LABEL)
+    axes[1, 0].set_ylabel("risk / Pinsker's risk")
+    columns = 4 if len(pairs) > 1 else 2
+    handles = axes[1, 0].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=columns, columnspacing=1)
+    return figure

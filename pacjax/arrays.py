@@ -1,0 +1,49 @@
+"""The one check of an array that a user gives, and the one way to pad one."""
+
+from typing import Any
+
+import numpy as np
+
+from pacjax.errors import UsageError
+
+
+def check_array(name: str, values: Any, *shapes: tuple[int | str, ...]) -> np.ndarray:
+    """`values` as finite float64 of one of these shapes. A word stands for any length above 0."""
+    try:
+        if np.iscomplexobj(array := np.asarray(values)):
+            raise TypeError("Complex data not supported")
+        array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{name} must hold real numbers: {error}.") from error
+
+    def fits(shape: tuple[int | str, ...]) -> bool:
+        pairs = zip(shape, array.shape, strict=False)
+        return len(shape) == array.ndim and all(isinstance(a, str) or a == b for a, b in pairs)
+
+    if array.size == 0 or not any(map(fits, shapes)):
+        wanted = " or ".join(str(shape).replace("'", "") for shape in shapes)
+        raise UsageError(f"{name} has shape {array.shape}. Give it the shape {wanted}.")
+    if not np.isfinite(array).all():
+        where = tuple(np.argwhere(~np.isfinite(array))[0])
+        kind = "NaN" if np.isnan(array[where]) else "infinity"
+        raise UsageError(f"{name} contains {kind} in row {where[0]}. It must be finite.")
+    return array
+
+
+def check_masses(name: str, values: Any, rows: int) -> np.ndarray:
+    """One weight a row, none negative and not all zero."""
+    masses = check_array(name, values, (rows,))
+    if masses.min() < 0 or masses.max() == 0:
+        raise UsageError(
+            f"{name} runs from {masses.min():g} to {masses.max():g}. "
+            "Use weights that are not negative and not all zero."
+        )
+    return masses
+
+
+def padded(array: np.ndarray, *multiples: int) -> np.ndarray:
+    """Zeros take each leading axis up to a multiple, so that nearby shapes compile once."""
+    spare = [-size % multiple for size, multiple in zip(array.shape, multiples, strict=False)]
+    if not any(spare):
+        return array
+    return np.pad(array, [(0, count) for count in spare] + [(0, 0)] * (array.ndim - len(spare)))

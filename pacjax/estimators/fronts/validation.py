@@ -1,0 +1,61 @@
+"""Checks that the scikit-learn fronts share, of users' data and of the chains."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from pacjax.arrays import check_array, check_masses
+from pacjax.errors import UsageError
+from pacjax.sampling.convergence import converged
+
+
+def check_points(estimator: BaseEstimator, x: Any, reset: bool) -> np.ndarray:
+    """`x` as finite float64 of shape (n, dim). With `reset`, the estimator learns `dim`."""
+    shape = x.shape if hasattr(x, "shape") else np.asarray(x).shape
+    if len(shape) != 2:
+        raise UsageError(
+            f"x must have shape (n, dim), but has shape {shape}. "
+            "Reshape your data with x.reshape(-1, 1) if there is one covariate."
+        )
+    points = validate_data(estimator, x, reset=reset, dtype=np.float64, ensure_all_finite=False)
+    return check_array("x", points, ("n", "dim"))
+
+
+def check_responses(y: Any, rows: int) -> np.ndarray:
+    """`y` as finite float64, with one entry or row for each row of x."""
+    if y is None:
+        raise UsageError("This estimator requires y to be passed, but the target y is None.")
+    return check_array("y", y, (rows,), (rows, "outputs"))
+
+
+def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    """Non-negative weights, all one by default."""
+    if sample_weight is None or np.isscalar(sample_weight):
+        sample_weight = np.full(rows, 1.0 if sample_weight is None else sample_weight)
+    return check_masses("sample_weight", sample_weight, rows)
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """From whatever scikit-learn accepts as `random_state`, or from a NumPy `Generator`."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
+
+
+def record_convergence(estimator: Any, mixing: Any, remedy: str) -> None:
+    """Set `converged_` and `diagnostics_`, and warn the caller of `fit` if the chains disagree."""
+    estimator.converged_, estimator.diagnostics_ = converged(mixing), dataclasses.asdict(mixing)
+    if not estimator.converged_:
+        rhat, draws, _ = mixing.worst()
+        warnings.warn(
+            f"The chains have not converged (R-hat {rhat:.3g}, {draws:.0f} effective draws at the "
+            f"worst point). Raise draws or {remedy}, or try a larger width or beta.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )

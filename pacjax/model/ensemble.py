@@ -1,0 +1,79 @@
+"""Evaluate many networks at many points, in blocks: bounded memory, one compilation a width."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+from pacjax.arrays import padded
+from pacjax.model.activations import Activation
+from pacjax.model.network import Weights, network
+
+_NETWORKS = 16
+_BLOCK = 2**13
+
+
+@partial(jax.jit, static_argnames="activation")
+def _block(hidden: Array, output: Array, x: Array, activation: Activation) -> Array:
+    return jax.lax.map(lambda w: network(Weights(*w), x, activation), (hidden, output))
+
+
+@partial(jax.jit, static_argnums=0)
+def _activate_block(activation: Activation, block: Array) -> Array:
+    return activation(block)
+
+
+def activate(activation: Activation, u: np.ndarray) -> np.ndarray:
+    """The activation on NumPy arrays in float64. Blocks of one size need one compilation."""
+    flat = padded(u.astype(float).ravel(), _BLOCK)
+    with jax.enable_x64(True):
+        for block in flat.reshape(-1, _BLOCK):
+            block[:] = np.asarray(_activate_block(activation, block))
+    return flat[: u.size].reshape(u.shape)
+
+
+def _pieces(
+    hidden: np.ndarray, output: np.ndarray, x: np.ndarray, activation: Activation
+) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    size = 32 if len(x) <= 32 else 512  # The short block serves the convergence probes.
+    for first in range(0, len(x), size):
+        points = slice(first, min(first + size, len(x)))
+        for start in range(0, len(hidden), _NETWORKS):
+            networks = slice(start, min(start + _NETWORKS, len(hidden)))
+            weights = [padded(layer[networks], _NETWORKS) for layer in (hidden, output)]
+            with jax.enable_x64(True):
+                values = np.asarray(_block(*weights, padded(x[points], size), activation))
+            yield networks, points, values[: networks.stop - start, : points.stop - first]
+
+
+def evaluate(
+    hidden: Float[np.ndarray, "networks inputs width"],
+    output: Float[np.ndarray, "networks width outputs"],
+    x: Float[np.ndarray, "points dim"],
+    activation: Activation,
+) -> Float[np.ndarray, "networks points outputs"]:
+    """Every network at every point, in float64."""
+    values = np.empty((len(hidden), len(x), output.shape[2]))
+    for networks, points, piece in _pieces(hidden, output, x, activation):
+        values[networks, points] = piece
+    return values
+
+
+def moments(
+    hidden: Float[np.ndarray, "networks inputs width"],
+    output: Float[np.ndarray, "networks width outputs"],
+    x: Float[np.ndarray, "points dim"],
+    activation: Activation,
+) -> tuple[Float[np.ndarray, "points outputs"], Float[np.ndarray, "points outputs"]]:
+    """Mean and variance over the networks, without holding all their values."""
+    origin, total, squares = np.zeros((3, len(x), output.shape[2]))
+    for networks, points, piece in _pieces(hidden, output, x, activation):
+        if networks.start == 0:
+            origin[points] = piece[0]  # The spread can be 1e-8 of the values, so shift first.
+        shifted = piece - origin[points]
+        total[points] += shifted.sum(axis=0)
+        squares[points] += (shifted**2).sum(axis=0)
+    mean = total / len(hidden)
+    return origin + mean, np.maximum(squares / len(hidden) - mean**2, 0.0)

@@ -1,0 +1,1 @@
+"""All that serves the lecture notes: constructions, their training, Rademacher complexity."""

@@ -1,0 +1,1 @@
+"""Simulated regression problems: a trial, its risk, and curves of trials over n."""

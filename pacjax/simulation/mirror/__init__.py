@@ -1,0 +1,1 @@
+"""Simulated problems for mirror averaging, which three experiments share."""

@@ -1,0 +1,163 @@
+"""What the three mirror-averaging experiments share: their cells and their claims."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pacjax.evidence.claims import Claim, Role, Statement, guarded
+from pacjax.evidence.intervals import (
+    FAMILY_ALARM,
+    positive_mean_interval,
+    ratio_interval,
+    slope_interval,
+    student_interval,
+)
+from pacjax.simulation.curves import RateCurves
+from pacjax.simulation.mirror import exact
+from pacjax.simulation.mirror.figures import draw_fits, draw_risks
+from pacjax.simulation.mirror.problems import get_problem
+from pacjax.simulation.mirror.trial import TASK, MirrorTrial
+from pacjax.simulation.sizes import Sizes, expected_slope
+from pacjax.sweep.cells import Cell, Cost
+from pacjax.targets.classes import TargetClass
+from pacjax.theory.rates import sobolev_exponent
+from pacjax.theory.temperatures import choose_temperature
+
+CURVE = ["variant", "target", "smoothness"]
+SLOPE_TOLERANCE = 0.1
+SHORTCUT_SHARE = 0.1  # Of the risk.
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True)
+class MirrorSettings(Sizes):
+    """The part of an experiment's settings that mirror.toml declares, and the noise level."""
+
+    target: Sequence[TargetClass] = ()
+    smoothness: Sequence[float] = ()
+    points: int
+    strata: int
+    dictionaries: int
+    noise: float | None = None
+    beta: float | None = None
+    draws: int | None = None
+
+    def trial_cells(self, problem: str, design: str = "uniform") -> Iterator[Cell]:
+        """A curve for each target class and smoothness."""
+        kind = get_problem(problem, self.noise)
+        # Theorem 2 applies at this temperature, which is β itself for a squared loss.
+        temperature = 2 * choose_temperature(self.beta, kind.threshold) / kind.curvature
+        variant = {"regression": f"{design} design"}.get(problem, problem)
+        how = self.points, self.strata, design, self.noise, self.beta, self.draws
+        for target, r in itertools.product(self.target, self.smoothness):
+            labels = {"variant": variant, "theory": expected_slope(target, r, 1)}
+            for n, width in self.widths(temperature, 1, sobolev_exponent(r, 1)):
+                for replicate in range(self.replicates_at(width, 1)):
+                    yield MirrorTrial(problem, target, 1, r, n, width, replicate, *how).cell(labels)
+
+    def exact_cells(self, problem: str) -> Iterator[Cell]:
+        """The checks on finite dictionaries."""
+        own = {"problem": problem, "noise": self.noise}
+        cost = Cost(0.2 + 3e-3 * self.dictionaries, shape=problem)
+        yield Cell(exact.DICTIONARIES, {**own, "dictionaries": self.dictionaries}, {}, cost)
+        yield Cell(exact.STRATA, {**own, "strata": self.strata}, {}, Cost(shape=problem))
+
+
+def _fits(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that hold a fit, with the middle of each bound's bracket."""
+    fits = table[table["task"] == TASK.name].astype({"converged": bool, "n": int})
+    middles = {b: np.sqrt(fits[f"{b}_low"] * fits[f"{b}_high"]) for b in ("bound", "theorem")}
+    return fits.assign(**middles)
+
+
+def _bound_claim(statement: Statement, fits: pd.DataFrame, bound: str) -> Claim:
+    """Each end of the interval takes the end of the bound's bracket that is against it."""
+
+    def judge(rows: pd.DataFrame) -> Claim:
+        groups = [group for _, group in rows.groupby([*CURVE, "n"])]
+        alarm, columns = (
+            FAMILY_ALARM / max(len(groups), 1),
+            (bound, f"{bound}_high", f"{bound}_low"),
+        )
+        value, low, high = (
+            [positive_mean_interval(g["risk"] / g[column], alarm)[end] for g in groups]
+            for end, column in enumerate(columns)
+        )
+        return statement.all_at_most((value, low, high), 1.0)
+
+    return guarded(judge, fits, [*CURVE, "n"])
+
+
+def _shortcut_claim(fits: pd.DataFrame) -> Claim:
+    text = f"Strata and sampling add at most {SHORTCUT_SHARE:.0%} to the risk of the full average"
+
+    def judge(rows: pd.DataFrame) -> Claim:
+        rows = rows.assign(size=rows.groupby([*CURVE, "n"]).ngroup())
+        share = ratio_interval(rows.assign(risk=rows["shortcut"]), rows, x="size")
+        return Statement(text, "paper Equation 7").at_most(share, SHORTCUT_SHARE)
+
+    return guarded(judge, fits, [*CURVE, "n"])
+
+
+def _strata_claim(statement: Statement, rows: pd.DataFrame, column: str) -> Claim:
+    gaps, errors = (np.concatenate(rows[name].tolist()) for name in (column, f"{column}_error"))
+    freedom, alarm = rows["repeats"].min() - 1, FAMILY_ALARM / len(gaps)
+    pairs = zip(np.abs(gaps), errors, strict=True)
+    value, low, high = np.transpose([student_interval(*p, freedom, alarm) for p in pairs])
+    return statement.never_above((value, low, high), 0.0, ROUNDING)
+
+
+def _exact_claims(table: pd.DataFrame, section: str) -> Iterator[Claim]:
+    for row in table[table["task"] == exact.DICTIONARIES.name].itertuples():
+        text = "Exact risk on random finite dictionaries is within (1), as a ratio, at"
+        yield Statement(f"{text} the threshold β; {row.problem}", section).at_most(
+            row.ratio, 1.0, ROUNDING
+        )
+        cold = f"{text} 1/{1 / exact.CONTROL_SHARE:g} of the threshold; {row.problem}"
+        yield Statement(cold, section, Role.CONTROL).at_most(row.ratio_cold, 1.0, ROUNDING)
+    rows, source = table[table["task"] == exact.STRATA.name], "paper Equation 8"
+    text = "give the exact weights of a finite dictionary on average (largest gap)"
+    yield _strata_claim(Statement(f"Stratified prefixes {text}", source), rows, "gap")
+    equal = Statement(f"Strata that all weigh the same {text}", source, Role.CONTROL)
+    yield _strata_claim(equal, rows, "gap_equal")
+
+
+class MirrorResults:
+    """The claims, the slopes and the figures that follow from an experiment's table."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.table, self.fits = table, _fits(table)
+        self.curves = RateCurves(
+            self.fits, (), case=CURVE, named=CURVE[:2], tolerance=lambda dim: SLOPE_TOLERANCE
+        )
+
+    def claims(self, section: str) -> Iterator[Claim]:
+        """The bounds, the slopes, the shortcut, and the exact checks with their controls."""
+        text = "Risk of the clipped networks' average, as a share of {}, is at most 1 at every size"
+        for bound, name, source in (
+            ("bound", "the right side of (1)", "paper Equation 1"),
+            ("theorem", "the bound from (6)", "paper Theorem 2"),
+        ):
+            yield _bound_claim(Statement(text.format(name), source), self.fits, bound)
+        for curve in self.curves:
+            yield from (curve.upper(section), curve.sharp())
+        yield _shortcut_claim(self.fits)
+        yield from _exact_claims(self.table, section)
+
+    def figures(self, risk: str, value: str, last: bool = False) -> dict[str, Figure]:
+        """The risks and some fits, with these labels on their y axes."""
+        return {"risk": draw_risks(self.curves, risk, last), "fits": draw_fits(self.fits, value)}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """`slope_from_8` leaves out narrower networks, whose prior is too flat for the target."""
+        each = [curve.cells for curve in self.curves]
+        slopes = self.curves.slopes.assign(
+            decades=[np.log10(cells["n"].max() / cells["n"].min()) for cells in each],
+            slope_from_8=[slope_interval(cells[cells["width"] >= 8]).value for cells in each],
+            shortcut=[(cells["shortcut"] / cells["risk"]).mean() for cells in each],
+        )
+        return {"slopes": slopes}

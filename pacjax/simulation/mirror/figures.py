@@ -1,0 +1,56 @@
+"""The figures of the three mirror-averaging experiments."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pacjax.report import curves, style
+from pacjax.simulation.curves import Curve, RateCurves
+
+_LINES = {"bound": "dashed", "theorem": "dotted", "risk_last": "dashdot"}
+
+
+def _title(row: pd.Series) -> str:
+    return row.variant + ("" if row.target == "sobolev" else f", {style.literal(row.target)}")
+
+
+def _curve(panel: Axes, curve: Curve, look: dict, last: bool) -> None:
+    curve.plot(panel, f"$r = {curve.first.smoothness:g}$", look)
+    sizes = curve.cells.groupby("n")[[*_LINES, "bound_low", "bound_high"]].mean()
+    n, colour = sizes.index.to_numpy(float), look["color"]
+    for column, line in _LINES.items():
+        if last or column != "risk_last":
+            panel.plot(n, sizes[column], linestyle=line, color=colour, linewidth=0.9)
+    panel.fill_between(n, sizes["bound_low"], sizes["bound_high"], color=colour, alpha=0.15, lw=0)
+
+
+def draw_risks(measured: RateCurves, label: str, last: bool) -> Figure:
+    """The risk under its two bounds. With `last`, also that of the last posterior's mean."""
+    groups, fits = measured.panels("variant", "target"), measured.table
+    orders = sorted(fits["smoothness"].unique())
+    figure, axes = style.grid(len(groups), height=2.9)
+    for panel, group in zip(axes, groups, strict=True):
+        for curve in group:
+            _curve(panel, curve, style.look(orders.index(curve.first.smoothness)), last)
+        panel.set(xlabel="sample size $n$", ylabel=label, title=_title(group[0].first))
+        panel.legend(title="slope (theory)", title_fontsize=7, loc="lower left", handletextpad=0.2)
+    lines = {"dotted": "Theorem 2", "dashed": "right side of (1)", "solid": "theoretical slope"}
+    curves.key_below(figure, fits, **lines, **({"dashdot": "last posterior"} if last else {}))
+    return figure
+
+
+def draw_fits(fits: pd.DataFrame, label: str) -> Figure:
+    """The first replicate of the first curve, at up to three sizes."""
+    rows = curves.three_sizes(fits[fits["replicate"] == 0], ["variant", "target", "smoothness"])
+    figure, axes = style.panels(1, len(rows), height=2.4, sharey=True)
+    for panel, (_, row) in zip(axes[0], rows.iterrows(), strict=True):
+        x = (2 * np.arange(len(row.line_target)) + 0.5) / row.points
+        panel.plot(x, row.line_target, color="black", label=r"target $f_\mathbf{P}$")
+        panel.plot(x, row.line_fit, color=style.COLOURS[1], label=r"mirror average $\hat f_n$")
+        health = "" if row.converged else " (unconverged)"
+        panel.set(xlabel="$x$", title=f"$n = {row.n}$, $D_1 = {row.width:g}${health}")
+    axes[0, 0].set_ylabel(label)
+    figure.suptitle(f"{_title(rows.iloc[0])}, $r = {rows['smoothness'].iloc[0]:g}$", fontsize=8.5)
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    return figure

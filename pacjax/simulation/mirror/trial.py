@@ -1,0 +1,194 @@
+"""The mirror-averaging cell: one data set, the aggregate's risk, and the two bounds on it."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pacjax.errors import check_count
+from pacjax.estimators.mirror.average import MAX_N, MirrorAverage, MirrorSampler, fit_mirror
+from pacjax.estimators.mirror.path import ClippedModel, Tally, follow
+from pacjax.model.activations import get_activation
+from pacjax.model.network import Prior, Weights
+from pacjax.model.observations import midpoint_grid
+from pacjax.sampling.convergence import converged
+from pacjax.sampling.settings import MAX_WIDTH
+from pacjax.simulation import designs, priors
+from pacjax.simulation.mirror import problems
+from pacjax.simulation.trial import shared_target
+from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
+from pacjax.targets.classes import TargetClass
+from pacjax.targets.drawing import class_scale, survey
+from pacjax.theory import bounds
+
+_RUNGS = 20  # Of the integral that gives the right side of (1).
+_RUNG_DRAWS = 16
+_BATCHES = 4
+_LINE_STEP = 2  # Every other point of the grid is kept for the figure.
+
+
+@functools.lru_cache(maxsize=64)
+def class_factor(target: TargetClass, smoothness: float) -> float:
+    """1 for a class that fills a fair part of [-1, 1]. Any other is scaled to a peak of 0.6."""
+    class_scale(target, smoothness, 1)  # Refuses a class that is identically zero.
+    peak = float(np.abs(survey(target, smoothness, 1)).max())
+    return 1.0 if 0.2 <= peak <= 0.8 else float(f"{0.6 / peak:.3g}")
+
+
+@dataclass(frozen=True)
+class MirrorTrial:
+    """The settings of one fit. `beta` is the problem's threshold if it is None."""
+
+    problem: str
+    target: TargetClass
+    dim: int
+    smoothness: float
+    n: int
+    width: int
+    replicate: int
+    points: int
+    strata: int
+    design: str = "uniform"
+    noise: float | None = None
+    beta: float | None = None
+    draws: int | None = None
+
+    @property
+    def kind(self) -> problems.Problem:
+        """The statistical problem."""
+        return problems.get_problem(self.problem, self.noise)
+
+    @property
+    def sampler(self) -> MirrorSampler:
+        """How the prefixes are chosen and sampled."""
+        return MirrorSampler(self.strata, draws=self.draws)
+
+    def model(self) -> ClippedModel:
+        """The prior depends on the class and the width, never on the drawn target or the data."""
+        size = class_factor(self.target, self.smoothness)
+        size *= class_scale(self.target, self.smoothness, self.dim)
+        rho2 = priors.default_rho2(self.width, 1.0 if self.problem == "density" else size)
+        prior, kind = Prior(priors.default_rho1(self.width, self.dim), rho2), self.kind
+        beta = self.beta or kind.threshold
+        return ClippedModel(kind.loss, kind.bounds, beta, self.width, get_activation("tanh"), prior)
+
+    def profile(self, seeds: Seeds, grid: np.ndarray) -> np.ndarray:
+        """The same function of the class at every n and in every problem."""
+        values = shared_target(seeds, self.target, self.dim, self.smoothness, self.replicate)(grid)
+        factor = class_factor(self.target, self.smoothness)
+        return np.clip(factor * values, -problems.REACH, problems.REACH)
+
+    def cell(self, labels: Mapping[str, Any]) -> Cell:
+        """This fit as a cell. Refuses one beyond the limits."""
+        check_count("n", self.n, most=MAX_N)
+        check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
+        class_factor(self.target, self.smoothness)
+        move = 2e-5 + 1e-8 * self.points * self.width * (1 + self.width / 200)
+        iterations = 2.5 * (self.strata + 2) * (self.draws or 64) + 2 * _RUNGS * _RUNG_DRAWS
+        cost = Cost(
+            0.1 + iterations * max(2, self.width // 12) * move,
+            self.sampler.megabytes(self.width, self.points, self.dim),
+            f"{self.problem} {self.width} {self.points}",
+        )
+        return Cell(TASK, vars(self), labels, cost)
+
+
+def right_side(
+    rng: np.random.Generator,
+    kind: problems.Problem,
+    model: ClippedModel,
+    x: np.ndarray,
+    truth: np.ndarray,
+    mu: np.ndarray,
+    n: int,
+    draws: int = _RUNG_DRAWS,
+) -> tuple[float, float, Weights]:
+    r"""A bracket of the infimum in (1), with $\beta/(n+1)$, and a network close to $f_P$.
+
+    The infimum is the mean over $m \in [0, n+1]$ of $E\,\ell(f_w, f_P)$ under the law proportional
+    to $\exp(-m\,\ell/\beta)\,\pi$. That falls with $m$, so the two Riemann sums enclose it.
+    """
+    lengths = np.append(0.0, np.geomspace(min(model.beta, 1 + n / 10), n + 1, _RUNGS))
+    law = kind.law(truth, mu)
+    tallies = [Tally(length * law.counts, law.responses) for length in lengths]
+    path = follow(rng, model, x, lengths, tallies, _RUNG_DRAWS, draws)
+    risks = problems.excess_risk(kind, truth, mu, model.values(path.hidden, path.output, x))
+    means, steps, best = risks.mean(axis=1), np.diff(lengths) / (n + 1), int(risks[-1].argmin())
+    close = Weights(path.hidden[-1, best], path.output[-1, best][:, None])  # type: ignore[arg-type]
+    return float(steps @ means[1:]), float(steps @ means[:-1]), close
+
+
+def _theorem_2(
+    trial: MirrorTrial, x: np.ndarray, truth: np.ndarray, mu: np.ndarray, close: Weights
+) -> Result:
+    """A bracket of the square of (6): its infimum lies between 0 and one network's distance."""
+    model, scale = trial.model(), trial.kind.curvature / 2
+    inputs = np.insert(x, 0, 1.0, axis=1)
+    measure = bounds.Measure.on_points(inputs, mu)
+    setup = bounds.Setup("tanh", measure, model.width, model.prior, trial.n, model.beta / scale)
+    hidden, output = (
+        layer * min(1.0, radius / float(np.linalg.norm(layer)))
+        for layer, radius in zip(close, setup.radii, strict=True)
+    )
+    distance = math.sqrt(mu @ (np.tanh(inputs @ hidden) @ output[:, 0] - truth) ** 2)
+    return {
+        "theorem_low": scale * bounds.corollary_15(setup),
+        "theorem_high": scale * bounds.theorem_2(setup, Weights(hidden, output), distance),
+    }
+
+
+def _risks(
+    trial: MirrorTrial, average: MirrorAverage, x: np.ndarray, truth: np.ndarray, mu: np.ndarray
+) -> Result:
+    """`shortcut` is what strata and sampling add to `risk`, judged by independent chains."""
+    risk = functools.partial(problems.excess_risk, trial.kind, truth, mu)
+    values = average.functions(x)
+    series = np.einsum("s,csdp->cdp", average.shares, values)
+    estimate = series.mean(axis=(0, 1))
+    batches = np.array_split(series, min(_BATCHES, series.shape[1]), axis=1)
+    batch_risks = risk(np.concatenate([batch.mean(axis=1) for batch in batches]))
+    shortcut = (risk(series.mean(axis=1)).mean() - risk(estimate)) / (len(series) - 1)
+    result = {
+        "risk": risk(estimate),
+        "risk_error": math.hypot(batch_risks.std(ddof=1) / math.sqrt(len(batch_risks)), shortcut),
+        "shortcut": shortcut,
+        "risk_last": risk(values[:, -1].mean(axis=(0, 1))),
+        "integral": mu @ estimate if trial.problem == "density" else None,
+    }
+    if trial.replicate == 0:
+        result |= {"line_target": truth[::_LINE_STEP], "line_fit": estimate[::_LINE_STEP]}
+    return result
+
+
+def compute(seeds: Seeds, **settings: Any) -> Result:
+    """One cell."""
+    trial = MirrorTrial(**settings)
+    kind, model, grid = trial.kind, trial.model(), midpoint_grid(trial.points, trial.dim)
+    x, mu = designs.centred(grid), problems.design_masses(trial.design, grid[:, 0])
+    truth = kind.truth(trial.profile(seeds, grid), mu)
+
+    def prefixes(lengths: np.ndarray) -> list[Tally]:
+        return list(kind.simulate(seeds.rng("data"), kind.law(truth, mu), lengths))
+
+    average, health = fit_mirror(seeds.rng(), model, x, trial.n, prefixes, trial.sampler)
+    low, high, close = right_side(seeds.rng("bound"), kind, model, x, truth, mu, trial.n)
+    figures = {
+        **_risks(trial, average, x, truth, mu),
+        "bound_low": low,
+        "bound_high": high,
+        **_theorem_2(trial, x, truth, mu, close),
+        "rhat": max(health.rhat, health.rhat_last),
+        "rhat_hidden": health.rhat_hidden,
+        "ess_min": health.ess_min,
+        "nuts": health.nuts,
+    }
+    kept = {name: rounded(value, 4) for name, value in figures.items() if value is not None}
+    return {**kept, "draws_used": health.draws, "converged": converged(health)}
+
+
+TASK = Task(
+    "mirror", 1, compute, verify={"risk": "risk_error", "bound_low": 0.6, "theorem_low": 1e-3}
+)

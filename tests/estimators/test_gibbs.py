@@ -1,0 +1,180 @@
+"""The aggregate as a whole: against importance sampling, and as a scikit-learn estimator."""
+
+import functools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.datasets import load_diabetes
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from pacjax import GibbsRegressor
+from pacjax.estimators.gibbs import diagnose, fit_gibbs
+from pacjax.model.activations import ACTIVATIONS
+from pacjax.model.network import Prior
+from pacjax.model.observations import Observations
+from pacjax.sampling.convergence import converged
+from pacjax.sampling.diagnostics import effective_draws, probe_points, worst_rhat
+from pacjax.sampling.kernels import Draws
+from pacjax.sampling.settings import Sampler
+
+TANH = ACTIVATIONS["tanh"]
+X, NEW = np.array([[-1.0], [0.0], [1.0]]), np.array([[-0.5], [0.8], [2.0]])
+Y, WEIGHTS = np.array([[-0.8, 0.3], [0.4, 0.9], [0.9, -0.2]]), np.array([1.0, 2.0, 1.5])
+MODEL = {"width": 2, "rho1": 1.5, "rho2": 0.8, "beta": 1.0}
+Z_LIMIT = stats.norm.isf(1e-4 / 24)  # Up to 12 two-sided comparisons: false alarms 1e-4 a test.
+
+
+@functools.cache
+def by_importance_sampling(outputs):
+    """First and second moments of f_w, with errors, from prior draws of all the weights."""
+    rng, count = np.random.default_rng(0), 1_000_000
+    hidden, output = (
+        1.5 * rng.normal(size=(count, 2, 2)),
+        0.8 * rng.normal(size=(count, 2, outputs)),
+    )
+    values = np.tanh(np.insert(np.vstack([X, NEW]), 0, 1, axis=1) @ hidden) @ output
+    weight = np.exp(-((values[:, :3] - Y[:, :outputs]) ** 2).sum(axis=2) @ WEIGHTS)
+    weight /= weight.sum()
+    powers = np.hstack([values[:, 3:], values[:, 3:] ** 2]).reshape(count, -1)
+    return weight @ powers, np.sqrt(weight**2 @ (powers - weight @ powers) ** 2)
+
+
+def assert_matches_the_posterior(draws, outputs):
+    powers = np.concatenate([draws, draws**2], axis=2).reshape(*draws.shape[:2], -1)
+    exact, exact_error = by_importance_sampling(outputs)
+    error = np.hypot(powers.std(axis=(0, 1)) / np.sqrt(effective_draws(powers)), exact_error)
+    assert error.max() < 0.03
+    assert np.abs((powers.mean(axis=(0, 1)) - exact) / error).max() < Z_LIMIT
+    return exact.reshape(2, 3, outputs), error.reshape(2, 3, outputs)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "outputs"), [("units", 1), ("units", 2), ("nuts", 2), ("joint", 2)]
+)
+def test_aggregate_and_spread_match_importance_sampling(kernel, outputs):
+    """Collapsed and joint samplers meet the same reference, and so agree."""
+    model = GibbsRegressor(**MODEL, warmup=200, draws=4000, kernel=kernel)
+    model.fit(X, Y[:, :outputs], sample_weight=WEIGHTS)
+    draws = model.sample_functions(NEW)
+    assert draws.shape == (2, 4000, 3, outputs)
+    assert model.converged_
+    assert model.diagnostics_["iterations"] == 4200
+    (first, _), (error, _) = assert_matches_the_posterior(draws, outputs)
+    mean, std = model.predict(NEW, return_std=True)
+    assert np.abs((mean - first) / error).max() < Z_LIMIT
+    np.testing.assert_allclose(std, draws.std(axis=(0, 1)), rtol=1e-9)
+
+
+def test_vmapped_chains_have_the_same_law_as_sequential_ones():
+    data, sampler = (
+        Observations(X, WEIGHTS, Y[:, :1]),
+        Sampler("units", 8, 50, 1000, batching="vmap"),
+    )
+    posterior, _ = fit_gibbs(np.random.default_rng(5), data, 2, TANH, Prior(1.5, 0.8), 1.0, sampler)
+    assert_matches_the_posterior(posterior.functions(NEW), outputs=1)
+
+
+def test_chains_with_a_frozen_hidden_layer_are_flagged():
+    """Output noise this large hides the stuck layer from the R-hat of the predictions."""
+    rng = np.random.default_rng(0)
+    hidden = np.repeat(rng.normal(size=(2, 1, 2, 200)), 400, axis=1)
+    mean = np.repeat(0.02 * rng.normal(size=(2, 1, 200, 1)), 400, axis=1)
+    potential = np.repeat(rng.normal(size=(2, 1)), 400, axis=1)
+    draws = Draws(
+        hidden, mean + rng.normal(size=mean.shape), mean, potential, np.zeros((2, 400, 3))
+    )
+    health = diagnose(draws, 400, Prior(1, 1), TANH, probe_points(X))
+    assert health.rhat < 1.1
+    assert health.ess_min > 20
+    assert not converged(health)
+
+
+def test_diagnostics_do_not_depend_on_the_scale():
+    walk = np.random.default_rng(0).normal(size=(2, 200, 1)).cumsum(axis=1)
+    assert effective_draws(1e-17 * walk) == pytest.approx(effective_draws(walk))
+    assert worst_rhat(1e-17 * walk) == pytest.approx(worst_rhat(walk))
+    assert worst_rhat(walk[:1]) > 1.1
+
+
+def wave(n=120):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1000, 5000, (n, 1))
+    truth = 3e6 + 1e5 * np.sin(x[:, 0] / 500)
+    return x, truth + 1e4 * rng.normal(size=n), truth
+
+
+def test_defaults_handle_unscaled_data_and_estimate_the_noise():
+    x, y, truth = wave()
+    model = GibbsRegressor().fit(x, y)
+    mean, std = model.predict(x, return_std=True)
+    assert model.converged_
+    assert mean.shape == std.shape == (120,)
+    assert np.sqrt(np.mean((mean - truth) ** 2)) < 6e3
+    assert np.mean(np.abs(mean - truth) < 2 * std) > 0.85
+    assert np.sqrt(model.beta_ / 4) * y.std() == pytest.approx(1e4, rel=0.25)
+    np.testing.assert_array_equal(GibbsRegressor().fit(x, y).predict(x), mean)
+
+
+def test_pipeline_and_cross_validation_on_real_data():
+    x, y = load_diabetes(return_X_y=True, scaled=False)
+    scores = [
+        cross_val_score(make_pipeline(StandardScaler(), model), x, y, cv=2).mean()
+        for model in (GibbsRegressor(), RidgeCV())
+    ]
+    assert scores[0] > scores[1] - 0.03
+
+
+def test_starved_chains_warn():
+    x, y, _ = wave()
+    with pytest.warns(ConvergenceWarning, match="R-hat"):
+        model = GibbsRegressor(warmup=1, draws=5).fit(x, y)
+    assert not model.converged_
+    assert model.sample_functions(x[:7]).shape == (2, 5, 7)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "data", "message"),
+    [
+        ({"beta": 0}, {}, "beta must be positive"),
+        ({"rho1": -1.0}, {}, "rho1 must be positive.*-1"),
+        ({"rho2": float("nan")}, {}, "rho2 must be positive"),
+        ({"width": 0}, {}, "width must be a whole number"),
+        ({"width": 10**6}, {}, "limit of 1024"),
+        ({"activation": "tahn"}, {}, "Did you mean 'tanh'"),
+        ({"kernel": "nut"}, {}, "Did you mean 'nuts'"),
+        ({}, {"x": [[0.0], [np.nan], [1.0]]}, "x contains NaN in row 1"),
+        ({}, {"y": [0, 1, np.inf]}, "y contains infinity in row 2"),
+        ({}, {"y": [0, 1]}, r"y has shape \(2,\). Give it the shape \(3,\)"),
+        ({}, {"x": [0, 1, 2]}, r"shape \(n, dim\)"),
+        ({}, {"sample_weight": [1, -1, 1]}, "not negative"),
+    ],
+)
+def test_bad_input_gets_one_line(parameters, data, message):
+    with pytest.raises(ValueError, match=message) as caught:
+        GibbsRegressor(**parameters).fit(**{"x": X, "y": Y[:, 0], **data})
+    assert "\n" not in str(caught.value)
+
+
+def test_predicting_before_fitting_is_refused():
+    with pytest.raises(NotFittedError):
+        GibbsRegressor().predict(X)
+
+
+def test_import_is_light_and_a_fit_leaves_jax_settings_alone():
+    program = """
+import sys, pacjax, pacjax.cli
+pacjax.cli.list_command()
+assert not {"jax", "pandas", "matplotlib", "numpy"} & set(sys.modules)
+model = pacjax.GibbsRegressor(width=2, kernel="units").fit([[0], [1], [2]], [0, 1, 0])
+import jax
+assert model.predict([[1]]).dtype == "float64" and jax.numpy.ones(1).dtype == "float32"
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -1,0 +1,62 @@
+"""What is committed under results/, and what earlier releases stored."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import pacjax
+from pacjax.report.scoreboard import STATEMENTS
+from pacjax.study.catalogue import experiments
+from pacjax.sweep.files import FORMAT
+
+ROOT = Path(__file__).parents[2]
+RESULTS = ROOT / "results"
+EVERY = pytest.mark.parametrize("name", experiments())
+
+
+def claims(name):
+    return pd.read_csv(RESULTS / name / "claims.csv")
+
+
+@EVERY
+def test_smoke_profile_runs_and_published_cells_verify(cli, tmp_path, name):
+    cli("run", name, "--profile", "smoke", "--jobs", 1)
+    assert len(pd.read_csv(tmp_path / "runs" / name / "claims.csv")) > 0
+    assert list((tmp_path / "runs" / name).glob("*.pdf"))
+    assert "agree" in cli("verify", name, "--out", RESULTS, "--jobs", 1)
+
+
+@EVERY
+def test_published_claims_follow_from_the_stored_cells(name):
+    results, published = pacjax.load(name, RESULTS), claims(name)
+    assert (results.run["profile"], results.run["seed"], results.run["overrides"]) == (
+        "full",
+        0,
+        {},
+    )
+    assert results.failed.empty
+    columns = ["claim", "source", "role", "verdict", "measured", "reference"]
+    pd.testing.assert_frame_equal(results.claims[columns], published[columns], check_dtype=False)
+    assert set(results.figures) == set(experiments()[name].figures)
+    assert "contradicted" in set(published.query("role == 'control'")["verdict"])
+    assert set(published.query("role == 'erratum'")["verdict"]) <= {"contradicted"}
+
+
+def test_every_statement_of_the_sources_has_a_verdict():
+    judged = pd.concat(map(claims, experiments())).query("role != 'control'")
+    assert set(STATEMENTS) <= set(judged["source"])
+
+
+def test_results_stay_small():
+    assert sum(path.stat().st_size for path in RESULTS.rglob("*") if path.is_file()) < 25e6
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_run_stored_in_each_format_opens_whole(cli, tmp_path, version):
+    stored = ROOT / "tests/stored" / f"format-{version}"
+    shutil.copytree(stored, tmp_path / "runs")
+    cli("figures")
+    before, after = (pd.read_csv(top / "rate/cells.csv") for top in (stored, tmp_path / "runs"))
+    pd.testing.assert_frame_equal(after[before.columns], before)
