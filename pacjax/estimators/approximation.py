@@ -27,7 +27,15 @@ _RATE = 0.3  # Adam's first step, in the same units.
 
 @dataclass(frozen=True)
 class Approximant:
-    """A network, and the root mean square `errors` on the fitted points of every restart."""
+    r"""The network that `best_network` found. Call it on (points, dim) for one value a point.
+
+    Attributes:
+        hidden: $w_1$. Its first row holds the biases.
+        output: $w_2$.
+        activation: $\sigma$.
+        errors: The root mean square error of every restart on the fitted points. This network has
+            the least.
+    """
 
     hidden: Float[np.ndarray, "inputs width"]
     output: Float[np.ndarray, "width 1"]
@@ -39,7 +47,14 @@ class Approximant:
 
 
 def padded_width(width: int) -> int:
-    """The width that is compiled; the spare units are switched off."""
+    """The width that is compiled; the spare units are switched off.
+
+    Args:
+        width: The number of hidden units $D_1$.
+
+    Returns:
+        The least power of two that holds them, and at least 16.
+    """
     return max(16, 1 << (width - 1).bit_length())
 
 
@@ -89,10 +104,23 @@ def best_network(
     steps: int = 400,
     restarts: int = 3,
 ) -> Approximant:
-    """Fit `width` units to the values `y` at the points `x`, and keep the best restart.
+    r"""Minimise $\sum_i (y_i - f_w(x_i))^2$ over unbounded weights, and keep the best restart.
 
-    The network has biases and takes `x` as given. Its weights are not bounded. With no `steps` the
-    hidden layer stays at its random start.
+    Args:
+        rng: The source of the starts.
+        x: The points, of shape (n, dim), or (n,) for one covariate.
+        y: The function's value at each.
+        width: The number of hidden units $D_1$, at most `MAX_WIDTH`.
+        activation: $\sigma$, or its name.
+        steps: The number of Adam steps. With 0, the hidden layer stays at its random start.
+        restarts: The number of starts.
+
+    Returns:
+        The network, which has biases and takes `x` as given.
+
+    Raises:
+        UsageError: If the data are not finite or of these shapes, a count is out of range, the
+            activation is unknown, or every fit gives NaN.
     """
     points, values = check_data(x, y)
     check_count("width", width, most=MAX_WIDTH)

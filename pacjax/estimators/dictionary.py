@@ -49,10 +49,16 @@ def _noise_rule(law: str, panel: float, points: int) -> tuple[np.ndarray, np.nda
 
 @dataclass(frozen=True, eq=False, init=False)
 class Dictionary:
-    r"""Functions $f_j$, given by their `values` at the $n$ design points, and a `prior` on them.
+    r"""Finitely many functions $f_j$ on a design of $n$ points, with a prior $\pi_j$.
 
-    The prior is uniform by default, and is scaled to sum to one. Norms are those of the design:
-    $\|g\|^2 = \sum_i g(x_i)^2/n$.
+    Norms are those of the design: $\|g\|^2 = \sum_i g(x_i)^2/n$.
+
+    Args:
+        values: $f_j(x_i)$, one row a function.
+        prior: One mass a function, uniform by default. It is scaled to sum to one.
+
+    Raises:
+        UsageError: If an array is not finite or of the wrong shape, or a mass is not positive.
     """
 
     values: Float[np.ndarray, "functions points"]
@@ -79,7 +85,20 @@ class Dictionary:
         return np.asarray(self.values - check_array("truth", truth, self.values.shape[1:]))
 
     def right_side(self, truth: ArrayLike, beta: float) -> float:
-        r"""The infimum in (2): $-(\beta/n) \log \sum_j \pi_j \exp(-n \|f_j - f_P\|^2/\beta)$."""
+        r"""The infimum in (2), in closed form.
+
+        $$-\frac{\beta}{n} \log \sum_j \pi_j \exp(-n \|f_j - f_P\|^2/\beta)$$
+
+        Args:
+            truth: $f_P$ at the design points.
+            beta: The temperature $\beta$.
+
+        Returns:
+            The bound on `risk`, with $C_{PB} = 1$.
+
+        Raises:
+            UsageError: If `truth` is not one finite value a point, or `beta` not a positive number.
+        """
         exponents = -np.sum(self._errors(truth) ** 2, axis=1) / check_positive("beta", beta)
         shortfall = self.prior @ np.expm1(exponents)  # Keeps its digits when the sum is near 1.
         log = np.log1p(shortfall) if shortfall > -0.5 else logsumexp(exponents, b=self.prior)
@@ -88,9 +107,22 @@ class Dictionary:
     def risk(
         self, truth: ArrayLike, beta: float, law: str = "gaussian", noise: float = 1.0
     ) -> float:
-        r"""$E\|\hat f_n - f_P\|^2$ under independent errors of standard deviation `noise`.
+        r"""$E\|\hat f_n - f_P\|^2$, the left side of (2), under independent errors.
 
-        `truth` is $f_P$ at the design points. The cost grows exponentially with their number.
+        The cost grows exponentially with the number of design points.
+
+        Args:
+            truth: $f_P$ at the design points.
+            beta: The temperature $\beta$.
+            law: "gaussian", "uniform", "rademacher" or "laplace".
+            noise: The standard deviation $\sigma$ of an error.
+
+        Returns:
+            The risk, exact to rounding.
+
+        Raises:
+            UsageError: If the law is unknown, `truth` is not one finite value a point, `beta` or
+                `noise` is not a positive number, or the rule needs more than `MAX_NODES` nodes.
         """
         if law not in NOISE_LAWS:
             raise unknown_name("noise law", law, NOISE_LAWS)

@@ -30,9 +30,15 @@ _LEAST_RIDGE = 1e-13  # Of the Gram matrix's trace: below it, float64 cannot sol
 
 @dataclass(frozen=True)
 class TrainedNetwork:
-    """`squares` is its sum of squared errors, less the spread of the rows about their means.
+    r"""The network that `fit_erm` found at one penalty.
 
-    `freedom` is the trace of the hat matrix of the network linearised about these weights.
+    Attributes:
+        hidden: $w_1$. Its first row holds the biases.
+        output: $w_2$.
+        activation: $\sigma$.
+        penalty: $\lambda$.
+        squares: Its sum of squared errors, less the spread of the rows about their means.
+        freedom: The trace of the hat matrix of the network linearised about these weights.
     """
 
     hidden: Float[np.ndarray, "inputs width"]
@@ -43,11 +49,26 @@ class TrainedNetwork:
     freedom: float
 
     def predict(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
-        """The network's values, in float64."""
+        """Evaluate the network.
+
+        Args:
+            x: The points, without the constant coordinate.
+
+        Returns:
+            $f_w(x)$, in float64.
+        """
         return ensemble.evaluate(self.hidden[None], self.output[None], x, self.activation)[0]
 
     def mallows(self, noise: float) -> float:
-        """Mallows' $C_p$, which estimates the error on the design from the data alone."""
+        r"""Mallows' $C_p$, which estimates the error on the design from the data alone.
+
+        Args:
+            noise: The standard deviation $\sigma$ of one response.
+
+        Returns:
+            `squares` plus $2\sigma^2$ times `freedom`. This leaves out a constant that all fits to
+            the same data share.
+        """
         return self.squares + 2 * noise**2 * self.freedom
 
 
@@ -91,10 +112,28 @@ def fit_erm(
     steps: int = 200,
     restarts: int = 3,
 ) -> list[TrainedNetwork]:
-    """For each penalty, the restart with the least objective. It runs in float64.
+    r"""Minimise the penalised empirical risk along a path of penalties, in float64.
 
-    A restart begins at a prior draw and visits the penalties in the order given, with `steps` steps
-    of Adam from where the last one ended. So list them from the strongest to the weakest.
+    A restart begins at a prior draw and visits the penalties in the order given, each from where
+    the last one ended. So list them from the strongest to the weakest.
+
+    Args:
+        rng: The source of the starts.
+        data: The rows, grouped by point.
+        width: The number of hidden units $D_1$.
+        activation: $\sigma$.
+        prior: The scales $\rho_1$ and $\rho_2$ of the penalty and of the starts.
+        beta: The temperature $\beta$, which divides the squared errors.
+        penalties: The values of $\lambda$.
+        steps: The number of Adam steps at each penalty.
+        restarts: The number of starts.
+
+    Returns:
+        For each penalty, the restart with the least objective.
+
+    Raises:
+        UsageError: If `beta` is not a positive number, a penalty is negative or not finite, or
+            `width`, `steps` or `restarts` is not a positive integer.
     """
     check_positive("beta", beta)
     check_count("steps", steps)

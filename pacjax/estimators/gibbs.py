@@ -28,7 +28,14 @@ def _pooled(array: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Posterior:
-    """Draws of the weights. `output_mean` is the mean of `output` given `hidden`."""
+    r"""Draws of the weights, from which the aggregate and its spread are estimated.
+
+    Attributes:
+        hidden: The draws of $w_1$. The first of the inputs is the constant.
+        output: The draws of $w_2$.
+        output_mean: The mean of `output` given `hidden`. The aggregate uses it, as it varies less.
+        activation: $\sigma$.
+    """
 
     hidden: Float[np.ndarray, "chains draws inputs width"]
     output: Float[np.ndarray, "chains draws width outputs"]
@@ -38,24 +45,53 @@ class Posterior:
     def chain_means(
         self, x: Float[np.ndarray, "points dim"]
     ) -> Float[np.ndarray, "chains points outputs"]:
-        """Each chain's own estimate of the aggregate."""
+        r"""Each chain's own estimate of the aggregate.
+
+        Args:
+            x: The points, without the constant coordinate.
+
+        Returns:
+            $\hat f_n(x)$ by chain. Their spread measures the Monte Carlo error.
+        """
         pairs = zip(self.hidden, self.output_mean, strict=True)
         return np.stack([ensemble.moments(*pair, x, self.activation)[0] for pair in pairs])
 
     def mean(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
-        """The aggregate."""
+        r"""The aggregate $\hat f_n(x) = \int f_w(x)\, \hat\pi(dw)$.
+
+        Args:
+            x: The points, without the constant coordinate.
+
+        Returns:
+            Its estimate from all the chains.
+        """
         weights = _pooled(self.hidden), _pooled(self.output_mean)
         return ensemble.moments(*weights, x, self.activation)[0]
 
     def std(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
-        """The posterior standard deviation of $f_w(x)$."""
+        """The posterior standard deviation of $f_w(x)$.
+
+        Args:
+            x: The points, without the constant coordinate.
+
+        Returns:
+            Its estimate from all the chains, without the noise of a response.
+        """
         weights = _pooled(self.hidden), _pooled(self.output)
         return np.sqrt(ensemble.moments(*weights, x, self.activation)[1])
 
     def functions(
         self, x: Float[np.ndarray, "points dim"], conditional: bool = False
     ) -> Float[np.ndarray, "chains draws points outputs"]:
-        """Draws of $f_w(x)$, or of its mean given the hidden layer if `conditional`."""
+        """Evaluate every network that was drawn.
+
+        Args:
+            x: The points, without the constant coordinate.
+            conditional: Use `output_mean` for `output`.
+
+        Returns:
+            Draws of $f_w(x)$, or of its mean given the hidden layer if `conditional`.
+        """
         output = _pooled(self.output_mean if conditional else self.output)
         values = ensemble.evaluate(_pooled(self.hidden), output, x, self.activation)
         return values.reshape(*self.hidden.shape[:2], *values.shape[1:])
@@ -69,7 +105,18 @@ def _posterior(draws: Draws, prior: Prior, activation: Activation) -> Posterior:
 def diagnose(
     draws: Draws, iterations: int, prior: Prior, activation: Activation, probes: np.ndarray
 ) -> Diagnostics:
-    """Judge the draws by their predictions at the probe points."""
+    r"""Judge the draws by their predictions at the probe points.
+
+    Args:
+        draws: The sampler's draws, with each layer in units of its $\rho_\ell$.
+        iterations: The length of each chain, warm-up included. It is only recorded.
+        prior: The standard deviations $\rho_1$ and $\rho_2$.
+        activation: $\sigma$.
+        probes: The points at which to compare the chains, of shape (probes, dim).
+
+    Returns:
+        The R-hats, the effective numbers of draws, and the moves' mean health.
+    """
     posterior = _posterior(draws, prior, activation)
     shape = (*draws.potential.shape, -1)
     predictions = posterior.functions(probes).reshape(shape)
@@ -94,7 +141,25 @@ def fit_gibbs(
     beta: float,
     sampler: Sampler | None = None,
 ) -> tuple[Posterior, Diagnostics]:
-    """Sample the Gibbs posterior in float64, whatever the caller's JAX settings."""
+    r"""Sample the Gibbs posterior in float64, whatever the caller's JAX settings.
+
+    Args:
+        rng: The source of all the randomness.
+        data: The rows, grouped by point.
+        width: The number of hidden units $D_1$.
+        activation: $\sigma$.
+        prior: The standard deviations $\rho_1$ and $\rho_2$.
+        beta: The temperature $\beta$.
+        sampler: The moves and the lengths; `Sampler()` by default.
+
+    Returns:
+        The draws and their diagnostics. Chains that have not converged are returned without a
+        warning.
+
+    Raises:
+        UsageError: If `beta` is not a positive number, or `pacjax.sampling.settings.check_size`
+            refuses the width or the memory.
+    """
     sampler = sampler or Sampler()
     check_positive("beta", beta)
     check_size(width, len(data.points), data.points.shape[1] + 1, sampler)
@@ -118,9 +183,19 @@ def fit_random_features(
     prior: Prior,
     beta: float,
 ) -> Posterior:
-    """The aggregate over output weights alone, the hidden layer left at one prior draw.
+    r"""The aggregate over output weights alone, the hidden layer left at one prior draw.
 
-    It is exact: the one network that comes back is the posterior mean.
+    Args:
+        rng: The source of the hidden layer.
+        data: The rows, grouped by point.
+        width: The number of hidden units $D_1$.
+        activation: $\sigma$.
+        prior: The standard deviations $\rho_1$ and $\rho_2$.
+        beta: The temperature $\beta$.
+
+    Returns:
+        One chain of one network, which is exactly the posterior mean. So its `std` is zero, and not
+        the posterior's.
     """
     z = rng.standard_normal((data.points.shape[1] + 1, width))
     with jax.enable_x64(True):

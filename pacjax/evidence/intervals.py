@@ -1,4 +1,8 @@
-"""Confidence intervals for means, and for slopes and ratios of means on a log scale."""
+"""Confidence intervals for means, and for slopes and ratios of means on a log scale.
+
+Those on a log scale come from the delta method, with Satterthwaite's degrees of freedom. Rows with
+the same label in the column `pair` may be dependent, so their influences are added before squaring.
+"""
 
 import math
 from typing import NamedTuple
@@ -12,7 +16,13 @@ FAMILY_ALARM = 1e-3  # The chance that a claim over many cases raises any false 
 
 
 class Interval(NamedTuple):
-    """An estimate and its ends. The ends are NaN where there is too little data."""
+    """An estimate and its ends. The ends are NaN where there is too little data.
+
+    Attributes:
+        value: The estimate.
+        low: The lower end.
+        high: The upper end.
+    """
 
     value: float
     low: float
@@ -20,7 +30,14 @@ class Interval(NamedTuple):
 
     @classmethod
     def exact(cls, value: float) -> "Interval":
-        """A number without noise."""
+        """A number without noise.
+
+        Args:
+            value: The number.
+
+        Returns:
+            An interval with both ends at it.
+        """
         return cls(float(value), float(value), float(value))
 
 
@@ -28,13 +45,31 @@ UNKNOWN = Interval(math.nan, math.nan, math.nan)
 
 
 def student_interval(value: float, error: float, freedom: float, alarm: float = 0.05) -> Interval:
-    """`value` plus or minus Student's quantile times its standard error."""
+    """An estimate plus or minus Student's quantile times its standard error.
+
+    Args:
+        value: The estimate.
+        error: Its standard error.
+        freedom: The degrees of freedom, which need not be whole.
+        alarm: The chance of a miss allowed, over both ends.
+
+    Returns:
+        The interval, symmetric about `value`.
+    """
     half = float(stdtrit(freedom, 1 - alarm / 2)) * error
     return Interval(float(value), float(value - half), float(value + half))
 
 
 def mean_interval(values: ArrayLike, alarm: float = 0.05) -> Interval:
-    """For the mean of independent values. Over k cases, pass `alarm=FAMILY_ALARM / k`."""
+    """Student's interval for the mean of independent values.
+
+    Args:
+        values: The sample. A NaN in it makes the result NaN.
+        alarm: The chance of a miss allowed. Over k cases, pass `FAMILY_ALARM / k`.
+
+    Returns:
+        The mean and its ends, which are NaN with fewer than two values.
+    """
     sample = np.asarray(values, dtype=float)
     if len(sample) < 2:
         return Interval(float(sample[0]) if len(sample) else math.nan, math.nan, math.nan)
@@ -45,11 +80,7 @@ def mean_interval(values: ArrayLike, alarm: float = 0.05) -> Interval:
 def _log_contrast(
     values: pd.Series, groups: pd.Series, weights: pd.Series, pairs: pd.Series, alarm: float
 ) -> Interval:
-    r"""$\sum_g w_g \log(\text{mean of group } g)$, by the delta method.
-
-    Rows with the same label in `pairs` may be dependent, so their influences are added before
-    squaring. The degrees of freedom are Satterthwaite's.
-    """
+    r"""$\sum_g w_g \log(\text{mean of group } g)$, by the delta method."""
     means, counts = values.groupby(groups).mean(), values.groupby(groups).size()
     if not (means > 0).all():
         return UNKNOWN
@@ -74,9 +105,17 @@ def _exponentiated(interval: Interval) -> Interval:
 def slope_interval(
     table: pd.DataFrame, y: str = "risk", x: str = "n", pair: str = "replicate"
 ) -> Interval:
-    """The least-squares slope of log(mean of y) on log x, with a 95% interval.
+    """The least-squares slope of log(mean of y) on log x. Every size weighs the same.
 
-    Every size weighs the same. Rows that share `pair` may share a target across sizes.
+    Args:
+        table: One row a replicate and size. Rows where y is NaN are dropped.
+        y: The column to average.
+        x: The column of sizes.
+        pair: The column whose equal labels mark rows that may share a target across sizes.
+
+    Returns:
+        The slope with a 95% interval, whose ends are NaN if a size has only one row. It is
+        `UNKNOWN` with fewer than two sizes, or a mean that is not positive.
     """
     rows = table.dropna(subset=[y])
     sizes = rows[x].drop_duplicates()
@@ -88,7 +127,16 @@ def slope_interval(
 
 
 def positive_mean_interval(values: ArrayLike, alarm: float = 0.05) -> Interval:
-    """For the mean of independent positive values: symmetric on a log axis, which suits risks."""
+    """An interval for the mean of positive values: symmetric on a log axis, which suits risks.
+
+    Args:
+        values: The independent sample. NaNs are dropped.
+        alarm: The chance of a miss allowed, over both ends.
+
+    Returns:
+        The arithmetic mean and its ends, which are NaN with one value. It is `UNKNOWN` with none,
+        or a mean that is not positive.
+    """
     sample = pd.Series(np.asarray(values, dtype=float)).dropna()
     if sample.empty:
         return UNKNOWN
@@ -102,6 +150,17 @@ def ratio_interval(
     """The ratio of the mean of y in two tables, as a geometric mean over the sizes in both.
 
     Only rows that have a twin in the other table count, so what twins share cancels.
+
+    Args:
+        top: The numerator's rows.
+        bottom: The denominator's rows.
+        y: The column to average.
+        x: The column of sizes.
+        pair: The column that, together with `x`, identifies twins.
+
+    Returns:
+        The ratio with a 95% interval, whose ends are NaN if a size has only one pair. It is
+        `UNKNOWN` without twins, or with a mean that is not positive.
     """
     columns = [x, pair, y]
     twins = top[columns].merge(bottom[columns], on=[x, pair], suffixes=("+", "-")).dropna()

@@ -13,10 +13,16 @@ from pacjax.errors import unknown_name
 
 @dataclass(frozen=True)
 class Activation:
-    r"""A scalar function $\sigma$, applied entry by entry.
+    r"""A scalar function $\sigma$ with its constants. Calling it applies it entry by entry.
 
-    `bound` is $M_\sigma = \sup|\sigma|$, infinite if there is none. `lipschitz` is the least
-    Lipschitz constant, infinite for a jump.
+    The bounds trust the constants: nothing checks them against the function.
+
+    Attributes:
+        name: What messages and results call it.
+        function: $\sigma$, written with `jax.numpy`.
+        bound: $M_\sigma = \sup|\sigma|$, infinite if there is none.
+        lipschitz: The least Lipschitz constant, infinite for a jump.
+        vanishes_at_zero: Whether $\sigma(0) = 0$, as case ii of Proposition 1 needs.
     """
 
     name: str
@@ -110,7 +116,18 @@ ACTIVATIONS = {
 
 
 def get_activation(activation: "str | Activation") -> Activation:
-    """Look an activation up by name. An `Activation` of your own is passed through."""
+    """Look an activation up by name.
+
+    Args:
+        activation: "tanh", "logistic", "relu", "maiorov" (Lemma 4), "maiorov-hat" (Figure 2),
+            "identity" or "step". An `Activation` of your own is passed through.
+
+    Returns:
+        The function with its constants.
+
+    Raises:
+        UsageError: If it is neither one of these names nor an `Activation`.
+    """
     if isinstance(activation, Activation):
         return activation
     if not isinstance(activation, str) or activation not in ACTIVATIONS:

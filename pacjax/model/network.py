@@ -12,14 +12,26 @@ from pacjax.model.activations import Activation
 
 
 class Weights(NamedTuple):
-    """$w_1$ and $w_2$. The first row of `hidden` holds the biases."""
+    """The weights $w = (w_1, w_2)$ of equation (3).
+
+    Attributes:
+        hidden: $w_1$. Its first row holds the biases.
+        output: $w_2$. The output has no bias.
+    """
 
     hidden: Float[Array, "inputs width"]
     output: Float[Array, "width outputs"]
 
 
 def with_constant(x: Float[Array, "points dim"]) -> Float[Array, "points dim+1"]:
-    """Put the constant coordinate in front of the covariates."""
+    """Put the constant coordinate in front of the covariates.
+
+    Args:
+        x: The covariates, one point a row.
+
+    Returns:
+        The rows $(1, x)$.
+    """
     return jnp.concatenate([jnp.ones((x.shape[0], 1), x.dtype), x], axis=1)
 
 
@@ -28,7 +40,16 @@ def hidden_layer(
     inputs: Float[Array, "points inputs"],
     activation: Activation,
 ) -> Float[Array, "width points"]:
-    r"""$\sigma(w_1^\top x)$, one row a unit. `inputs` has its constant coordinate already."""
+    r"""$\sigma(w_1^\top x)$, the values of the hidden units.
+
+    Args:
+        hidden: $w_1$.
+        inputs: The points $x$, which have their constant coordinate already.
+        activation: $\sigma$.
+
+    Returns:
+        One row a unit, and one column a point.
+    """
     if inputs.shape[1] > 4:
         return activation(hidden.T @ inputs.T)
     # Written out, so thin a product fuses with the activation into one pass.
@@ -39,13 +60,30 @@ def hidden_layer(
 def network(
     w: Weights, x: Float[Array, "points dim"], activation: Activation
 ) -> Float[Array, "points outputs"]:
-    r"""$f_w(x) = w_2^\top \sigma(w_1^\top (1, x))$, equation (3) of the paper."""
+    r"""$f_w(x) = w_2^\top \sigma(w_1^\top (1, x))$, equation (3) of the paper.
+
+    Args:
+        w: The weights.
+        x: The covariates, one point a row, without the constant coordinate.
+        activation: $\sigma$.
+
+    Returns:
+        $f_w$ at each point.
+    """
     return hidden_layer(w.hidden, with_constant(x), activation).T @ w.output
 
 
 @dataclass(frozen=True)
 class Prior:
-    r"""$\pi = N(0, \rho_1^2 I) \otimes N(0, \rho_2^2 I)$, the paper's Assumption (N)."""
+    r"""$\pi = N(0, \rho_1^2 I) \otimes N(0, \rho_2^2 I)$, the paper's Assumption (N).
+
+    Attributes:
+        rho1: The standard deviation $\rho_1$ of each hidden weight and bias.
+        rho2: The standard deviation $\rho_2$ of each output weight.
+
+    Raises:
+        UsageError: If either is not a positive number.
+    """
 
     rho1: float
     rho2: float
@@ -55,7 +93,17 @@ class Prior:
         check_positive("rho2", self.rho2)
 
     def sample(self, key: Array, dim: int, width: int, outputs: int = 1) -> Weights:
-        """One draw of the weights of a network on `dim` covariates."""
+        r"""Draw the weights of one network from $\pi$.
+
+        Args:
+            key: A JAX random key.
+            dim: The number of covariates, without the constant coordinate.
+            width: The number of hidden units $D_1$.
+            outputs: The number of outputs $D_2$.
+
+        Returns:
+            Layers of shapes (dim + 1, width) and (width, outputs).
+        """
         hidden_key, output_key = jax.random.split(key)
         return Weights(
             self.rho1 * jax.random.normal(hidden_key, (dim + 1, width)),

@@ -7,9 +7,14 @@ from jaxtyping import Float
 
 
 class Observations(NamedTuple):
-    """`counts[i]` rows at `points[i]`, whose responses average to `means[i]`.
+    """Rows of a regression, grouped by their point.
 
     These are sufficient: the Gibbs posterior is exactly that of the rows written out.
+
+    Attributes:
+        points: The points $x_i$, without the constant coordinate.
+        counts: The number of rows at each point, or their total weight.
+        means: The mean response of those rows.
     """
 
     points: Float[np.ndarray, "points dim"]
@@ -22,7 +27,16 @@ def group_rows(
     y: Float[np.ndarray, "rows outputs"],
     weights: Float[np.ndarray, " rows"],
 ) -> Observations:
-    """Merge the rows that share a point, and drop those of weight zero."""
+    """Merge the rows that share a point, and drop those of weight zero.
+
+    Args:
+        x: The covariates of each row.
+        y: The responses.
+        weights: How many observations each row counts for.
+
+    Returns:
+        The distinct points in lexicographic order, with total weights and weighted means.
+    """
     used = weights > 0
     points, group = np.unique(x[used], axis=0, return_inverse=True)
     counts = np.bincount(group.ravel(), weights[used])
@@ -31,13 +45,29 @@ def group_rows(
 
 
 def midpoint_grid(side: int, dim: int) -> Float[np.ndarray, "points dim"]:
-    """The centres of the `side ** dim` equal cubes of the unit cube."""
+    """The centres of equal cubes that tile the unit cube.
+
+    Args:
+        side: The number of cubes along each axis.
+        dim: The number of axes.
+
+    Returns:
+        `side ** dim` points, with the last coordinate varying fastest.
+    """
     axis = (np.arange(side) + 0.5) / side
     return np.stack(np.meshgrid(*[axis] * dim, indexing="ij"), axis=-1).reshape(-1, dim)
 
 
 def spread_counts(n: int, points: int) -> Float[np.ndarray, " points"]:
-    """Share n rows among the points: counts differ by at most one, the larger evenly spaced."""
+    """Share rows among points as evenly as possible.
+
+    Args:
+        n: The number of rows.
+        points: The number of points.
+
+    Returns:
+        Counts that sum to `n` and differ by at most one, the larger ones evenly spaced.
+    """
     each, extra = divmod(n, points)
     edges = (2 * np.arange(points + 1) * extra + points) // (2 * points)
     return float(each) + np.diff(edges)
@@ -49,6 +79,18 @@ def simulate_means(
     counts: Float[np.ndarray, " points"],
     noise: float,
 ) -> Float[np.ndarray, "points 1"]:
-    """Draw the mean of `counts` Gaussian responses at each point, without drawing the rows."""
+    r"""Draw the mean of Gaussian responses at each point, without drawing the rows.
+
+    $$\bar y_i \sim N(f_P(x_i), \sigma^2/n_i)$$
+
+    Args:
+        rng: The source of the noise.
+        values: $f_P(x_i)$.
+        counts: The numbers of rows $n_i$.
+        noise: The standard deviation $\sigma$ of one response.
+
+    Returns:
+        The means as a column, with 0 where the count is 0.
+    """
     errors = noise * rng.standard_normal(len(values)) / np.sqrt(np.maximum(counts, 1))
     return np.where(counts > 0, values + errors, 0.0)[:, None]

@@ -73,9 +73,30 @@ def network_complexity(
     restarts: int = 3,
     steps: int = 100,
 ) -> Complexity:
-    """A LOWER bound: each value is attained by a network of the class, but may not be the best.
+    r"""A LOWER bound on $RAD_S$ for Theorem 7's networks.
 
-    `depth` counts layers of nodes, as Theorem 7 does: the last is the single output node.
+    Each value is attained by a network of the class, but may not be the best.
+
+    Args:
+        rng: The source of the starts, and of the signs if they are drawn.
+        x: The sample $S$, of shape (n, dim).
+        weight_norm: The bound $b$ on each node's $\|w\|_1$.
+        bias: The bound $a$ on each node's bias; 0 for no biases.
+        depth: The number $\ell$ of layers of nodes, as Theorem 7 counts them: the last is the
+            single output node.
+        width: The number of nodes in each other layer, at most 256.
+        activation: $\sigma$, or its name.
+        draws: The number of random sign vectors, from 2 to `MAX_DRAWS`. None takes all $2^n$.
+        restarts: The number of ascents for each sign vector.
+        steps: The number of Adam steps in an ascent.
+
+    Returns:
+        The mean over the sign vectors of the best correlation found.
+
+    Raises:
+        UsageError: If `x` is not a finite matrix, the activation is unknown, a count is out of
+            range, `check_limits` refuses the class, or $n$ exceeds `MAX_ENUMERATED` without
+            `draws`.
     """
     points, activation = check_array("x", x, ("n", "dim")), get_activation(activation)
     check_limits(depth, weight_norm, bias)

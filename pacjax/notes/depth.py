@@ -26,13 +26,33 @@ def _check_k(k: int) -> int:
 
 
 def sawtooth(k: int) -> FeedForward:
-    r"""The tent $g(x) = \sigma(2\sigma(x) - 4\sigma(x - 1/2))$ composed k times: depth 2k."""
+    r"""The tent $g(x) = \sigma(2\sigma(x) - 4\sigma(x - 1/2))$, composed with itself.
+
+    Args:
+        k: The number of tents.
+
+    Returns:
+        A ReLU network of depth $2k$ and width 2, which fits `alternating_points` exactly.
+
+    Raises:
+        UsageError: If `k` is not an integer from 1 to `MAX_K`.
+    """
     tent = [([[1, 1]], [0, -0.5]), ([[2], [-4]], [0])]
     return FeedForward([*tent * _check_k(k), ([[1]], [0])], "relu")
 
 
 def alternating_points(k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The points $i/2^k$ and their labels $i$ mod 2, for every $i < 2^k$."""
+    r"""Theorem 4's sample $S$: $x_i = i/2^k$ and $y_i = i \bmod 2$, for $0 \le i < 2^k$.
+
+    Args:
+        k: The sample has $2^k$ points.
+
+    Returns:
+        The points, and their labels.
+
+    Raises:
+        UsageError: If `k` is not an integer from 1 to `MAX_LISTED_K`.
+    """
     if _check_k(k) > MAX_LISTED_K:
         raise UsageError(
             f"k is {k}, beyond the limit of {MAX_LISTED_K} for listing all 2^k points. "
@@ -43,12 +63,35 @@ def alternating_points(k: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def empirical_risk(network: FeedForward, x: ArrayLike, labels: ArrayLike) -> float:
-    """The share of the labels that the classifier f(x) >= 1/2 gets wrong."""
+    r"""$\hat R_S(f)$, for the classifier that predicts 1 where $f(x) \ge 1/2$.
+
+    Args:
+        network: $f$, with one output.
+        x: The points of $S$.
+        labels: Their labels, 0 or 1.
+
+    Returns:
+        The share of the labels that it gets wrong.
+
+    Raises:
+        UsageError: If the shape of `x` does not suit the network.
+    """
     return float(np.mean((network(x) >= 0.5) != np.asarray(labels)))
 
 
 def width_threshold(k: int, depth: int) -> int:
-    r"""The largest $m \le 2^{(k-1)/\ell - 1}$, or 0: up to it, the risk is at least 1/4."""
+    r"""The width up to which Theorem 4 makes the empirical risk at least 1/4.
+
+    Args:
+        k: The sample has $2^k$ points.
+        depth: The number of hidden layers $\ell$.
+
+    Returns:
+        The largest integer $m \le 2^{(k-1)/\ell - 1}$, which may be 0.
+
+    Raises:
+        UsageError: If `k` is not an integer from 1 to `MAX_K`, or `depth` not a positive integer.
+    """
     half = 2 ** (_check_k(k) - 1)
     near = round(half ** (1 / check_count("depth", depth)) / 2)
     return near if (2 * near) ** depth <= half else near - 1
@@ -83,10 +126,20 @@ def _check_size(pieces: int, layer: Layer) -> None:
 
 
 def breakpoints(network: FeedForward) -> list[Fraction]:
-    """Where the slope of a one-input ReLU network changes, over the whole line.
+    """Where the slope of a network changes, over the whole line.
 
     Floats are rational, so each unit's line on each interval is carried in whole numbers. Nothing
     is rounded: no piece is too short to be found, and kinks that cancel are not counted.
+
+    Args:
+        network: A ReLU network with one input.
+
+    Returns:
+        The exact points, in rising order.
+
+    Raises:
+        UsageError: If the network has another activation or several inputs, or a layer splits the
+            line into more than `MAX_PIECES` intervals (fewer for a wide layer).
     """
     if network.activation.name != "relu" or network.sizes[0] != 1:
         raise UsageError(
@@ -123,5 +176,15 @@ def breakpoints(network: FeedForward) -> list[Fraction]:
 
 
 def count_pieces(network: FeedForward) -> int:
-    """The exact number of maximal intervals on which a one-input ReLU network is affine."""
+    """Count the maximal intervals on which a network is affine.
+
+    Args:
+        network: A ReLU network with one input.
+
+    Returns:
+        The exact number: one more than that of its `breakpoints`.
+
+    Raises:
+        UsageError: Where `breakpoints` does.
+    """
     return len(breakpoints(network)) + 1

@@ -51,14 +51,40 @@ def _scaled_terms(z: np.ndarray, exponents: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def grid_error(function: Function, approximant: Function, box: ArrayLike) -> float:
-    """The largest difference on a regular grid of 1025, 65² or 25³ points: at most the sup."""
+    r"""The largest $|f - g|$ on a regular grid of 1025, 65² or 25³ points.
+
+    Args:
+        function: $f$, which maps (points, dim) to one value a point.
+        approximant: $g$, likewise.
+        box: One (low, high) for each input, of which there are at most `MAX_DIM`.
+
+    Returns:
+        The largest difference, which is at most $\|f - g\|_\infty$.
+
+    Raises:
+        UsageError: If the box is malformed or has too many inputs, or either function does not give
+            one finite value a point.
+    """
     sides = _check_box(box)
     x = _placed(_product(np.linspace(-1, 1, _GRID_SIDE[len(sides)]), len(sides)), sides)
     return float(np.abs(sample_function(function, x) - sample_function(approximant, x)).max())
 
 
 def fit_exponentials(function: Function, box: ArrayLike, degree: int) -> ExponentialSum:
-    """Least squares at Chebyshev points, on a lattice of C(degree + dim, dim) exponents."""
+    r"""Fit a sum of exponentials by least squares at Chebyshev points.
+
+    Args:
+        function: $f$, which maps (points, dim) to one value a point.
+        box: One (low, high) for each input, of which there are at most `MAX_DIM`.
+        degree: The total degree $p$ of the lattice of exponents, from 0 to `MAX_DEGREE`.
+
+    Returns:
+        A sum of $\binom{p + d}{d}$ terms, for $d$ inputs.
+
+    Raises:
+        UsageError: If the box is malformed or has too many inputs, `degree` is out of range, or the
+            function does not give one finite value a point.
+    """
     sides = _check_box(box)
     dim, degree = len(sides), check_count("degree", degree, least=0, most=MAX_DEGREE)
     powers = _product(np.arange(degree + 1), dim)
@@ -73,10 +99,23 @@ def fit_exponentials(function: Function, box: ArrayLike, degree: int) -> Exponen
 
 
 def sparse_exponentials(function: Function, box: ArrayLike, tolerance: float) -> ExponentialSum:
-    r"""A sum within `tolerance` on the grid of `grid_error` that is cheap to turn into a network.
+    r"""Find a sum of exponentials near the function that is cheap to turn into a network.
 
     It minimises $\sum_i r_i e^{r_i} |s_i|$, with $r_i = \|v_i\|_1$, over a fixed dictionary of
     exponents. That is a linear programme, to which the worst grid points are added in rounds.
+
+    Args:
+        function: $f$, which maps (points, dim) to one value a point.
+        box: One (low, high) for each input, of which there are at most `MAX_DIM`.
+        tolerance: The largest error allowed on the grid of `grid_error`.
+
+    Returns:
+        The sum, without the dictionary's unused terms other than the constant.
+
+    Raises:
+        OutOfReachError: If no such sum is found.
+        UsageError: If the box is malformed or has too many inputs, `tolerance` is not a positive
+            number, or the function does not give one finite value a point.
     """
     sides, tolerance = _check_box(box), check_positive("tolerance", tolerance)
     dim, levels = len(sides), np.array(_LEVELS[len(sides)])
@@ -115,10 +154,26 @@ def universal_network(
     activation: str | Activation = "tanh",
     max_width: int = MAX_WIDTH,
 ) -> FeedForward:
-    """Theorem 3: one hidden layer within `epsilon` of the function, or an error that says why not.
+    r"""Theorem 3: one hidden layer within $\varepsilon$ of a continuous function.
 
-    Each stage has half of `epsilon`. The second is bounded on the whole box. The first is met on
-    a grid and checked between its points, which is all that a function's values allow.
+    Each stage has half of $\varepsilon$. The second is bounded on the whole box. The first is met
+    on a grid and checked between its points, which is all that a function's values allow.
+
+    Args:
+        function: $f$, which maps (points, dim) to one value a point.
+        box: One (low, high) for each input, of which there are at most `MAX_DIM`.
+        epsilon: The uniform error $\varepsilon$.
+        activation: $\sigma$, or its name. It needs distinct finite limits at $\pm\infty$.
+        max_width: The most units to build, itself at most `pacjax.notes.universal.MAX_WIDTH`.
+
+    Returns:
+        The network, which takes points of the box as they are.
+
+    Raises:
+        OutOfReachError: If the first stage finds no sum or is more than $3\varepsilon/4$ off
+            between the grid's points, or the second needs more than `max_width` units.
+        UsageError: If `epsilon` is not a positive number, or `sparse_exponentials` or
+            `pacjax.notes.universal.ExponentialSum.network` refuses the rest.
     """
     sides = _check_box(box)
     first = sparse_exponentials(function, sides, check_positive("epsilon", epsilon) / 2)

@@ -20,21 +20,45 @@ _VALUES = 2**17  # Of a layer, held at once.
 
 
 class Layer(NamedTuple):
-    """The affine map `x @ weights + biases`, with weights of shape (inputs, outputs)."""
+    """The affine map `x @ weights + biases`.
+
+    Attributes:
+        weights: Of shape (inputs, outputs).
+        biases: Of shape (outputs,).
+    """
 
     weights: Any
     biases: Any
 
 
 def forward(layers: Sequence[Layer], x: Array, activation: Activation) -> Array:
-    """The network as a pure JAX function, from (points, inputs) to (points, outputs)."""
+    r"""The network as a pure JAX function.
+
+    Args:
+        layers: The maps $g_1, \dots, g_{\ell+1}$. No activation follows the last.
+        x: The points, of shape (points, inputs).
+        activation: $\sigma$.
+
+    Returns:
+        $f(x)$, of shape (points, outputs).
+    """
     for weights, biases in layers[:-1]:
         x = activation(x @ weights + biases)
     return x @ layers[-1].weights + layers[-1].biases
 
 
 def check_interval(interval: ArrayLike) -> tuple[float, float]:
-    """Return the two ends, or refuse them unless they are finite and in order."""
+    """Refuse anything but an interval.
+
+    Args:
+        interval: (low, high).
+
+    Returns:
+        The two ends.
+
+    Raises:
+        UsageError: Unless there are two ends, finite and with low below high.
+    """
     ends = np.asarray(interval, dtype=float)
     if ends.shape != (2,) or not np.isfinite(ends).all() or not ends[0] < ends[1]:
         raise UsageError(f"The interval is {interval!r}. Give finite (low, high) with low < high.")
@@ -42,7 +66,20 @@ def check_interval(interval: ArrayLike) -> tuple[float, float]:
 
 
 class FeedForward:
-    """A network to call and plot. `layers` are (weights, biases) pairs; the last is the output."""
+    r"""A network to call and plot.
+
+    Call it on (points, inputs) for float64 values of shape (points, outputs). An axis of one input
+    may be left out, and an axis of one output is.
+
+    Args:
+        layers: The maps $g_i$ as (weights, biases) pairs, shaped as in `Layer`. The last is the
+            output.
+        activation: $\sigma$, or its name.
+
+    Raises:
+        UsageError: If the activation is unknown, there is no layer, the shapes do not fit together,
+            or a weight is not finite.
+    """
 
     def __init__(
         self, layers: Iterable[tuple[Any, Any]], activation: str | Activation = "relu"
@@ -69,7 +106,20 @@ class FeedForward:
     def random(
         cls, rng: np.random.Generator, sizes: Sequence[int], activation: str | Activation = "relu"
     ) -> "FeedForward":
-        """Weights N(0, 2/inputs) and biases N(0, 1). `sizes` runs from inputs to outputs."""
+        r"""Draw a network with weights N(0, 2/inputs) and biases N(0, 1) in each layer.
+
+        Args:
+            rng: The source of the weights.
+            sizes: The numbers of inputs, of units in each hidden layer, and of outputs.
+            activation: $\sigma$, or its name.
+
+        Returns:
+            A network of depth `len(sizes) - 2`.
+
+        Raises:
+            UsageError: If there are fewer than two sizes, one is not a positive integer, or the
+                activation is unknown.
+        """
         pairs = itertools.pairwise(check_count("A layer's size", size) for size in sizes)
         layers = [(rng.normal(0, (2 / i) ** 0.5, (i, o)), rng.normal(size=o)) for i, o in pairs]
         return cls(layers, activation)
@@ -112,7 +162,21 @@ class FeedForward:
     def plot(
         self, interval: ArrayLike = (0, 1), axes: Any = None, points: int = 4097, **look: Any
     ) -> Any:
-        """Draw a curve for one input, or a map of the square for two. Returns the axes."""
+        """Draw a curve for one input, or a map of the square for two.
+
+        Args:
+            interval: The range (low, high) of each input.
+            axes: Where to draw; by default pyplot's current axes.
+            points: About how many points to evaluate in all.
+            look: Passed to Matplotlib's `plot` or `pcolormesh`.
+
+        Returns:
+            The axes.
+
+        Raises:
+            UsageError: If there are more than two inputs, or two with several outputs, or `points`
+                is not an integer of at least 2, or the interval is not finite and in order.
+        """
         inputs, outputs = self.sizes[0], self.sizes[-1]
         if inputs > 2 or (inputs == 2 and outputs > 1):
             raise UsageError(

@@ -22,20 +22,41 @@ _CHUNK = 1024
 
 
 class Complexity(NamedTuple):
-    """A mean over `signs` sign vectors. The standard error is zero if they were enumerated."""
+    """An empirical Rademacher complexity, as a mean over sign vectors.
+
+    Attributes:
+        value: The mean.
+        standard_error: Its Monte Carlo error, which is zero if the vectors were enumerated.
+        signs: The number of sign vectors.
+    """
 
     value: float
     standard_error: float
     signs: int
 
     def interval(self, alarm: float = 0.05) -> tuple[float, float]:
-        """Student's interval, which misses with probability about `alarm`."""
+        """Student's interval for the mean over all sign vectors.
+
+        Args:
+            alarm: About how often it may miss.
+
+        Returns:
+            The lower and the upper end.
+        """
         half = float(stdtrit(self.signs - 1, 1 - alarm / 2)) * self.standard_error
         return self.value - half, self.value + half
 
 
 def check_enumeration(n: int, most: int = MAX_ENUMERATED) -> None:
-    """Refuse to list more than 2^most sign vectors."""
+    """Refuse to list too many sign vectors.
+
+    Args:
+        n: The number of points, which have $2^n$ sign vectors.
+        most: The largest $n$ allowed.
+
+    Raises:
+        UsageError: If `n` exceeds `most`.
+    """
     if n > most:
         raise UsageError(
             f"n is {n}, beyond the limit of {most} for enumerating the 2^n sign vectors of this "
@@ -44,7 +65,16 @@ def check_enumeration(n: int, most: int = MAX_ENUMERATED) -> None:
 
 
 def check_limits(depth: int, weight_norm: float, bias: float) -> None:
-    """Theorem 7's class needs $b > 0$; $a = 0$ stands for no biases."""
+    r"""Refuse limits that do not define a class of Theorem 7.
+
+    Args:
+        depth: The number $\ell$ of layers of nodes, the output node included.
+        weight_norm: The bound $b$ on each node's $\|w\|_1$.
+        bias: The bound $a$ on each node's bias; 0 for no biases.
+
+    Raises:
+        UsageError: Unless `depth` is an integer from 1 to 64, $b > 0$ and $a \ge 0$, both finite.
+    """
     check_count("depth", depth, most=64)
     check_positive("weight_norm", weight_norm)
     if bias != 0:
@@ -57,7 +87,21 @@ def complexity(
     draws: int | None = None,
     rng: np.random.Generator | None = None,
 ) -> Complexity:
-    r"""For any class. `supremum` maps signs (vectors, n) to $\sup_h \sum_i s_i h(x_i)$ of each."""
+    r"""$RAD_S(H)$ for any class whose supremum can be computed.
+
+    Args:
+        supremum: Maps signs of shape (vectors, n) to $\sup_h \sum_i s_i h(x_i)$ for each vector.
+        n: The number of points.
+        draws: The number of random sign vectors, from 2 to `MAX_DRAWS`. None takes all $2^n$.
+        rng: The source of the signs, needed with `draws`.
+
+    Returns:
+        The mean of the supremum over $n$, with its standard error.
+
+    Raises:
+        UsageError: If `n` or `draws` is out of range, `draws` comes without `rng`, or `n` exceeds
+            `MAX_ENUMERATED` without `draws`.
+    """
     n = check_count("n", n)
     if draws is None:
         check_enumeration(n)
@@ -82,7 +126,20 @@ def _check_work(n: int, functions: int, draws: int | None) -> None:
 def finite_complexity(
     values: ArrayLike, draws: int | None = None, rng: np.random.Generator | None = None
 ) -> Complexity:
-    """For a finite class, given as one row of values at the n points for each function."""
+    """$RAD_S(H)$ for a finite class.
+
+    Args:
+        values: One row for each function, of its values at the $n$ points.
+        draws: The number of random sign vectors, from 2 to `MAX_DRAWS`. None takes all $2^n$.
+        rng: The source of the signs, needed with `draws`.
+
+    Returns:
+        The complexity, exact without `draws`.
+
+    Raises:
+        UsageError: If `values` is not a finite matrix, an enumeration would take more than $2^{32}$
+            pairs of a sign vector and a function, or `complexity` refuses the rest.
+    """
     table = check_array("values", values, ("functions", "n"))
     _check_work(table.shape[1], len(table), draws)
     return complexity(lambda signs: (signs @ table.T).max(axis=1), table.shape[1], draws, rng)
@@ -96,10 +153,27 @@ def linear_complexity(
     draws: int | None = None,
     rng: np.random.Generator | None = None,
 ) -> Complexity:
-    r"""For Theorem 7's networks with the identity activation; by default, Proposition 5's class.
+    r"""$RAD_S$ for Theorem 7's networks with the identity activation.
 
     They are the affine maps with $\|w\|_1 \le B = b^\ell$ and $|w_0| \le A = a \sum_{i<\ell} b^i$,
-    so the supremum is $B \max_j |\sum_i s_i x_{ij}| + A |\sum_i s_i|$.
+    so the supremum is $B \max_j |\sum_i s_i x_{ij}| + A |\sum_i s_i|$. The defaults give
+    Proposition 5's class.
+
+    Args:
+        x: The sample $S$, of shape (n, dim).
+        weight_norm: The bound $b$ on each node's $\|w\|_1$.
+        bias: The bound $a$ on each node's bias; 0 for no biases.
+        depth: The number $\ell$ of layers of nodes, the output node included.
+        draws: The number of random sign vectors, from 2 to `MAX_DRAWS`. None takes all $2^n$.
+        rng: The source of the signs, needed with `draws`.
+
+    Returns:
+        The complexity, exact without `draws`.
+
+    Raises:
+        UsageError: If `x` is not a finite matrix, an enumeration would take more than $2^{32}$
+            pairs of a sign vector and a coordinate, or `check_limits` or `complexity` refuses the
+            rest.
     """
     points = check_array("x", x, ("n", "dim"))
     check_limits(depth, weight_norm, bias)
@@ -113,7 +187,22 @@ def linear_complexity(
 
 
 def printed_bound(n: int, weight_norm: float = 1.0, bias: float = 0.0, depth: int = 1) -> float:
-    r"""$(b^\ell + a \sum_{i \le \ell-2} b^i)/\sqrt n$: Theorem 7, and Proposition 5. False."""
+    r"""The bound of Theorem 7, and at depth 1 of Proposition 5, as printed. It is false.
+
+    $$(b^\ell + a \sum_{i=0}^{\ell-2} b^i)/\sqrt n$$
+
+    Args:
+        n: The number of points.
+        weight_norm: The bound $b$ on each node's $\|w\|_1$.
+        bias: The bound $a$ on each node's bias; 0 for no biases.
+        depth: The number $\ell$ of layers of nodes, the output node included.
+
+    Returns:
+        The printed bound on $RAD_S$. For one that holds, see `repaired_bound`.
+
+    Raises:
+        UsageError: If `n` is not a positive integer, or `check_limits` refuses the class.
+    """
     check_limits(depth, weight_norm, bias)
     biases = bias * sum(weight_norm**i for i in range(depth - 1))
     return (weight_norm**depth + biases) / math.sqrt(check_count("n", n))
@@ -122,9 +211,24 @@ def printed_bound(n: int, weight_norm: float = 1.0, bias: float = 0.0, depth: in
 def repaired_bound(
     n: int, dim: int, weight_norm: float = 1.0, bias: float = 0.0, depth: int = 1
 ) -> float:
-    r"""$(b^\ell \sqrt{2 \log 2d} + a \sum_{i \le \ell-1} b^i)/\sqrt n$, for $\|x\|_\infty \le 1$.
+    r"""A bound that holds for Theorem 7's networks, on points with $\|x\|_\infty \le 1$.
+
+    $$(b^\ell \sqrt{2 \log 2d} + a \sum_{i=0}^{\ell-1} b^i)/\sqrt n$$
 
     Model-derived: Massart's lemma on the $2d$ signed coordinates, then Proposition 6 at each layer.
+
+    Args:
+        n: The number of points.
+        dim: The number of coordinates $d$.
+        weight_norm: The bound $b$ on each node's $\|w\|_1$.
+        bias: The bound $a$ on each node's bias; 0 for no biases.
+        depth: The number $\ell$ of layers of nodes, the output node included.
+
+    Returns:
+        The bound on $RAD_S$.
+
+    Raises:
+        UsageError: If `n` or `dim` is not a positive integer, or `check_limits` refuses the class.
     """
     check_limits(depth, weight_norm, bias)
     massart = math.sqrt(2 * math.log(2 * check_count("dim", dim)))

@@ -23,7 +23,12 @@ Function = Callable[[np.ndarray], ArrayLike]
 
 
 class OutOfReachError(UsageError):
-    """No network was built. `width` is how many units it would need, where that is known."""
+    """No network was built.
+
+    Args:
+        message: Why not, and what to change.
+        width: How many units it would need, where that is known. It is kept as `width`.
+    """
 
     def __init__(self, message: str, width: int | None = None) -> None:
         super().__init__(message)
@@ -31,7 +36,18 @@ class OutOfReachError(UsageError):
 
 
 def sample_function(function: Function, x: np.ndarray) -> np.ndarray:
-    """The values of a user's function, which must be finite and one a point."""
+    """Call a user's function, and check what it gives.
+
+    Args:
+        function: It is called once, on a copy of `x`.
+        x: The points, along the first axis.
+
+    Returns:
+        The values in float64.
+
+    Raises:
+        UsageError: Unless they are real, finite and one a point.
+    """
     return check_array("The function's result", function(x.copy()), (len(x),))
 
 
@@ -53,11 +69,28 @@ def lipschitz_network(
     activation: str | Activation = "logistic",
     sharpness: float = SHARPNESS,
 ) -> FeedForward:
-    r"""Proposition 2's $h(x) = f(x_1) + \sum_{i<m} (f(x_{i+1}) - f(x_i))\, s(\alpha(mt - i))$.
+    r"""Proposition 2's staircase of sigmoids.
 
-    $t$ is $x$ mapped to [0, 1], $s$ the activation rescaled to have the limits 0 and 1, and
-    $\alpha$ the `sharpness`. The constant takes the first unit. If $0 \le s \le 1$ and $\alpha$ is
-    large, the error on an $L$-Lipschitz function is at most $L$ (high - low)/`width`.
+    $$h(x) = f(x_1) + \sum_{i=1}^{m-1} (f(x_{i+1}) - f(x_i))\, s(\alpha(mt - i))$$
+
+    $t$ is $x$ mapped to [0, 1], $x_i$ the point where $t = i/m$, and $s$ the activation rescaled to
+    have the limits 0 and 1. If $0 \le s \le 1$ and $\alpha$ is large, the error on an $L$-Lipschitz
+    function is at most $L$ (high - low)/$m$.
+
+    Args:
+        function: $f$, which maps a flat array of points to their values.
+        interval: (low, high).
+        width: The number of units $m$, at most `MAX_WIDTH`. The constant takes the first.
+        activation: $\sigma$, or its name. It needs distinct finite limits at $\pm\infty$.
+        sharpness: $\alpha$.
+
+    Returns:
+        $h$, as a network with one hidden layer.
+
+    Raises:
+        UsageError: If the activation is unknown or lacks those limits, the interval is not finite
+            and in order, `width` is out of range, `sharpness` is not a positive number, or the
+            function does not give one finite value a point.
     """
     activation, (start, end) = get_activation(activation), check_interval(interval)
     width = check_count("width", width, most=MAX_WIDTH)
@@ -76,8 +109,13 @@ def lipschitz_network(
 class ExponentialSum:
     r"""$\sum_i s_i e^{v_i \cdot z}$, where $z$ is $x$ with the box mapped to $[-1, 1]^d$.
 
-    The map is affine, so this is in the span of Proposition 1. `box` has a row (low, high) for
-    each input, and `exponents` a row $v_i$ for each term.
+    The map is affine, so this is in the span of Proposition 1. Call it on finite points of shape
+    (points, dim) for one value each.
+
+    Attributes:
+        coefficients: The $s_i$.
+        exponents: A row $v_i$ for each term.
+        box: A row (low, high) for each input.
     """
 
     coefficients: np.ndarray
@@ -94,11 +132,24 @@ class ExponentialSum:
     def network(
         self, tolerance: float, activation: str | Activation = "tanh", max_width: int = MAX_WIDTH
     ) -> FeedForward:
-        r"""Theorem 3's second stage: one hidden layer within `tolerance` of the sum on the box.
+        r"""Theorem 3's second stage: turn the sum into one hidden layer.
 
         Term $i$ is replaced by Proposition 2's network on its own range $|y| \le r_i = \|v_i\|_1$.
         With $m_i$ units it errs by at most $c_i/m_i$, where $c_i = 2 r_i e^{r_i} |s_i|$, and
         $m_i \propto \sqrt{c_i}$ meets the tolerance with the fewest in all.
+
+        Args:
+            tolerance: The largest error allowed anywhere on the box.
+            activation: $\sigma$, or its name. It needs distinct finite limits at $\pm\infty$.
+            max_width: The most units to build, itself at most `MAX_WIDTH`.
+
+        Returns:
+            The network, which takes $x$ and not $z$.
+
+        Raises:
+            OutOfReachError: If it needs more than `max_width` units.
+            UsageError: If `tolerance` is not a positive number, `max_width` is out of range, or the
+                activation is unknown or lacks those limits.
         """
         reach = np.abs(self.exponents).sum(axis=1)
         roots = np.sqrt(2 * reach * np.exp(reach) * np.abs(self.coefficients))

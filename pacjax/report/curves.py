@@ -15,26 +15,61 @@ RISK_LABEL = r"risk $\|\hat f_n - f_\mathbf{P}\|^2_{\mathbb{L}_2}$"
 
 
 def size_means(cells: pd.DataFrame, y: str = "risk", x: str = "n") -> pd.DataFrame:
-    """For each size: the mean of y as `value`, with its 95% interval from `low` to `high`."""
+    """The mean of y at each size, by `pacjax.evidence.intervals.positive_mean_interval`.
+
+    Args:
+        cells: One row a cell. Rows where y is NaN do not enter the means.
+        y: The column to average.
+        x: The column of sizes.
+
+    Returns:
+        One row a size, in rising order: x, the mean as `value`, and its 95% interval from `low` to
+        `high`.
+    """
     groups = cells.dropna(subset=[y]).groupby(x)[y]
     rows = [(size, *positive_mean_interval(values)) for size, values in groups]
     return pd.DataFrame(rows, columns=[x, "value", "low", "high"], dtype=float)
 
 
 def error_bars(value: pd.Series, low: pd.Series, high: pd.Series) -> np.ndarray:
-    """For a log axis. With few replicates an interval can span many decades, so it is cut."""
+    """Error bars for a log axis.
+
+    With few replicates an interval can span many decades, so it is cut at a factor of 30.
+
+    Args:
+        value: The estimates.
+        low: Their lower ends.
+        high: Their upper ends.
+
+    Returns:
+        The lengths below and above, as the two rows that `errorbar` takes; 0 for a NaN end.
+    """
     ends = pd.concat([low, high], axis=1).clip(value / 30, value * 30, axis=0)
     return np.asarray(ends.sub(value, axis=0).abs().fillna(0)).T
 
 
 def with_slope(text: str, slope: float, theory: float | None = None) -> str:
-    """A legend entry that gives the measured slope, if there is one, and theory in brackets."""
+    """A legend entry that gives a curve's slope.
+
+    Args:
+        text: The curve's name.
+        slope: The measured slope, left out unless it is finite.
+        theory: The predicted slope, if there is one.
+
+    Returns:
+        The name, the measured slope, and theory in brackets, to three decimals.
+    """
     measured = f": ${slope:.3f}$" if np.isfinite(slope) else ""
     return text + measured + ("" if theory is None else f" $({theory:.3f})$")
 
 
 def ticks_at(axes: Axes, values: pd.Series) -> None:
-    """Label a logarithmic x axis with just these values, written out."""
+    """Label a logarithmic x axis with just these values, written out.
+
+    Args:
+        axes: Changed in place.
+        values: Where the ticks go. Repeats count once.
+    """
     ticks = sorted(values.unique())
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.set_xticks([], minor=True)
@@ -43,7 +78,18 @@ def ticks_at(axes: Axes, values: pd.Series) -> None:
 def plot_means(
     axes: Axes, cells: pd.DataFrame, y: str = "risk", x: str = "n", **look: Any
 ) -> pd.DataFrame:
-    """Draw the means with their intervals, and each unconverged cell hollow. Returns the means."""
+    """Draw the means with their intervals on log axes, and each unconverged cell hollow.
+
+    Args:
+        axes: Where to draw.
+        cells: One row a cell. A column `converged`, if there is one, tells which are hollow.
+        y: The column to average.
+        x: The column of sizes.
+        look: Passed to Matplotlib's `errorbar`.
+
+    Returns:
+        The means, as `size_means` gives them.
+    """
     means = size_means(cells, y, x)
     bars = error_bars(means["value"], means["low"], means["high"])
     look = {"linestyle": "none", "marker": "o", "elinewidth": 0.8, **look}
@@ -57,7 +103,15 @@ def plot_means(
 
 
 def plot_slope(axes: Axes, means: pd.DataFrame, slope: float, x: str = "n", **look: Any) -> None:
-    """A line of the given slope through the means' centre: only its slope is a prediction."""
+    """Draw a line through the means' centre on log axes: only its slope is a prediction.
+
+    Args:
+        axes: Where to draw.
+        means: As `size_means` gives them. With fewer than two, nothing is drawn.
+        slope: The power of x.
+        x: The column of sizes.
+        look: Passed to Matplotlib's `plot`, except for the marker.
+    """
     if len(means) > 1:
         sizes = means[x].to_numpy(float)
         height = np.mean(np.log(means["value"]) - slope * np.log(sizes))
@@ -65,13 +119,28 @@ def plot_slope(axes: Axes, means: pd.DataFrame, slope: float, x: str = "n", **lo
 
 
 def three_sizes(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Of the rows that agree with the first in `keys`: the smallest, middle and largest n."""
+    """Pick three cells of one curve to show.
+
+    Args:
+        cells: One row a cell, with a column `n`.
+        keys: The columns that identify a curve.
+
+    Returns:
+        Of the rows that agree with the first in `keys`: those of the smallest, middle and largest
+        n, or all if there are fewer than three.
+    """
     rows = cells[(cells[keys] == cells.iloc[0][keys]).all(axis=1)].sort_values("n")
     return rows.iloc[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
 
 
 def key_below(figure: Figure, cells: pd.DataFrame | None, **lines: str) -> None:
-    """One legend under all the panels, for line styles: `dotted="best linear estimator"`."""
+    """Put one legend under all the panels, for line styles.
+
+    Args:
+        figure: Changed in place.
+        cells: If any of these has not converged, the legend explains the hollow marker too.
+        lines: The label of each line style: `dotted="best linear estimator"`.
+    """
     looks: list[dict] = [{"linestyle": line, "label": text} for line, text in lines.items()]
     handles = [Line2D([], [], color=GREY, **look) for look in looks]
     if cells is not None and "converged" in cells and not cells["converged"].all():

@@ -42,7 +42,11 @@ _STYLE: dict[Any, Any] = {
 
 
 def paper_style() -> contextlib.AbstractContextManager[None]:
-    """Applies inside the `with` only, whatever the user's own Matplotlib settings."""
+    """The style of every figure, whatever the user's own Matplotlib settings.
+
+    Returns:
+        A context manager. The style applies inside the `with` only.
+    """
     defaults: dict = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     return mpl.rc_context({**defaults, **_STYLE})
 
@@ -53,7 +57,13 @@ def _minor_label(digits: str, value: float, position: int) -> str:
 
 
 def thin_ticks(figure: Figure) -> None:
-    """On log axes, Matplotlib's minor ticks crowd a long range, and their labels a short one."""
+    """On log axes, Matplotlib's minor ticks crowd a long range, and their labels a short one.
+
+    So this drops the ticks beyond three decades, and otherwise labels only a few of them.
+
+    Args:
+        figure: Changed in place. Its axes must have their final limits.
+    """
     for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
         if isinstance(axis.get_minor_locator(), LogLocator):
             low, high = sorted(axis.get_view_interval())
@@ -65,7 +75,15 @@ def thin_ticks(figure: Figure) -> None:
 
 
 def render(figure: Figure, kind: str) -> bytes:
-    """PDF or PNG, the same bytes every time: no date and no version is written."""
+    """A figure as a file, the same bytes every time: no date and no version is written.
+
+    Args:
+        figure: It is laid out once, and its layout engine is then removed.
+        kind: "pdf". Anything else gives a PNG of 256 colours.
+
+    Returns:
+        The file's content.
+    """
     buffer = io.BytesIO()
     with paper_style():
         if engine := figure.get_layout_engine():
@@ -93,7 +111,17 @@ class _Figure(Figure):
 def panels(
     rows: int = 1, columns: int = 1, height: float | None = None, **options: Any
 ) -> tuple[Figure, np.ndarray]:
-    """A figure and its axes, always as a rows x columns array. `height` is that of one row."""
+    """A figure with a table of panels, at most a page wide. It needs no pyplot.
+
+    Args:
+        rows: The number of rows of panels.
+        columns: The number of columns.
+        height: That of one row, in inches; by default that of `PANEL`.
+        options: Passed to Matplotlib's `Figure.subplots`.
+
+    Returns:
+        The figure and its axes, always as a rows x columns array.
+    """
     size = min(PAGE_WIDTH, PANEL[0] * columns + 0.2), rows * (height or PANEL[1])
     figure = _Figure(figsize=size, layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
@@ -102,7 +130,17 @@ def panels(
 def grid(
     count: int, columns: int = 2, height: float | None = None, **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure with `count` panels in reading order, at most `columns` to a row."""
+    """A figure with any number of panels.
+
+    Args:
+        count: The number of panels.
+        columns: The most in one row.
+        height: That of one row, in inches; by default that of `PANEL`.
+        options: Passed to Matplotlib's `Figure.subplots`.
+
+    Returns:
+        The figure, and its `count` axes in reading order.
+    """
     columns = min(count, columns)
     figure, axes = panels(-(-count // columns), columns, height, **options)
     for unused in axes.ravel()[count:]:
@@ -111,15 +149,36 @@ def grid(
 
 
 def look(index: int) -> dict[str, Any]:
-    """Colour and marker of the series with this index."""
+    """The colour and marker of a series.
+
+    Args:
+        index: The series' place, from 0. The looks repeat after eight.
+
+    Returns:
+        The keywords `color` and `marker`, for Matplotlib.
+    """
     return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
 def activation_name(name: str) -> str:
-    """As the paper writes it."""
+    """An activation's name for a label.
+
+    Args:
+        name: Its name in pacjax.
+
+    Returns:
+        The name as the paper writes it; most are unchanged.
+    """
     return {"maiorov": "Maiorov", "maiorov-hat": "Maiorov's hat", "relu": "ReLU"}.get(name, name)
 
 
 def literal(text: object) -> str:
-    """A user's text as a label: Matplotlib must not read it as mathematics, or hide it."""
+    """A user's text as a label: Matplotlib must not read it as mathematics, or hide it.
+
+    Args:
+        text: Anything that `str` accepts.
+
+    Returns:
+        The text with dollar signs escaped, and without leading underscores.
+    """
     return str(text).replace("$", r"\$").lstrip("_")

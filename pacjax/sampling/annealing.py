@@ -34,7 +34,15 @@ _BATCH = 8  # Chains a call, so that their number is not compiled in.
 
 
 class Bracket(NamedTuple):
-    """Mean works with their standard errors. `upper` is too high on average, `lower` too low."""
+    """Two estimates of a free energy $F$, one from each side.
+
+    Attributes:
+        lower: The mean work of heating, which is too low on average.
+        upper: The mean work of cooling, which is too high on average.
+        lower_error: The standard error of `lower`.
+        upper_error: The standard error of `upper`.
+        chains: The number of independent chains behind each mean.
+    """
 
     lower: float
     upper: float
@@ -48,12 +56,26 @@ class Bracket(NamedTuple):
         return (self.lower + self.upper) / 2
 
     def ends(self, alarm: float = 0.05) -> tuple[float, float]:
-        """The bracket widened for Monte Carlo error; each end has half of `alarm`."""
+        """The bracket, widened for Monte Carlo error by Student's quantile.
+
+        Args:
+            alarm: The chance of a miss allowed. Each end has half of it.
+
+        Returns:
+            The lower and the upper end.
+        """
         quantile = float(stdtrit(self.chains - 1, 1 - alarm / 2))
         return self.lower - quantile * self.lower_error, self.upper + quantile * self.upper_error
 
     def scaled(self, factor: float) -> "Bracket":
-        r"""In other units: $\beta/n$ turns a free energy into a risk."""
+        r"""The bracket in other units.
+
+        Args:
+            factor: A positive number: $\beta/n$ turns a free energy into a risk.
+
+        Returns:
+            The means and their errors, each times `factor`.
+        """
         lower, upper, lower_error, upper_error = (factor * each for each in self[:4])
         return Bracket(lower, upper, lower_error, upper_error, self.chains)
 
@@ -118,12 +140,33 @@ def bracket_network(
     chains: int = 8,
     steps: int = 1000,
 ) -> Bracket:
-    r"""Bracket $-\log \int \exp(-\sum_i weights_i \|f_w(inputs_i) - values_i\|^2)\, \pi(dw)$.
+    r"""Bracket the free energy of a network's weighted squared error.
 
-    A row of `inputs` is $(1, x)$. With `weights` $= (n/\beta)\mu$, this is $n/\beta$ times
-    $\mathrm{Rem}_n(\bar w)$ if `values` are those of $f_{\bar w}$, and times the right side of (2)
-    if they are those of $f_P$. The output layer is integrated out exactly, and the hidden layer is
-    moved one unit at a time: about 2.25 x `steps` sweeps a chain, in batches of 8 chains.
+    $$F = -\log \int \exp(-\textstyle\sum_i c_i \|f_w(x_i) - y_i\|^2)\, \pi(dw)$$
+
+    With $c = (n/\beta)\mu$, this is $n/\beta$ times $\mathrm{Rem}_n(\bar w)$ if the $y_i$ are the
+    values of $f_{\bar w}$, and times the right side of (2) if they are those of $f_P$. The output
+    layer is integrated out exactly, and the hidden layer is moved one unit at a time.
+
+    Args:
+        rng: The source of all the randomness.
+        inputs: The points $x_i$, one a row, each with its constant coordinate in front.
+        weights: The $c_i$.
+        values: The $y_i$, of shape (points,) or (points, outputs).
+        width: The number of hidden units $D_1$.
+        activation: $\sigma$.
+        prior: $\pi$.
+        chains: The number of independent chains, at least 2. They run in batches of 8.
+        steps: The number of temperatures in each leg. A chain takes about 2.25 times as many
+            sweeps.
+
+    Returns:
+        The bracket on $F$, in nats.
+
+    Raises:
+        UsageError: If an array is not finite or of the wrong shape, the weights are negative or all
+            zero, or a count is out of range.
+        FloatingPointError: If the misfit is NaN or infinite at a draw.
     """
     check_count("chains", chains, least=2)
     check_count("steps", steps)

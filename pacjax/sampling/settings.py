@@ -20,10 +20,22 @@ MAX_MEGABYTES = 8000
 
 @dataclass(frozen=True)
 class Sampler:
-    """Given `draws`, a run has exactly that length. Otherwise its chains grow until they converge.
+    """How to sample the Gibbs posterior.
 
-    `effort` caps the growth, in nominal CPU seconds. A fixed formula turns it into iterations, so
-    that results never depend on a clock. `batching` is "map" or "vmap"; None picks by device.
+    Attributes:
+        kernel: The moves, as a key of `KERNELS`.
+        chains: The number of independent chains, at most 100,000.
+        warmup: The iterations discarded first, from 0 to `MAX_DRAWS`; `DEFAULT_WARMUP` if None.
+        draws: If given, each chain has exactly that many, at most `MAX_DRAWS`. Otherwise the chains
+            grow until they converge.
+        effort: The cap on that growth, in nominal CPU seconds. A fixed formula turns it into
+            iterations, so that results never depend on a clock.
+        tree_depth: The greatest depth of a NUTS tree, at most 12.
+        batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks by device.
+
+    Raises:
+        UsageError: If a name is unknown, a count is out of range, or `effort` is not a positive
+            number.
     """
 
     kernel: str = "auto"
@@ -49,17 +61,45 @@ class Sampler:
 
 
 def sweep_seconds(width: int, points: int) -> float:
-    """Nominal time of one sweep on one core: overhead, activations, Gram matrices, tableau."""
+    """The nominal time of one sweep on one core: overhead, activations, Gram matrices, tableau.
+
+    Args:
+        width: The number of hidden units $D_1$.
+        points: The number of distinct points.
+
+    Returns:
+        Seconds, by a fixed formula.
+    """
     return 1e-6 * (8 + 2.2 * width + (6e-3 + 1e-4 * width) * width * points + 1.3e-3 * width**3)
 
 
 def sweeps_per_iteration(width: int, points: int) -> int:
-    """Several where a sweep costs less than recording and diagnosing a draw."""
+    """How many sweeps to make between draws.
+
+    Args:
+        width: The number of hidden units $D_1$.
+        points: The number of distinct points.
+
+    Returns:
+        From 1 to 8: several where a sweep costs less than recording and diagnosing a draw.
+    """
     return max(1, min(8, round(4e-4 / sweep_seconds(width, points))))
 
 
 def check_memory(megabytes: float, width: int, points: int) -> float:
-    """Return a fit's working memory, or refuse it if that is beyond the limit."""
+    """Refuse a fit whose working memory is beyond the limit.
+
+    Args:
+        megabytes: The forecast.
+        width: The number of hidden units, for the message.
+        points: The number of distinct points, for the message.
+
+    Returns:
+        `megabytes`, unchanged.
+
+    Raises:
+        UsageError: If it exceeds `MAX_MEGABYTES`.
+    """
     if megabytes > MAX_MEGABYTES:
         raise UsageError(
             f"Width {width} on {points} points would need {megabytes:.0f} MB, beyond the limit of "
@@ -69,7 +109,21 @@ def check_memory(megabytes: float, width: int, points: int) -> float:
 
 
 def check_size(width: int, points: int, inputs: int, sampler: Sampler) -> float:
-    """Refuse a fit beyond the stated limits. Returns its working memory in MB."""
+    """Refuse a Gibbs fit beyond the stated limits.
+
+    Args:
+        width: The number of hidden units $D_1$.
+        points: The number of distinct points.
+        inputs: $D_0$, with the constant coordinate.
+        sampler: Gives the numbers of chains and of draws to store.
+
+    Returns:
+        Its working memory in MB.
+
+    Raises:
+        UsageError: If `width` is not an integer from 1 to `MAX_WIDTH`, or the memory exceeds
+            `MAX_MEGABYTES`.
+    """
     check_count("width", width, most=MAX_WIDTH)
     stored = 3 * sampler.chains * (sampler.draws or 2 * DEFAULT_DRAWS) * width * (inputs + 2)
     numbers = 8 * width * points + 40 * width**2 + 3 * points * inputs + stored

@@ -10,7 +10,13 @@ from pacjax.evidence.claims import Claim
 
 @dataclass(frozen=True)
 class Findings:
-    """Each figure is saved as NAME.pdf and NAME.png, each table as NAME.csv."""
+    """What an experiment concludes from its cells.
+
+    Attributes:
+        claims: The statements tested, each with its verdict.
+        figures: Each is saved under its key, as NAME.pdf and NAME.png.
+        tables: Each is saved under its key, as NAME.csv.
+    """
 
     claims: list[Claim]
     figures: dict[str, Figure]

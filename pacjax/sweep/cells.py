@@ -16,7 +16,18 @@ _JSON_SCALARS = {type(None), bool, int, float}
 
 
 def plain(value: Any) -> Any:
-    """`value` as JSON data. An object with a `name`, such as a target class, becomes that name."""
+    """Turn a setting or a result into JSON data.
+
+    Args:
+        value: None, a number, text, an array, or a mapping, list or tuple of these. An object with
+            a `name`, such as a target class, becomes that name.
+
+    Returns:
+        The same in Python's own scalars, lists, and dicts with text keys.
+
+    Raises:
+        TypeError: If it holds anything else.
+    """
     if type(value) in _JSON_SCALARS or isinstance(value, str):
         return value
     if isinstance(value, numbers.Integral):
@@ -35,7 +46,15 @@ def plain(value: Any) -> Any:
 
 
 def rounded(values: Any, digits: int = 6) -> Any:
-    """Fewer digits keep the published store small. An infinite R-hat becomes None."""
+    """Round a result, since fewer digits keep the published store small.
+
+    Args:
+        values: A number, or an array or nested lists of them.
+        digits: The significant digits to keep.
+
+    Returns:
+        A float, or nested lists of floats. Plus infinity, as of an R-hat, becomes None.
+    """
     if np.ndim(values):
         return [rounded(value, digits) for value in values]
     return None if values == math.inf else float(f"{values:.{digits}g}")
@@ -57,27 +76,52 @@ def _digest(*parts: Any) -> bytes:
 
 @dataclass(frozen=True)
 class Seeds:
-    """A cell's randomness, which follows from the run's seed and the cell's own settings."""
+    """A cell's randomness, which follows from the run's seed and the cell's own settings.
+
+    Attributes:
+        seed: The run's seed.
+        cell: A digest of the task's name and the cell's settings.
+    """
 
     seed: int
     cell: bytes
 
     def rng(self, stream: str = "") -> np.random.Generator:
-        """A generator that no other cell, and no other stream of this cell, shares."""
+        """A generator that no other cell, and no other stream of this cell, shares.
+
+        Args:
+            stream: A name for this use of randomness.
+
+        Returns:
+            A fresh generator. The same stream always starts from the same state.
+        """
         return self.shared(self.cell.hex(), stream)
 
     def shared(self, *parts: Any) -> np.random.Generator:
-        """A generator that is the same in every cell of the run that names the same `parts`."""
+        """A generator that is the same in every cell of the run that names the same parts.
+
+        Args:
+            parts: What identifies the shared draw, such as a word and a replicate's number.
+
+        Returns:
+            A fresh generator, which depends on the run's seed and the parts alone.
+
+        Raises:
+            TypeError: If `plain` refuses a part.
+        """
         return np.random.default_rng(int.from_bytes(_digest(self.seed, *parts)))
 
 
 @dataclass(frozen=True)
 class Task:
-    """A function `(seeds, **settings) -> dict` that computes cells.
+    """A function that computes cells, and what identifies its results.
 
-    Raise `revision` when the method changes what it returns; a refactoring reruns nothing.
-    `verify` names the results that `pacjax verify` compares. Each maps to the result that holds
-    its Monte Carlo standard error, or to a relative tolerance.
+    Attributes:
+        name: What its cells are stored under. It also enters their seeds.
+        revision: Raise it when the method changes what it returns; a refactoring reruns nothing.
+        function: `(seeds, **settings) -> dict`, where `seeds` is the cell's `Seeds`.
+        verify: The results that `pacjax verify` compares. Each maps to the result that holds its
+            Monte Carlo standard error, or to a relative tolerance.
     """
 
     name: str
@@ -88,7 +132,13 @@ class Task:
 
 @dataclass(frozen=True)
 class Cost:
-    """A rough forecast, for limits, for the time left, and to compile each `shape` once."""
+    """A rough forecast of what a cell needs.
+
+    Attributes:
+        seconds: Its running time, for the time left.
+        megabytes: Its working memory, for the limit on memory.
+        shape: A label of what it compiles. Cells are grouped by it, to compile each shape once.
+    """
 
     seconds: float = 0.1
     megabytes: float = 0.0
@@ -97,11 +147,17 @@ class Cost:
 
 @dataclass(frozen=True)
 class Cell:
-    """`settings` decide the numbers and the identity. `labels` only add columns to the table.
+    """One call of a task.
 
-    A setting that is None stays out of the identity, so a task can gain an optional one without
-    orphaning what is stored. `seed` and `version` are filled in by the runner: `version` tells
-    apart objects in `settings` that have the same name.
+    Attributes:
+        task: What to call.
+        settings: Its keyword arguments, which decide the numbers and the identity. One that is None
+            stays out of the identity, so a task can gain an optional one without orphaning what is
+            stored.
+        labels: Further columns for the table, and nothing more.
+        cost: The forecast of its time and memory.
+        seed: The run's seed, filled in by the runner.
+        version: Tells apart objects in `settings` that have the same name. The runner fills it in.
     """
 
     task: Task
@@ -113,11 +169,14 @@ class Cell:
 
     @cached_property
     def id(self) -> str:
-        """Depends on nothing but the cell itself: not on its place in a list."""
+        """A digest of the task's name and revision, `settings`, `seed` and `version`.
+
+        It depends on nothing but the cell itself: not on its place in a list.
+        """
         task = self.task
         return _digest(task.name, task.revision, self.settings, self.seed, self.version).hex()[:16]
 
     def compute(self) -> Result:
-        """Run the task here and now."""
+        """Run the task here and now, and return its result without storing it."""
         seeds = Seeds(self.seed, _digest(self.task.name, self.settings))
         return self.task.function(seeds, **self.settings)

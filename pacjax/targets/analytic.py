@@ -13,7 +13,13 @@ from pacjax.errors import check_count, check_positive
 
 @dataclass(frozen=True, eq=False)
 class Runge:
-    r"""$h/(1 + \|x - c\|^2/a^2)$, whose nearest poles are at the distance $a$ = `strip`."""
+    r"""$h/(1 + \|x - c\|^2/a^2)$. Call it on (points, dim) for one value a point.
+
+    Attributes:
+        height: $h$.
+        centre: $c$.
+        strip: $a$, the distance of the nearest poles.
+    """
 
     height: float
     centre: Float[np.ndarray, " dim"]
@@ -24,7 +30,19 @@ class Runge:
 
 
 def analytic(smoothness: float, dim: int, rng: np.random.Generator) -> Runge:
-    """Draw a peak of height ±1/2 at a uniform point. `smoothness` widens the strip."""
+    """Draw a peak of height ±1/2 at a uniform point of the cube.
+
+    Args:
+        smoothness: $r$, which widens the strip.
+        dim: The number of covariates.
+        rng: The source of the centre and the sign.
+
+    Returns:
+        Runge's function with $a = r/4$.
+
+    Raises:
+        UsageError: If `smoothness` is not a positive number, or `dim` not a positive integer.
+    """
     centre = rng.uniform(size=check_count("dim", dim))
     strip = check_positive("smoothness", smoothness) / 4
     return Runge(float(rng.choice([-0.5, 0.5])), centre, strip)

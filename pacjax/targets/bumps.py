@@ -28,7 +28,19 @@ def _on_sphere(coefficients: np.ndarray, smoothness: float) -> CosineSeries:
 
 
 def bump_series(heights: np.ndarray, smoothness: float) -> CosineSeries:
-    """Bumps in proportion to `heights`, which has an axis a covariate and an entry a cube."""
+    """Disjoint bumps of given relative heights.
+
+    Args:
+        heights: An axis for each covariate, and an entry for each cube. Not all may be zero.
+        smoothness: The Sobolev order $r$.
+
+    Returns:
+        Bumps in proportion to `heights`, of Sobolev norm 1.
+
+    Raises:
+        UsageError: If `smoothness` is not a positive number, or `heights` has no axis or more than
+            `pacjax.targets.sobolev.MAX_DIM`.
+    """
     frequencies = len(edge_sizes(smoothness, heights.ndim))
     coefficients = heights
     for count in heights.shape:  # Each pass turns the first axis into a last one.
@@ -38,10 +50,21 @@ def bump_series(heights: np.ndarray, smoothness: float) -> CosineSeries:
 
 
 def bumps(smoothness: float, dim: int, rng: np.random.Generator) -> CosineSeries:
-    r"""Draw bumps with random signs at every dyadic width, each width with the same norm.
+    """Draw bumps with random signs at every dyadic width, each width with the same norm.
 
-    Bumps of width $n^{-1/(2r + dim)}$ are least favourable at $n$. A class cannot depend on $n$,
-    so this one holds them all.
+    Bumps of width $n^{-1/(2r + dim)}$ are least favourable at $n$. A class cannot depend on $n$, so
+    this one holds them all.
+
+    Args:
+        smoothness: The Sobolev order $r$.
+        dim: The number of covariates, at most `pacjax.targets.sobolev.MAX_DIM`.
+        rng: The source of the signs.
+
+    Returns:
+        Their sum, scaled to Sobolev norm 1.
+
+    Raises:
+        UsageError: If `smoothness` is not a positive number, or `dim` is out of range.
     """
     finest = len(edge_sizes(smoothness, dim)) / _FREQUENCIES_A_BUMP
     counts = [2**level for level in range(int(math.log2(finest)) + 1)]

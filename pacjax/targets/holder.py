@@ -18,7 +18,13 @@ _OCTAVES = 11
 
 @dataclass(frozen=True, eq=False)
 class PlaneWaves:
-    r"""$\sum_l a_l \cos(z_l^\top x + \phi_l)$."""
+    r"""$\sum_l a_l \cos(z_l^\top x + \phi_l)$. Call it on (points, dim) for one value a point.
+
+    Attributes:
+        amplitudes: The $a_l$.
+        frequencies: A row $z_l$ for each wave.
+        phases: The $\phi_l$, in radians.
+    """
 
     amplitudes: Float[np.ndarray, " waves"]
     frequencies: Float[np.ndarray, "waves dim"]
@@ -29,7 +35,19 @@ class PlaneWaves:
 
 
 def holder(smoothness: float, dim: int, rng: np.random.Generator) -> PlaneWaves:
-    """Draw the series, with a random direction and phase in each octave."""
+    """Draw the series, with a random direction and phase in each octave.
+
+    Args:
+        smoothness: The Hölder-Zygmund order $r$.
+        dim: The number of covariates.
+        rng: The source of the directions and phases.
+
+    Returns:
+        Eleven waves, whose sum lies in the unit ball.
+
+    Raises:
+        UsageError: If `smoothness` is not a positive number, or `dim` not a positive integer.
+    """
     spare = math.ceil(check_positive("smoothness", smoothness)) + 1 - smoothness
     # A wave's difference is at most min(2, ω|h|)^m: two geometric series, below and above 2/|h|.
     bound = 2**spare * (1 / (1 - 2**-spare) + 1 / (1 - 2**-smoothness))

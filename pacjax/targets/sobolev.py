@@ -34,15 +34,28 @@ def _long_series(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def frequency_norms(shape: tuple[int, ...]) -> np.ndarray:
-    """$|k|$ for each entry of a coefficient array of this shape."""
+    """The Euclidean norms of the frequencies of a cosine series.
+
+    Args:
+        shape: That of its coefficient array.
+
+    Returns:
+        $|k|$ at each index $k$.
+    """
     return np.sqrt(np.sum(np.indices(shape) ** 2, axis=0))
 
 
 @dataclass(frozen=True, eq=False)
 class CosineSeries:
-    r"""$\sum_k a_k \prod_i c_{k_i}(x_i)$, with $c_0 = 1$ and $c_k = \sqrt2 \cos \pi k x$."""
+    r"""$\sum_k a_k \prod_i c_{k_i}(x_i)$, with $c_0 = 1$ and $c_k = \sqrt2 \cos \pi k x$.
 
-    coefficients: np.ndarray  # One axis a covariate.
+    Call it on (points, dim) for one value a point.
+
+    Attributes:
+        coefficients: The $a_k$, with one axis a covariate.
+    """
+
+    coefficients: np.ndarray
 
     def __call__(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, " points"]:
         chunks = np.split(np.asarray(x, dtype=float), range(_CHUNK, len(x), _CHUNK))
@@ -58,14 +71,28 @@ class CosineSeries:
         return values
 
     def sobolev_norm(self, smoothness: float) -> float:
-        r"""The root of $\sum_k \max(1, \pi|k|)^{2r} a_k^2$."""
+        r"""The root of $\sum_k \max(1, \pi|k|)^{2r} a_k^2$.
+
+        Args:
+            smoothness: The Sobolev order $r$.
+
+        Returns:
+            The norm, which at $r = 0$ is that of $L_2$ on the unit cube.
+        """
         weights = np.maximum(1, np.pi * frequency_norms(self.coefficients.shape)) ** smoothness
         return float(np.linalg.norm(weights * self.coefficients))
 
     def linear_risk(self, n: float, noise: float) -> float:
-        r"""Exact risk of the best linear estimator, $\sum_k a_k^2/(1 + a_k^2 n/\sigma^2)$.
+        r"""The exact risk of the best linear estimator, $\sum_k a_k^2/(1 + a_k^2 n/\sigma^2)$.
 
         It shrinks each empirical coefficient by the factor that is ideal for its true size.
+
+        Args:
+            n: The sample size.
+            noise: The standard deviation $\sigma$ of one response.
+
+        Returns:
+            The expected squared $L_2$ error.
         """
         squares = self.coefficients**2
         return float(np.sum(squares / (1 + squares * n / noise**2)))
@@ -73,7 +100,18 @@ class CosineSeries:
 
 @functools.lru_cache(maxsize=32)
 def edge_sizes(smoothness: float, dim: int) -> np.ndarray:
-    """The sizes $|a_k|$ of the edge-of-class target, scaled to Sobolev norm 1."""
+    """The sizes $|a_k|$ of the edge-of-class target, scaled to Sobolev norm 1.
+
+    Args:
+        smoothness: The Sobolev order $r$.
+        dim: The number of covariates, at most `MAX_DIM`.
+
+    Returns:
+        A cached, read-only array, with one axis a covariate.
+
+    Raises:
+        UsageError: If `smoothness` is not a positive number, or `dim` is out of range.
+    """
     check_positive("smoothness", smoothness)
     shape = (_FREQUENCIES[check_count("dim", dim, most=MAX_DIM)],) * dim
     rank = np.argsort(np.argsort(frequency_norms(shape).ravel(), kind="stable")).reshape(shape)
@@ -84,6 +122,18 @@ def edge_sizes(smoothness: float, dim: int) -> np.ndarray:
 
 
 def sobolev(smoothness: float, dim: int, rng: np.random.Generator) -> CosineSeries:
-    """Draw the edge-of-class target: the sizes are fixed and the signs are random."""
+    """Draw the edge-of-class target: the sizes are `edge_sizes` and the signs are random.
+
+    Args:
+        smoothness: The Sobolev order $r$.
+        dim: The number of covariates, at most `MAX_DIM`.
+        rng: The source of the signs.
+
+    Returns:
+        A series of Sobolev norm 1.
+
+    Raises:
+        UsageError: If `smoothness` is not a positive number, or `dim` is out of range.
+    """
     sizes = edge_sizes(smoothness, dim)
     return CosineSeries(sizes * rng.choice([-1.0, 1.0], sizes.shape))

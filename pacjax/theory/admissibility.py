@@ -1,7 +1,7 @@
 r"""Condition (9), which Theorem 3 puts on $\varphi(t) = \sigma(t+1) - \sigma(t)$.
 
-Fourier transforms are the paper's, $F[f](z) = (2\pi)^{-1/2} \int f(x) e^{izx} dx$, and are taken by
-quadrature, so that they check a closed form and do not repeat it.
+Fourier transforms are the paper's, $F[f]\,(z) = (2\pi)^{-1/2} \int f(x) e^{izx} dx$, and are taken
+by quadrature, so that they check a closed form and do not repeat it.
 """
 
 import math
@@ -22,15 +22,34 @@ _LOG_STEP = 0.05
 
 
 def gaussian_phi(x: np.ndarray) -> np.ndarray:
-    r"""$\varphi(x) = e^{-x^2/2}/\sqrt2$, of Lemma 4."""
+    r"""$\varphi(x) = e^{-x^2/2}/\sqrt2$, of Lemma 4.
+
+    Args:
+        x: The points at which to evaluate it.
+
+    Returns:
+        $\varphi$ at each entry of `x`.
+    """
     return np.asarray(np.exp(-(x**2) / 2) / math.sqrt(2))
 
 
 def gaussian_psi(x: np.ndarray, order: int = 1) -> np.ndarray:
-    r"""$\psi_k(x) = (-1)^k 2\sqrt2\, He_{2k}(x) e^{-x^2/2}/(k-1)!$, for $k$ = `order`.
+    r"""A partner $\psi_k$ that satisfies (9) with `gaussian_phi`, for $z \ne 0$. Model-derived.
 
-    It satisfies (9) with `gaussian_phi` for $z \ne 0$. Its transform vanishes like $z^{2k}$, so it
-    serves smoothness $r \le 2k$. $\psi_1$ is four times the paper's $\psi$. Model-derived.
+    $$\psi_k(x) = (-1)^k 2\sqrt2\, He_{2k}(x) e^{-x^2/2}/(k-1)!$$
+
+    Its transform vanishes like $z^{2k}$, so it serves smoothness $r \le 2k$. $\psi_1$ is four times
+    the paper's $\psi$.
+
+    Args:
+        x: The points at which to evaluate it.
+        order: The index $k$.
+
+    Returns:
+        $\psi_k$ at each entry of `x`.
+
+    Raises:
+        UsageError: If `order` is not an integer from 1 to `MAX_ORDER`.
     """
     k = check_count("order", order, most=MAX_ORDER)
     return np.asarray(
@@ -39,7 +58,20 @@ def gaussian_psi(x: np.ndarray, order: int = 1) -> np.ndarray:
 
 
 def fourier_transform(function: Function, z: np.ndarray) -> np.ndarray:
-    """By the trapezoid rule on [-16, 16]: exact to rounding for Gaussian decay in x and z."""
+    r"""$F[f]\,(z)$, by the trapezoid rule on [-16, 16].
+
+    It is exact to rounding for Gaussian decay in $x$ and $z$.
+
+    Args:
+        function: $f$, applied to an array entry by entry.
+        z: The frequencies.
+
+    Returns:
+        The complex transform at each entry of `z`.
+
+    Raises:
+        UsageError: If a frequency is not within ±50.
+    """
     if not np.all(np.abs(z) <= 2 * _TOP_FREQUENCY):
         raise UsageError(f"z reaches {np.max(np.abs(z))}. Keep it within ±{2 * _TOP_FREQUENCY:g}.")
     waves = np.exp(1j * np.multiply.outer(z, _X))
@@ -47,9 +79,21 @@ def fourier_transform(function: Function, z: np.ndarray) -> np.ndarray:
 
 
 def admissibility_integral(phi: Function, psi: Function, z: float) -> float:
-    r"""The real part of $\int_0^\infty F[\varphi](az) \overline{F[\psi](az)}\, da/a$, in (9).
+    r"""The left side of (9), which is 1 for an admissible pair.
 
-    A pair that the quadrature cannot resolve, or whose integral diverges, is refused.
+    $$\int_0^\infty F[\varphi]\,(az) \overline{F[\psi]\,(az)}\, da/a$$
+
+    Args:
+        phi: $\varphi$, applied to an array entry by entry.
+        psi: $\psi$, likewise.
+        z: The frequency. Only its sign matters.
+
+    Returns:
+        The real part of the integral.
+
+    Raises:
+        UsageError: If `z` is not finite, or the integrand or $\varphi\psi$ exceeds 1e-12 where the
+            quadrature ends: the pair cannot be resolved, or its integral diverges.
     """
     if not math.isfinite(z):
         raise UsageError(f"z must be a finite number, but is {z}.")

@@ -23,12 +23,23 @@ _ROUNDING = 1e-9  # Weights projected onto a ball may overshoot it by this share
 
 @dataclass(frozen=True)
 class Measure:
-    r"""What the bounds need to know of a finite measure $\mu$ on the network's inputs."""
+    r"""What the bounds need to know of a finite measure $\mu$ on the network's inputs.
 
-    inputs: int  # D0
+    Attributes:
+        inputs: $D_0$, with the constant coordinate.
+        mass: $\mu(X)$.
+        mean_square: $M_2^2 = \int \|x\|^2 \mu(dx)/D_0$.
+        spectral: $S$, the spectral norm of $\int x x^\top \mu(dx)$.
+
+    Raises:
+        UsageError: If `inputs` is not a positive integer, or another field is not a positive
+            number.
+    """
+
+    inputs: int
     mass: float
-    mean_square: float  # M2², the integral of |x|² / D0.
-    spectral: float  # S, the spectral norm of the integral of x xᵀ.
+    mean_square: float
+    spectral: float
 
     def __post_init__(self) -> None:
         check_count("inputs", self.inputs)
@@ -37,7 +48,19 @@ class Measure:
 
     @classmethod
     def on_points(cls, inputs: ArrayLike, masses: ArrayLike | None = None) -> "Measure":
-        """Atoms at the rows of `inputs`, constant coordinate included; by default of mass 1/m."""
+        r"""The discrete measure $\mu = \sum_{i \le m} \mu_i \delta_{x_i}$.
+
+        Args:
+            inputs: The atoms $x_i$, one a row, constant coordinate included.
+            masses: The $\mu_i$, by default $1/m$. They are not normalised.
+
+        Returns:
+            The moments of $\mu$.
+
+        Raises:
+            UsageError: If an array has the wrong shape or is not finite, a mass is negative, or all
+                the mass is zero or at the origin.
+        """
         x = check_array("inputs", inputs, ("points", "D0"))
         mu = (
             np.full(len(x), 1 / len(x))
@@ -48,7 +71,20 @@ class Measure:
 
     @classmethod
     def uniform(cls, dim: int, low: float = 0.0, high: float = 1.0) -> "Measure":
-        """The law of (1, x), with each of `dim` covariates uniform from `low` to `high`."""
+        """The law of $(1, x)$, with independent uniform covariates.
+
+        Args:
+            dim: The number of covariates, $D_0 - 1$.
+            low: The lower end of each covariate's range.
+            high: The upper end.
+
+        Returns:
+            The moments of that law.
+
+        Raises:
+            UsageError: If `dim` is not a positive integer, or `high - low` is not a positive
+                number.
+        """
         variance = check_positive("high - low", high - low) ** 2 / 12
         mean = np.array([1.0] + [(low + high) / 2] * check_count("dim", dim))
         return cls._from_moments(1.0, np.outer(mean, mean) + np.diag([0.0] + [variance] * dim))
@@ -61,7 +97,21 @@ class Measure:
 
 @dataclass(frozen=True)
 class Setup:
-    r"""A network, $\mu$, a prior, a sample size and a temperature. Only $n/\beta$ matters."""
+    r"""A network, $\mu$, a prior, a sample size and a temperature. Only $n/\beta$ matters.
+
+    Attributes:
+        activation: $\sigma$, or its name.
+        measure: $\mu$, which also gives $D_0$.
+        width: The number of hidden units $D_1$.
+        prior: The standard deviations $\rho_1$ and $\rho_2$.
+        n: The sample size, which need not be whole.
+        beta: The temperature $\beta$.
+        outputs: The number of outputs $D_2$.
+
+    Raises:
+        UsageError: If the activation is unknown, `width` or `outputs` is not a positive integer, or
+            `n` or `beta` is not a positive number.
+    """
 
     activation: str | Activation
     measure: Measure
@@ -95,7 +145,18 @@ class Setup:
         return self.prior.rho1 * math.sqrt(2 * first), self.prior.rho2 * math.sqrt(2 * second)
 
     def squared_norms(self, w: Weights) -> tuple[float, float]:
-        """Of the two layers, which must have this network's shapes."""
+        r"""The squared Frobenius norms of weights that must have this network's shapes.
+
+        Args:
+            w: The weights.
+
+        Returns:
+            $\|w_1\|_F^2$ and $\|w_2\|_F^2$.
+
+        Raises:
+            UsageError: If the shapes are not $(D_0, D_1)$ and $(D_1, D_2)$, or a weight is not
+                finite.
+        """
         shapes = (self.measure.inputs, self.width), (self.width, self.outputs)
         if (given := tuple(map(np.shape, w))) != shapes:
             raise UsageError(f"The weights have shapes {given}. This network needs {shapes}.")
@@ -103,7 +164,17 @@ class Setup:
 
 
 def squared_norms(w: Weights) -> tuple[float, float]:
-    """The squared Frobenius norms of the hidden and the output layer."""
+    r"""The squared Frobenius norms of the hidden and the output layer.
+
+    Args:
+        w: The weights, of any shapes.
+
+    Returns:
+        $\|w_1\|_F^2$ and $\|w_2\|_F^2$.
+
+    Raises:
+        UsageError: If a weight is not finite.
+    """
     hidden, output = (float(np.sum(np.asarray(layer, dtype=float) ** 2)) for layer in w)
     if not math.isfinite(hidden + output):
         raise UsageError("The weights contain NaN or infinity. Pass finite weights.")
@@ -111,7 +182,19 @@ def squared_norms(w: Weights) -> tuple[float, float]:
 
 
 def check_case(activation: str | Activation, case: str | None = None) -> str:
-    """The case of Proposition 1 to use. Refuses an activation that is outside its hypotheses."""
+    r"""Choose the case of Proposition 1, and check the activation against its hypotheses.
+
+    Args:
+        activation: $\sigma$, or its name.
+        case: "i" or "ii". None takes "i" if the activation is bounded.
+
+    Returns:
+        "i" or "ii".
+
+    Raises:
+        UsageError: If the activation or the case is unknown, or $\sigma$ is not 1-Lipschitz, is
+            unbounded in case i, or has $\sigma(0) \ne 0$ in case ii.
+    """
     sigma = get_activation(activation)
     if case not in (None, "i", "ii"):
         raise unknown_name("case", case, ("i", "ii"))
@@ -151,7 +234,24 @@ def _loads(setup: Setup, w: Weights, case: str) -> tuple[float, float, float]:
 
 
 def gaussian_kl(prior: Prior, w: Weights, tau1: float, tau2: float) -> float:
-    r"""$KL(p \| \pi)$ for the Gaussian $p$ of equation (14): centre `w`, deviations $\tau_\ell$."""
+    r"""$KL(p \| \pi)$ for the Gaussian $p$ of equation (14).
+
+    $$\frac12 \sum_\ell (\|\bar w_\ell\|_F^2/\rho_\ell^2 + d_\ell (u_\ell - 1 - \log u_\ell))$$
+
+    Here $d_\ell = D_{\ell-1} D_\ell$ and $u_\ell = \tau_\ell^2/\rho_\ell^2$.
+
+    Args:
+        prior: $\pi$, with the standard deviations $\rho_1$ and $\rho_2$.
+        w: The centre $\bar w$ of $p$.
+        tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
+        tau2: The standard deviation $\tau_2$ of the output weights under $p$.
+
+    Returns:
+        The divergence, in nats.
+
+    Raises:
+        UsageError: If `tau1` or `tau2` is not a positive number, or a weight is not finite.
+    """
     taus = check_positive("tau1", tau1), check_positive("tau2", tau2)
     total = 0.0
     for layer, norm, tau, rho in zip(
@@ -163,10 +263,23 @@ def gaussian_kl(prior: Prior, w: Weights, tau1: float, tau2: float) -> float:
 
 
 def remark_14(setup: Setup, w: Weights, case: str | None = None) -> tuple[float, float]:
-    r"""The deviations $\tau_1, \tau_2$ that the proof of Proposition 1 chooses.
+    r"""The standard deviations of the Gaussian (14) that the proof of Proposition 1 chooses.
 
-    In case i, $\tau_\ell^2 = \rho_\ell^2/(1 + c_\ell n \rho_\ell^2)$. In case ii, $c_1$ varies
-    with $n$.
+    In case i, $\tau_\ell^2 = \rho_\ell^2/(1 + c_\ell n \rho_\ell^2)$, with
+    $c_1 = 2 M_2^2 \|\bar w_2\|_F^2/\beta$ and $c_2 = 2 \mu(X) M_\sigma^2/\beta$. In case ii the
+    constants differ, and $c_1$ varies with $n$.
+
+    Args:
+        setup: The network, $\mu$, the prior, $n$ and $\beta$.
+        w: The centre $\bar w$.
+        case: "i" or "ii". None takes "i" if the activation is bounded.
+
+    Returns:
+        $\tau_1$ and $\tau_2$.
+
+    Raises:
+        UsageError: If `check_case` refuses the activation, or `w` is not finite or not of the
+            network's shapes.
     """
     case = check_case(setup.activation, case)
     first, second = setup.layer_sizes if case == "i" else (setup.size, setup.size)
@@ -179,13 +292,30 @@ def remark_14(setup: Setup, w: Weights, case: str | None = None) -> tuple[float,
 def proposition_1(
     setup: Setup, w: Weights, case: str | None = None, sharper: bool = False
 ) -> float:
-    r"""An upper bound on $\mathrm{Rem}_n(w)$: $\frac{\beta}{2n}\{N + d\log(1 + 2x)\}$ in case i.
+    r"""An upper bound on the remainder $\mathrm{Rem}_n(\bar w)$ of equation (5).
 
-    Here $N = \sum_\ell \|w_\ell\|^2/\rho_\ell^2$ and $x = n(A_1\rho_1^2 + A_2\rho_2^2)/(d\beta)$.
-    Case ii has $2d\log(1 + x)$, with $A'_2$ and a term $A'_3\rho_1^2\rho_2^2$ in $x$.
+    With $N = \sum_\ell \|\bar w_\ell\|_F^2/\rho_\ell^2$ and $A_1 = D_0 D_1 M_2^2 \|\bar w_2\|_F^2$,
+    case i is
 
-    `sharper` gives, in case i, the first line of (18). In case ii it gives a model-derived bound
-    that is not in the paper, with $d\log(1 + 2x)$ as in case i.
+    $$\frac{\beta}{2n}(N + d\log(1 + 2x)), \quad x = n(A_1\rho_1^2 + A_2\rho_2^2)/(d\beta),$$
+
+    where $A_2 = D_1 D_2 \mu(X) M_\sigma^2$. Case ii has $2d\log(1 + x)$, with
+    $A'_2 = S D_2 \|\bar w_1\|_F^2$ for $A_2$, and a further term $A'_3\rho_1^2\rho_2^2$ in $x$,
+    where $A'_3 = M_2^2 D_0 D_1 D_2$.
+
+    Args:
+        setup: The network, $\mu$, the prior, $n$ and $\beta$.
+        w: The centre $\bar w$.
+        case: "i" or "ii". None takes "i" if the activation is bounded.
+        sharper: In case i, give the first line of (18). In case ii, give a model-derived bound that
+            is not in the paper, with $d\log(1 + 2x)$ as in case i.
+
+    Returns:
+        The bound, in the units of a squared distance.
+
+    Raises:
+        UsageError: If `check_case` refuses the activation, or `w` is not finite or not of the
+            network's shapes.
     """
     case = check_case(setup.activation, case)
     loads, d = _loads(setup, w, case), setup.size
@@ -199,10 +329,22 @@ def proposition_1(
 
 
 def corollary_15(setup: Setup, case: str | None = None) -> float:
-    r"""$\frac{\beta d}{n}\log(3 + \frac{nE}{d\beta})$, which bounds $\mathrm{Rem}_n$ on the balls.
+    r"""A bound on $\mathrm{Rem}_n(\bar w)$ for every $\bar w$ in the balls of `Setup.radii`.
 
-    In case i, $E = 3B_2^2(B_1^2 M_2^2 + \mu(X) M_\sigma^2)$.
-    In case ii, $E = 3B_1^2 B_2^2(M_2^2 + S/D_1)$.
+    $$\frac{\beta d}{n}\log\left(3 + \frac{nE}{d\beta}\right)$$
+
+    In case i, $E = 3B_2^2(B_1^2 M_2^2 + \mu(X) M_\sigma^2)$. In case ii,
+    $E = 3B_1^2 B_2^2(M_2^2 + S/D_1)$.
+
+    Args:
+        setup: The network, $\mu$, the prior, $n$ and $\beta$.
+        case: "i" or "ii". None takes "i" if the activation is bounded.
+
+    Returns:
+        The bound, in the units of a squared distance.
+
+    Raises:
+        UsageError: If `check_case` refuses the activation.
     """
     mu, (b1, b2) = setup.measure, setup.radii
     if check_case(setup.activation, case) == "i":
@@ -228,9 +370,24 @@ def _check_approximant(setup: Setup, w: Weights, distance: float) -> None:
 
 
 def theorem_2(setup: Setup, w: Weights, distance: float, case: str | None = None) -> float:
-    r"""The square of the right side of (6): a bound on the risk divided by $C_{PB}$.
+    r"""The square of the right side of (6), at one approximant.
 
-    `w` must lie inside the balls, and `distance` is $\|f_w - f_P\|_{L_2(\mu)}$, not its square.
+    $$(\|f_{\bar w} - f_P\| + \sqrt R)^2$$
+
+    Here $R$ is the bound of `corollary_15`.
+
+    Args:
+        setup: The network, $\mu$, the prior, $n$ and $\beta$.
+        w: An approximant $\bar w$ inside the balls of `Setup.radii`.
+        distance: $\|f_{\bar w} - f_P\|_{L_2(\mu)}$, not its square.
+        case: "i" or "ii". None takes "i" if the activation is bounded.
+
+    Returns:
+        A bound on the risk divided by $C_{PB}$.
+
+    Raises:
+        UsageError: If `distance` is negative or not finite, `w` is outside the balls, not finite or
+            not of the network's shapes, or `check_case` refuses the activation.
     """
     _check_approximant(setup, w, distance)
     return (distance + math.sqrt(corollary_15(setup, case))) ** 2
@@ -239,8 +396,22 @@ def theorem_2(setup: Setup, w: Weights, distance: float, case: str | None = None
 def equation_11(setup: Setup, w: Weights, distance: float, case: str | None = None) -> float:
     r"""The right side of (11), with a known approximant in place of Theorem 3's unknown constant.
 
-    The arguments are those of `theorem_2`. The estimation term keeps $2\beta d/n$: the printed
-    $4\beta D_1 D_0/n$ is too small for one covariate.
+    $$2\|f_{\bar w} - f_P\|^2 + \frac{2\beta d}{n}\log\left(3 + \frac{nE}{d\beta}\right)$$
+
+    The estimation term keeps $2\beta d/n$: the printed $4\beta D_1 D_0/n$ is too small for one
+    covariate.
+
+    Args:
+        setup: The network, $\mu$, the prior, $n$ and $\beta$.
+        w: An approximant $\bar w$ inside the balls of `Setup.radii`.
+        distance: $\|f_{\bar w} - f_P\|_{L_2(\mu)}$, not its square.
+        case: "i" or "ii". None takes "i" if the activation is bounded.
+
+    Returns:
+        A bound on the risk divided by $C_{PB}$.
+
+    Raises:
+        UsageError: Where `theorem_2` does.
     """
     _check_approximant(setup, w, distance)
     return 2 * distance**2 + 2 * corollary_15(setup, case)

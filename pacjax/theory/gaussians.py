@@ -11,14 +11,30 @@ from pacjax.theory.bounds import Measure
 
 
 def normal_rule(count: int = 4001, reach: float = 8.0) -> tuple[np.ndarray, np.ndarray]:
-    """Evenly spaced nodes and their weights. Unlike Gauss-Hermite, these cope with a kink."""
+    """A quadrature rule for the standard normal law. Unlike Gauss-Hermite, it copes with a kink.
+
+    Args:
+        count: The number of nodes.
+        reach: The nodes are evenly spaced from `-reach` to `reach`.
+
+    Returns:
+        The nodes, and their weights, which sum to one.
+    """
     nodes = np.linspace(-reach, reach, count)
     weights = np.exp(-(nodes**2) / 2)
     return nodes, weights / weights.sum()
 
 
 class Centre(NamedTuple):
-    r"""A network $\bar w$, and the atoms of $\mu$. The rows of `inputs` hold the constant."""
+    r"""A network $\bar w$, and the atoms of $\mu$.
+
+    Attributes:
+        activation: $\sigma$.
+        inputs: The atoms, (atoms, $D_0$). The rows hold the constant coordinate.
+        masses: The mass of each atom.
+        hidden: $\bar w_1$, of shape $(D_0, D_1)$.
+        output: $\bar w_2$, of shape $(D_1, D_2)$.
+    """
 
     activation: Activation
     inputs: np.ndarray
@@ -28,20 +44,30 @@ class Centre(NamedTuple):
 
     @property
     def weights(self) -> Weights:
-        """As the bounds take them."""
+        r"""$\bar w$, as the bounds take it."""
         return Weights(self.hidden, self.output)  # type: ignore[arg-type]
 
     @property
     def measure(self) -> Measure:
-        """As the bounds take it."""
+        r"""$\mu$, as the bounds take it."""
         return Measure.on_points(self.inputs, self.masses)
 
     def values(self) -> np.ndarray:
-        """The network at each atom."""
+        r"""$f_{\bar w}$ at each atom, of shape (atoms, $D_2$)."""
         return activate(self.activation, self.inputs @ self.hidden) @ self.output
 
     def spread(self, tau1: float, tau2: float) -> tuple[float, float]:
-        """$E G_1$ and $E G_2$: each unit is a function of one normal variable at each atom."""
+        r"""The means that `pacjax.theory.lemmas` bounds, under the Gaussian $p$ centred here.
+
+        Each unit is a function of one normal variable at each atom, so `normal_rule` suffices.
+
+        Args:
+            tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
+            tau2: The standard deviation $\tau_2$ of the output weights under $p$.
+
+        Returns:
+            $E G_1$ and $E G_2$.
+        """
         nodes, weights = normal_rule()
         middle = self.inputs @ self.hidden
         offsets = tau1 * np.linalg.norm(self.inputs, axis=1)[:, None, None] * nodes
@@ -57,6 +83,17 @@ class Centre(NamedTuple):
 def constant_centre(
     activation: Activation, shape: tuple[int, int, int], mass: float, hidden: float, output: float
 ) -> Centre:
-    """One atom at (1, ..., 1), and equal weights in each layer. `shape` is (D0, D1, D2)."""
+    r"""A centre with one atom, at (1, ..., 1), and equal weights in each layer.
+
+    Args:
+        activation: $\sigma$.
+        shape: $(D_0, D_1, D_2)$.
+        mass: The atom's mass $\mu(X)$.
+        hidden: Every entry of $\bar w_1$.
+        output: Every entry of $\bar w_2$.
+
+    Returns:
+        The network with its measure.
+    """
     layers = np.full(shape[:2], float(hidden)), np.full(shape[1:], float(output))
     return Centre(activation, np.ones((1, shape[0])), np.array([mass]), *layers)

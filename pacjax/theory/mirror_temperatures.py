@@ -2,7 +2,7 @@ r"""Temperatures from which mirror averaging satisfies the sharp bound (1) of th
 
 Sections 4.2 to 4.4 state no condition. Write $\bar f$ for the mean of $f_w$ under a law $p$. If
 
-$$\mathbf E_Z \log \int \exp\{-(Q(Z, f_w) - Q(Z, \bar f))/\beta\}\, p(dw) \le 0$$
+$$\mathbf E_Z \log \int \exp(-(Q(Z, f_w) - Q(Z, \bar f))/\beta)\, p(dw) \le 0$$
 
 for every $p$, the logarithms telescope over the prefixes, and (1) holds with $C_{PB} = 1$ and even
 with $\beta/(n+1)$ for $\beta/n$. Each function gives a $\beta$ from which that is so for networks
@@ -20,10 +20,21 @@ _MAX_EXPONENT = 700.0
 
 
 def regression_temperature(clip: float, noise: float, law: str = "gaussian") -> float:
-    r"""For $Q = (y - g(x))^2$, with $f_P$ in $[-L, L]$ and noise of standard deviation $\sigma$.
+    r"""The threshold for $Q = (y - g(x))^2$, with $f_P$ in $[-L, L]$.
 
     With $H = 2L \ge |f_w - f_P|$, it is $2\sigma^2 + 2H^2$ for the three sub-Gaussian laws, and
     $\max(4bH, 2.31\sigma^2 + 2H^2)$ for Laplace noise of scale $b = \sigma/\sqrt2$.
+
+    Args:
+        clip: The level $L$.
+        noise: The standard deviation $\sigma$ of the noise.
+        law: "gaussian", "uniform", "rademacher" or "laplace".
+
+    Returns:
+        The threshold for $\beta$.
+
+    Raises:
+        UsageError: If `clip` or `noise` is not a positive number, or the law is unknown.
     """
     gap, sigma = 2 * check_positive("clip", clip), check_positive("noise", noise)
     if law not in NOISE_LAWS:
@@ -34,7 +45,17 @@ def regression_temperature(clip: float, noise: float, law: str = "gaussian") -> 
 
 
 def bounded_regression_temperature(residual: float) -> float:
-    r"""$2R^2$, for any noise, if $|Y - f_w(X)| \le R$ always: the loss is then exp-concave."""
+    r"""$2R^2$, from which the squared loss is exp-concave, for any noise.
+
+    Args:
+        residual: A bound $R$ with $|Y - f_w(X)| \le R$ always.
+
+    Returns:
+        The threshold for $\beta$.
+
+    Raises:
+        UsageError: If `residual` is not a positive number.
+    """
     return 2 * check_positive("residual", residual) ** 2
 
 
@@ -43,18 +64,37 @@ def general_density_temperature(
 ) -> float:
     r"""$\max(G^2 + 2D, 3(H_2^2 + F))$, for $Q = \|g\|^2 - 2g(x)$ and any measure $\mu$.
 
-    `norm` is $G = \sup\|f_w\|_2$, `diameter` is $D = \sup|f_w - f_{w'}|$, `distance` is
-    $H_2 = \sup\|f_w - f_P\|_2$ and `peak` is $F = \sup f_P$.
+    Args:
+        norm: $G = \sup\|f_w\|_2$.
+        diameter: $D = \sup|f_w - f_{w'}|$.
+        distance: $H_2 = \sup\|f_w - f_P\|_2$.
+        peak: $F = \sup f_P$.
+
+    Returns:
+        The threshold for $\beta$.
+
+    Raises:
+        UsageError: If an argument is not a positive number.
     """
     jump = check_positive("norm", norm) ** 2 + 2 * check_positive("diameter", diameter)
     return max(jump, 3 * (check_positive("distance", distance) ** 2 + check_positive("peak", peak)))
 
 
 def density_temperature(clip: float, candidates: str = "positive") -> float:
-    r"""For a probability measure $\mu$ and a density $f_P \le L$.
+    r"""The threshold for a probability measure $\mu$ and a density $f_P \le L$.
 
     It is $3L(L+1)$ for "positive" candidates, in $[0, L]$, such as clipped networks; $3L(L+4)$ for
     "signed" ones, in $[-L, L]$; and $7L$ if all are "densities" below $L$.
+
+    Args:
+        clip: The level $L$.
+        candidates: What is known of the $f_w$: "positive", "signed" or "densities".
+
+    Returns:
+        The threshold for $\beta$.
+
+    Raises:
+        UsageError: If `clip` is not a positive number, or the kind of candidates is unknown.
     """
     level = check_positive("clip", clip)
     factors = {"positive": 3 * (level + 1), "signed": 3 * (level + 4), "densities": 7.0}
@@ -64,7 +104,17 @@ def density_temperature(clip: float, candidates: str = "positive") -> float:
 
 
 def check_margin_loss(loss: str) -> str:
-    """Return the name of a classification loss that has a threshold, or refuse it."""
+    r"""Refuse a classification loss that has no threshold.
+
+    Args:
+        loss: The name of $\Phi$, one of `MARGIN_LOSSES`.
+
+    Returns:
+        The name, unchanged.
+
+    Raises:
+        UsageError: If the name is unknown, or is "hinge", which is not exp-concave at any $\beta$.
+    """
     if loss == "hinge":
         raise UsageError(
             "The plain hinge loss is not exp-concave at any beta, so no temperature is known to "
@@ -84,7 +134,19 @@ def _exponential(clip: float) -> float:
 def classification_temperature(loss: str, clip: float) -> float:
     r"""$\sup \Phi'^2/\Phi''$ over $[-L, L]$, from which $\exp(-\Phi/\beta)$ is concave there.
 
-    It is $e^L$ for $\log(1 + e^u)$ and $e^u$, and $2(1+L)^2$ for $(1+u)^2$ and $(1+u)_+^2$.
+    It is $e^L$ for "logistic", $\log(1 + e^u)$, and "exponential", $e^u$. It is $2(1+L)^2$ for
+    "squared", $(1+u)^2$, and "soft-hinge", $(1+u)_+^2$.
+
+    Args:
+        loss: The name of $\Phi$, one of `MARGIN_LOSSES`.
+        clip: The level $L$.
+
+    Returns:
+        The threshold for $\beta$.
+
+    Raises:
+        UsageError: If the loss is not one of these, or `clip` is not a positive number or exceeds
+            700 where the threshold is $e^L$.
     """
     if check_margin_loss(loss) in ("logistic", "exponential"):
         return _exponential(clip)
@@ -97,6 +159,16 @@ def classification_curvature(loss: str, clip: float) -> float:
     If the minimiser $f_P$ lies in $[-L, L]$, the excess risk of $g$ is at most
     $(c/2)\|g - f_P\|^2$. So that of the aggregate is at most $c/2$ times the square of the right
     side of (6), taken at the temperature $2\beta/c$.
+
+    Args:
+        loss: The name of $\Phi$, one of `MARGIN_LOSSES`.
+        clip: The level $L$.
+
+    Returns:
+        1/4 for "logistic", $e^L$ for "exponential", and 2 for the others.
+
+    Raises:
+        UsageError: If the loss is unknown, or is "exponential" with `clip` outside (0, 700].
     """
     if check_margin_loss(loss) == "exponential":
         return _exponential(clip)

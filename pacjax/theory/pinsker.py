@@ -39,9 +39,22 @@ def _filter(n: float, smoothness: float, dim: int, noise: float) -> tuple[np.nda
 
 
 def pinsker_risk(n: float, smoothness: float, dim: int, noise: float = 1.0) -> float:
-    r"""$(\sigma^2/n) \sum_k (1 - \kappa w_k)_+$, the minimax risk among linear estimators.
+    r"""The minimax risk among linear estimators.
 
-    The sum is exact at every $n$. It falls as $n^{-2r/(2r + dim)}$.
+    $$\frac{\sigma^2}{n} \sum_k (1 - \kappa w_k)_+$$
+
+    Args:
+        n: The sample size.
+        smoothness: The Sobolev order $r$.
+        dim: The number of covariates $D_0$.
+        noise: The standard deviation $\sigma$ of the noise in one observation.
+
+    Returns:
+        The sum, which is exact at every $n$. It falls as $n^{-2r/(2r + D_0)}$.
+
+    Raises:
+        UsageError: If an argument is not a positive number, `dim` is not an integer, or the filter
+            needs more than $2^{22}$ coefficients.
     """
     return float(np.sum(_filter(n, smoothness, dim, noise)[0]) * noise**2 / n)
 
@@ -49,7 +62,20 @@ def pinsker_risk(n: float, smoothness: float, dim: int, noise: float = 1.0) -> f
 def least_favourable_sizes(n: float, smoothness: float, dim: int, noise: float = 1.0) -> np.ndarray:
     r"""The sizes $|a_k|$, of Sobolev norm 1, at which no linear estimator beats `pinsker_risk`.
 
-    $a_k^2 = (\sigma^2/n)(1/(\kappa w_k) - 1)_+$, with one axis a covariate.
+    $$a_k^2 = \frac{\sigma^2}{n} (1/(\kappa w_k) - 1)_+$$
+
+    Args:
+        n: The sample size.
+        smoothness: The Sobolev order $r$.
+        dim: The number of covariates $D_0$.
+        noise: The standard deviation $\sigma$ of the noise in one observation.
+
+    Returns:
+        The sizes, with one axis a covariate, on a cube of frequencies that holds all that are not
+        zero.
+
+    Raises:
+        UsageError: Where `pinsker_risk` does.
     """
     kept, lost = _filter(n, smoothness, dim, noise)
     return np.asarray(noise * np.sqrt(kept / lost / n))

@@ -34,8 +34,7 @@ def fixed_design_temperature(
 ) -> float:
     r"""A $\beta$ from which on the aggregate of section 4.1 satisfies (2) with $C_{PB} = 1$.
 
-    The errors are independent, with mean zero and standard deviation $\sigma$ = `noise`.
-    `diameter` is $D = \sup |f_w(x) - f_{w'}(x)|$, infinite for a network with a Gaussian prior.
+    The errors are independent, with mean zero. By their law, the threshold is:
 
     - "gaussian": $4\sigma^2$, for any $D$ and any number of outputs.
     - "uniform": $6\sigma^2$, for any $D$.
@@ -43,6 +42,20 @@ def fixed_design_temperature(
     - "laplace": $2\sigma^2 + \sqrt{4\sigma^4 + 2\sigma^2 D^2}$.
 
     The last two need a finite $D$, and tend to $4\sigma^2$ as $D \to 0$.
+
+    Args:
+        law: One of the four names above.
+        noise: The standard deviation $\sigma$ of an error.
+        diameter: $D = \sup |f_w(x) - f_{w'}(x)|$, infinite for a network with a Gaussian prior.
+        outputs: The number of outputs $D_2$.
+
+    Returns:
+        The threshold.
+
+    Raises:
+        UsageError: If the law is unknown, `noise` is not a positive number, `diameter` is not a
+            number of at least 0 or is infinite where it must be finite, or `outputs` is not a
+            positive integer or exceeds 1 for a law other than "gaussian".
     """
     if law not in NOISE_LAWS:
         raise unknown_name("noise law", law, NOISE_LAWS)
@@ -64,7 +77,21 @@ def fixed_design_temperature(
 
 
 def choose_temperature(beta: float | None, threshold: float | None) -> float:
-    """The threshold, unless `beta` is given. A lower one runs, with a warning."""
+    r"""The temperature to run at: the threshold, unless `beta` is given.
+
+    Args:
+        beta: The user's $\beta$, if any.
+        threshold: The least $\beta$ that the theorem is known to cover, if any.
+
+    Returns:
+        `beta` if it is given, even below the threshold, and otherwise the threshold.
+
+    Raises:
+        UsageError: If both are None, or one that is given is not a positive number.
+
+    Warns:
+        `TheoremWarning`, if `beta` is below the threshold.
+    """
     if threshold is not None:
         check_positive("The threshold for beta", threshold)
     if beta is None:

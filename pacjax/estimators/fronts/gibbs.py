@@ -19,29 +19,35 @@ from pacjax.theory.temperatures import GAUSSIAN_RATIO
 
 
 class GibbsRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
-    r"""The mean of one-hidden-layer networks under the Gibbs posterior.
+    r"""The mean of one-hidden-layer networks under the Gibbs posterior of section 4.1.
 
-    The posterior is proportional to $\exp(-\sum_i \|y_i - f_w(x_i)\|^2/\beta)\,\pi(w)$. Values
-    that are given mean the paper's model on the raw data. Those left at None are chosen from the
-    data, which is convenient and outside the theorems.
+    $$\hat\pi(dw) \propto \exp(-\textstyle\sum_i \|y_i - f_w(x_i)\|^2/\beta)\, \pi(dw)$$
 
-    Parameters
-    ----------
-    width : the number of hidden units.
-    activation : "tanh", "logistic", "relu", "maiorov", "maiorov-hat", or an `Activation`.
-    rho1 : prior standard deviation of the hidden weights. If None, x is standardised.
-    rho2, beta : prior standard deviation of the output weights, and the temperature. If both are
-        None, y is centred and scaled. The default `beta` is 4 x the estimated noise variance.
-    chains, warmup, draws : given `draws`, each chain has exactly that many. Otherwise the chains
-        grow until they converge or `effort` is spent.
-    random_state : a seed, a NumPy generator or None.
-    kernel : "auto", "units", "mixed", "nuts" (collapsed) or "joint" (NUTS on all the weights).
-    effort : the cap on the chains' growth, in nominal CPU seconds.
+    Values that are given mean the paper's model on the raw data. Those left at None are chosen from
+    the data, which is convenient and outside the theorems. `fit` checks the arguments.
 
-    Attributes
-    ----------
-    converged_, diagnostics_ : the verdict on the chains, and a dict of the figures behind it.
-    width_, rho1_, rho2_, beta_ : the values used, in the units of the scaled data.
+    Args:
+        width: The number of hidden units $D_1$, at most 1024. If None, it is 16, 32 or 48, by the
+            number of distinct points.
+        activation: $\sigma$: "tanh", "logistic", "relu", "maiorov", "maiorov-hat", or an
+            `Activation`.
+        rho1: The prior standard deviation $\rho_1$ of the hidden weights. If None, x is
+            standardised.
+        rho2: The prior standard deviation $\rho_2$ of the output weights. If both it and `beta` are
+            None, y is centred and scaled.
+        beta: The temperature $\beta$. If None, it is 4 times the estimated noise variance.
+        chains: The number of independent chains.
+        warmup: The iterations that each chain discards first; 48 if None.
+        draws: If given, each chain has exactly that many. Otherwise the chains grow until they
+            converge or `effort` is spent.
+        random_state: A seed, a NumPy generator, or None for an unseeded run.
+        kernel: "auto", "units", "mixed", "nuts" (collapsed) or "joint" (NUTS on all the weights).
+        effort: The cap on the chains' growth, in nominal CPU seconds.
+
+    Attributes:
+        converged_: The verdict on the chains.
+        diagnostics_: A dict of the figures behind it.
+        width_, rho1_, rho2_, beta_: The values used, in the units of the scaled data.
     """
 
     def __init__(
@@ -72,7 +78,24 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         self.effort = effort
 
     def fit(self, x: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`x` is (n, dim) and `y` is (n,) or (n, outputs). A weight multiplies its row's error."""
+        """Sample the posterior.
+
+        Args:
+            x: The covariates, of shape (n, dim).
+            y: The responses, of shape (n,) or (n, outputs).
+            sample_weight: A weight multiplies its row's squared error. All are 1 by default.
+
+        Returns:
+            This estimator, fitted.
+
+        Raises:
+            UsageError: If a parameter is unknown or out of range, the data are not finite or of
+                these shapes, the weights are negative or all zero, or the fit would need over 8000
+                MB.
+
+        Warns:
+            scikit-learn's `ConvergenceWarning`, if the chains have not converged.
+        """
         activation = get_activation(self.activation)
         sampler = Sampler(self.kernel, self.chains, self.warmup, self.draws, self.effort)
         for name in ("rho1", "rho2", "beta"):
@@ -130,7 +153,21 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return values[..., 0] if self._flat else values
 
     def predict(self, x: Any, return_std: bool = False) -> Any:
-        """The posterior mean. `return_std` adds the spread of $f_w(x)$, without the noise of y."""
+        r"""The aggregate $\hat f_n(x)$, which is the posterior mean of $f_w(x)$.
+
+        Args:
+            x: The points, of shape (points, dim).
+            return_std: Also give the posterior standard deviation of $f_w(x)$, without the noise of
+                y.
+
+        Returns:
+            The mean, or the pair (mean, standard deviation). Each has one entry a point, or one row
+            if y was a matrix.
+
+        Raises:
+            NotFittedError: Before `fit`.
+            ValueError: If `x` is not a finite matrix with the columns seen in `fit`.
+        """
         points = self._points(x)
         mean = self._shaped(self._y.undo(self._posterior.mean(points)))
         if not return_std:
@@ -138,6 +175,18 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return mean, self._shaped(self._y.spread * self._posterior.std(points))
 
     def sample_functions(self, x: Any) -> np.ndarray:
-        """Posterior draws of $f_w(x)$, of shape (chains, draws, len(x))."""
+        """Posterior draws of $f_w(x)$.
+
+        Args:
+            x: The points, of shape (points, dim).
+
+        Returns:
+            An array of shape (chains, draws, points), with a last axis of outputs if y was a
+            matrix.
+
+        Raises:
+            NotFittedError: Before `fit`.
+            ValueError: If `x` is not a finite matrix with the columns seen in `fit`.
+        """
         points = self._points(x)
         return self._shaped(self._y.undo(self._posterior.functions(points)))

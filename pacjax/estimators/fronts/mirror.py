@@ -92,29 +92,44 @@ def _own(loss: object, y: np.ndarray, clip: float) -> tuple[PointLoss, float | N
 class MirrorRegressor(RegressorMixin, _Mirror):
     r"""Section 4.2: the mean, over all prefixes of the data, of the posterior mean network.
 
+    $$\hat f_n = \frac{1}{n+1} \sum_{m=0}^n \int f_w\, \hat\pi_m(dw)$$
+
+    This is (7), where $\hat\pi_m(dw) \propto \exp(-\sum_{i \le m} Q(Z_i, f_w)/\beta)\, \pi(dw)$ and
+    by default $Q = (y - f_w(x))^2$.
+
     Values that are given mean the paper's model on the raw data. A `clip`, `noise` or `rho1` left
-    at None is taken from the data, which is convenient and outside the theorems.
+    at None is taken from the data, which is convenient and outside the theorems. `fit` checks the
+    arguments.
 
-    Parameters
-    ----------
-    clip : networks are clipped to [-clip, clip], which should hold the regression function. If
-        None, it is half the range of y, and the squared loss centres y on that range.
-    noise : the standard deviation of Gaussian, uniform or Rademacher noise, for the threshold
-        $2\sigma^2 + 8L^2$. If None, the threshold is $2(L + \max|y|)^2$.
-    loss : "squared", a `MirrorLoss`, or a function `(y, g)` written with `jax.numpy`.
-    beta : the temperature. The default is the loss's threshold, and a lower value warns.
-    width, activation : the hidden layer, as for `GibbsRegressor`.
-    rho1, rho2 : prior standard deviations of the layers. If `rho1` is None, x is standardised.
-    strata : each chain visits one prefix from each of this many runs, and the first and the last.
-    chains, warmup, draws : lengths are for each prefix. Without `draws`, they grow from 64 until
-        the chains converge: to at most 512, or 2048 on few distinct points.
-    shuffle : the estimate depends on the order of the rows, which must look independent.
-    random_state : a seed, a NumPy generator or None.
+    Args:
+        clip: Networks are clipped to $[-L, L]$ at this $L$, which should hold the regression
+            function. If None, it is half the range of y, and the squared loss centres y on that
+            range. With a loss of your own it is then $\max|y|$.
+        noise: The standard deviation $\sigma$ of Gaussian, uniform or Rademacher noise, for the
+            squared loss's threshold $2\sigma^2 + 8L^2$. If None, the threshold is
+            $2(L + \max|y|)^2$.
+        loss: $Q$: "squared", a `MirrorLoss`, or a function `(y, g)` written with `jax.numpy`.
+        beta: The temperature $\beta$. The default is the loss's threshold, and a lower value warns.
+        width: The number of hidden units $D_1$, at most 1024.
+        activation: $\sigma$, as for `GibbsRegressor`.
+        rho1: The prior standard deviation $\rho_1$ of the hidden weights. If None, x is
+            standardised and $\rho_1 = 2/\sqrt{dim}$.
+        rho2: The prior standard deviation $\rho_2$ of the output weights; $L/(2\sqrt{D_1})$ if
+            None.
+        strata: Each chain visits one prefix from each of this many runs, and the first and the
+            last.
+        chains: The number of independent chains, at least 2.
+        warmup: The iterations discarded at each prefix; a quarter of the draws if None.
+        draws: The draws kept at each prefix. If None, they grow from 64 until the chains converge:
+            to at most 512, or 2048 on few distinct points.
+        shuffle: Whether to permute the rows first. The estimate depends on their order, in which
+            they must look independent.
+        random_state: A seed, a NumPy generator, or None for an unseeded run.
 
-    Attributes
-    ----------
-    converged_, diagnostics_ : the verdict on the chains, and a dict of the figures behind it.
-    clip_, beta_, rho1_, rho2_ : the values used.
+    Attributes:
+        converged_: The verdict on the chains.
+        diagnostics_: A dict of the figures behind it.
+        clip_, beta_, rho1_, rho2_: The values used.
     """
 
     clip: float | None = None
@@ -122,7 +137,24 @@ class MirrorRegressor(RegressorMixin, _Mirror):
     loss: Any = "squared"
 
     def fit(self, x: Any, y: Any) -> Self:
-        """`x` is (n, dim) and `y` is (n,)."""
+        """Sample the posteriors of the prefixes.
+
+        Args:
+            x: The covariates, of shape (n, dim).
+            y: The responses, of shape (n,).
+
+        Returns:
+            This estimator, fitted.
+
+        Raises:
+            UsageError: If a parameter is unknown or out of range, a loss of your own fails its
+                trial or has neither a threshold nor `beta`, or the fit would need over 8000 MB.
+            ValueError: If the data are not finite or of these shapes.
+
+        Warns:
+            `TheoremWarning` if `beta` is below the threshold, and scikit-learn's
+                `ConvergenceWarning` if the chains have not converged.
+        """
         x = validation.check_points(self, x, reset=True)
         y = column_or_1d(validation.check_responses(y, len(x)), warn=True)
         if (squared := isinstance(self.loss, str)) and self.loss != "squared":
@@ -143,7 +175,20 @@ class MirrorRegressor(RegressorMixin, _Mirror):
         return self._fit(rng, len(x), data, loss, (-self.clip_, self.clip_), threshold)
 
     def predict(self, x: Any, return_error: bool = False) -> Any:
-        """The aggregate. `return_error` adds the standard error of its computation."""
+        r"""The aggregate $\hat f_n(x)$.
+
+        Args:
+            x: The points, of shape (points, dim).
+            return_error: Also give the standard error of the computation, from the spread of the
+                chains.
+
+        Returns:
+            One value a point, or the pair (values, standard errors).
+
+        Raises:
+            NotFittedError: Before `fit`.
+            ValueError: If `x` is not a finite matrix with the columns seen in `fit`.
+        """
         check_is_fitted(self, "converged_")
         return self._aggregate(x, return_error, shift=self._centre)
 
@@ -163,13 +208,20 @@ class MirrorDensity(DensityMixin, _Mirror):
     The networks see the box as $[-1, 1]^{dim}$, and model the density in multiples of the uniform
     one. `beta`, `rho1` and `rho2` are in those units.
 
-    Parameters
-    ----------
-    domain : the box (low, high). Each end is a number, or has one for each coordinate.
-    clip : an upper bound on the density; by default four times the uniform one. With $L$ = `clip`
-        times the box's volume, the threshold for `beta` is $3L(L+1)$.
+    Args:
+        domain: The box (low, high). Each end is a number, or has one for each coordinate.
+        clip: An upper bound on the density; by default four times the uniform one. $L$ is `clip`
+            times the box's volume.
+        beta: The temperature $\beta$. The default is the threshold $3L(L+1)$, and a lower value
+            warns.
+        rho1: The prior standard deviation $\rho_1$ of the hidden weights; $4/\sqrt{dim}$ if None.
+        rho2, width, activation, strata, chains, warmup, draws, shuffle, random_state: As for
+            `MirrorRegressor`.
 
-    The other parameters and attributes are those of `MirrorRegressor`.
+    Attributes:
+        integral_: The integral of the estimate over the box, by quadrature.
+        domain_: The box, as a row of low ends and a row of high ends.
+        converged_, diagnostics_, clip_, beta_, rho1_, rho2_: As for `MirrorRegressor`.
     """
 
     domain: Any = (0.0, 1.0)
@@ -202,7 +254,23 @@ class MirrorDensity(DensityMixin, _Mirror):
         return self._inside(super()._points(x))
 
     def fit(self, x: Any, y: Any = None) -> Self:
-        """`x` is (n, dim), inside the domain. `y` is ignored."""
+        """Sample the posteriors of the prefixes.
+
+        Args:
+            x: The observations, of shape (n, dim), inside the domain.
+            y: Ignored.
+
+        Returns:
+            This estimator, fitted.
+
+        Raises:
+            UsageError: If a parameter is unknown or out of range, `clip` is below the uniform
+                density, `x` is not a finite matrix inside the domain, or the fit would need over
+                8000 MB.
+
+        Warns:
+            As `MirrorRegressor.fit` does.
+        """
         x = validation.check_points(self, x, reset=True)
         self.domain_ = low, high = self._box(x.shape[1])
         self._x, self._volume = Scaling((low + high) / 2, (high - low) / 2), np.prod(high - low)
@@ -221,18 +289,54 @@ class MirrorDensity(DensityMixin, _Mirror):
         return self
 
     def density(self, x: Any, normalise: bool = False, return_error: bool = False) -> Any:
-        """The aggregate. `return_error` adds the standard error of its computation."""
+        r"""The aggregate $\hat f_n(x)$, as a density for Lebesgue measure in the units of x.
+
+        Args:
+            x: The points, of shape (points, dim), inside the domain.
+            normalise: Divide it by `integral_`.
+            return_error: Also give the standard error of the computation, from the spread of the
+                chains.
+
+        Returns:
+            One value a point, or the pair (values, standard errors).
+
+        Raises:
+            NotFittedError: Before `fit`.
+            ValueError: If `x` is not a finite matrix with the columns seen in `fit`, or a point is
+                outside the domain.
+        """
         check_is_fitted(self, "integral_")
         mass = self.integral_ if normalise else 1.0
         return self._aggregate(x, return_error, scale=1 / (self._volume * mass))
 
     def score_samples(self, x: Any) -> np.ndarray:
-        """The logarithm of the normalised estimate."""
+        """The logarithm of the normalised estimate.
+
+        Args:
+            x: The points, of shape (points, dim), inside the domain.
+
+        Returns:
+            One value a point, which is minus infinity where the estimate is zero.
+
+        Raises:
+            ValueError: Where `density` does.
+        """
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.density(x, normalise=True)))
 
     def score(self, x: Any, y: Any = None) -> float:
-        """The log likelihood of the rows under the normalised estimate."""
+        """The log likelihood of the rows under the normalised estimate.
+
+        Args:
+            x: The points, of shape (points, dim), inside the domain.
+            y: Ignored.
+
+        Returns:
+            The sum, not the mean, of `score_samples`.
+
+        Raises:
+            ValueError: Where `density` does.
+        """
         return float(self.score_samples(x).sum())
 
 
@@ -240,13 +344,17 @@ class MirrorDensity(DensityMixin, _Mirror):
 class MirrorClassifier(ClassifierMixin, _Mirror):
     r"""Section 4.4: mirror averaging with $Q((x, y), g) = \Phi(-y g(x))$, for two classes.
 
-    Parameters
-    ----------
-    loss : "logistic" or "exponential", whose threshold for `beta` is $e^L$; "squared" or
-        "soft-hinge", with $2(1+L)^2$; or your own, for which `classes_[1]` is y = +1.
-    clip : scores are clipped to [-clip, clip], which also limits the predicted probabilities.
+    Args:
+        loss: "logistic" or "exponential", whose threshold for `beta` is $e^L$; "squared" or
+            "soft-hinge", with $2(1+L)^2$; or your own, as a `MirrorLoss` or a function `(y, g)`.
+        clip: Scores are clipped to $[-L, L]$ at this $L$, which also limits the predicted
+            probabilities.
+        beta, width, activation, rho1, rho2, strata, chains, warmup, draws, shuffle, random_state:
+            As for `MirrorRegressor`.
 
-    The other parameters and attributes are those of `MirrorRegressor`.
+    Attributes:
+        classes_: The two labels, sorted. The loss sees `classes_[1]` as $y = +1$.
+        converged_, diagnostics_, clip_, beta_, rho1_, rho2_: As for `MirrorRegressor`.
     """
 
     loss: Any = "logistic"
@@ -269,7 +377,24 @@ class MirrorClassifier(ClassifierMixin, _Mirror):
         return np.where(labels == self.classes_[1], 1.0, -1.0)
 
     def fit(self, x: Any, y: Any) -> Self:
-        """`x` is (n, dim), and `y` holds labels of exactly two classes."""
+        """Sample the posteriors of the prefixes.
+
+        Args:
+            x: The covariates, of shape (n, dim).
+            y: One label a row, whole numbers or text, of exactly two classes.
+
+        Returns:
+            This estimator, fitted.
+
+        Raises:
+            UsageError: If a parameter is unknown or out of range, the loss is "hinge", a loss of
+                your own fails its trial or has neither a threshold nor `beta`, or the fit would
+                need over 8000 MB.
+            ValueError: If `x` is not a finite matrix, or `y` does not hold such labels.
+
+        Warns:
+            As `MirrorRegressor.fit` does.
+        """
         x = validation.check_points(self, x, reset=True)
         signs, self.clip_ = self._signs(y, len(x)), check_positive("clip", self.clip)
         threshold: float | None
@@ -284,17 +409,54 @@ class MirrorClassifier(ClassifierMixin, _Mirror):
         return self._fit(rng, len(x), data, loss, (-self.clip_, self.clip_), threshold)
 
     def decision_function(self, x: Any, return_error: bool = False) -> Any:
-        """The aggregate. `return_error` adds the standard error of its computation."""
+        r"""The aggregate $\hat f_n(x)$: a score in $[-L, L]$, positive for `classes_[1]`.
+
+        Args:
+            x: The points, of shape (points, dim).
+            return_error: Also give the standard error of the computation, from the spread of the
+                chains.
+
+        Returns:
+            One score a point, or the pair (scores, standard errors).
+
+        Raises:
+            NotFittedError: Before `fit`.
+            ValueError: If `x` is not a finite matrix with the columns seen in `fit`.
+        """
         return self._aggregate(x, return_error)
 
     def predict(self, x: Any) -> np.ndarray:
-        """The class on whose side the aggregate lies."""
+        """The class on whose side the aggregate lies.
+
+        Args:
+            x: The points, of shape (points, dim).
+
+        Returns:
+            `classes_[1]` where the score is positive, and `classes_[0]` elsewhere.
+
+        Raises:
+            ValueError: Where `decision_function` does.
+        """
         positive = self.decision_function(x) > 0
         return np.asarray(self.classes_[positive.astype(int)])
 
     @available_if(lambda self: isinstance(self.loss, str))
     def predict_proba(self, x: Any) -> np.ndarray:
-        """The class probabilities for which the aggregate would be the best score."""
+        """The class probabilities for which the aggregate would be the best score.
+
+        At the score $g$, that of `classes_[1]` is $1/(1 + e^{-g})$ for "logistic",
+        $1/(1 + e^{-2g})$ for "exponential", and otherwise $(1 + g)/2$ clipped to [0, 1]. With a
+        loss of your own, this method does not exist.
+
+        Args:
+            x: The points, of shape (points, dim).
+
+        Returns:
+            One row a point, in the order of `classes_`.
+
+        Raises:
+            ValueError: Where `decision_function` does.
+        """
         score = self.decision_function(x)
         chance = losses.MARGINS[self.loss].probability(score)
         return np.column_stack([1 - chance, chance])

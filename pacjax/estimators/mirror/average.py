@@ -31,7 +31,23 @@ def mirror_weights(
     prior: Float[np.ndarray, " candidates"],
     beta: float,
 ) -> Float[np.ndarray, "... candidates"]:
-    r"""The exact weights (8), times the prior, on a finite dictionary with losses $Q(Z_i, f_j)$."""
+    r"""The exact weights (8), times the prior, on a finite dictionary.
+
+    $$\frac{1}{n+1} \sum_{m=0}^n \frac{\pi_j e^{-C_{mj}/\beta}}{\sum_k \pi_k e^{-C_{mk}/\beta}}$$
+
+    Here $C_{mj} = \sum_{i \le m} Q(Z_i, f_j)$.
+
+    Args:
+        losses: $Q(Z_i, f_j)$, with the observations in order. Leading axes are separate samples.
+        prior: The masses $\pi_j$, which may be zero and need not sum to one.
+        beta: The temperature $\beta$.
+
+    Returns:
+        The weight of each $f_j$ in the aggregate (7). They sum to one.
+
+    Raises:
+        UsageError: If `beta` is not a positive number.
+    """
     totals = np.insert(np.cumsum(losses, axis=-2), 0, 0.0, axis=-2)
     with np.errstate(divide="ignore"):
         logits = np.log(prior) - totals / check_positive("beta", beta)
@@ -41,10 +57,20 @@ def mirror_weights(
 def stratify(
     rng: np.random.Generator, n: int, strata: int, chains: int
 ) -> tuple[Int[np.ndarray, "chains stages"], Float[np.ndarray, " stages"]]:
-    """Each chain's prefixes, and the share of the n + 1 prefixes that each stands for.
+    """Draw the prefixes that each chain visits.
 
-    0 and n stand alone. The rest fall into `strata` runs whose ends grow as cubes, since the
-    posterior changes fastest at first. If n is at most `strata` + 1, every prefix is visited.
+    0 and $n$ stand alone. The rest fall into runs whose ends grow as cubes, since the posterior
+    changes fastest at first. If $n$ is at most `strata` + 1, every prefix is visited.
+
+    Args:
+        rng: The source of the choice within each run.
+        n: The number of observations.
+        strata: The number of runs.
+        chains: The number of chains.
+
+    Returns:
+        Each chain's prefix lengths in rising order, and the share of the $n + 1$ prefixes that each
+        stage stands for.
     """
     runs = min(strata, n - 1)
     inner = [1 + k + (n - 1 - runs) * k**3 // runs**3 for k in range(runs)]
@@ -54,7 +80,20 @@ def stratify(
 
 @dataclass(frozen=True)
 class MirrorSampler:
-    """Lengths are for each prefix. Without `draws`, they double until convergence or the most."""
+    """How many prefixes to visit, and for how long.
+
+    Attributes:
+        strata: The number of runs in `stratify`, at most 10,000.
+        chains: The number of independent chains, from 2 to 10,000.
+        warmup: The iterations discarded at each prefix; a quarter of the draws if None.
+        draws: The draws kept at each prefix. If None, they double from 64 until the chains
+            converge.
+        most_draws: The cap on that doubling.
+
+    Raises:
+        UsageError: If `strata`, `chains`, `warmup` or `draws` is not an integer in its range. The
+            last two run from 0 and from 1 to a million.
+    """
 
     strata: int = DEFAULT_STRATA
     chains: int = 2
@@ -71,7 +110,19 @@ class MirrorSampler:
             check_count("draws", self.draws, most=MAX_DRAWS)
 
     def megabytes(self, width: int, points: int, dim: int) -> float:
-        """The working memory of a fit. Refuses one beyond the limit."""
+        """Forecast the working memory of a fit.
+
+        Args:
+            width: The number of hidden units $D_1$.
+            points: The number of distinct points.
+            dim: The number of covariates.
+
+        Returns:
+            The memory in MB.
+
+        Raises:
+            UsageError: If that exceeds `pacjax.sampling.settings.MAX_MEGABYTES`.
+        """
         stages = self.chains * (self.strata + 2)
         stored = stages * (self.draws or self.most_draws) * (2 * width * (dim + 2) + 2 * _CHUNK)
         numbers = points * (8 * width + 4 * stages + 32) + 8 * width**2 + stored
@@ -80,47 +131,96 @@ class MirrorSampler:
 
 @dataclass(frozen=True)
 class MirrorDiagnostics:
-    """The health of a run. Each R-hat is rank-normalised and split, at the worst probe point."""
+    """The health of a run. Each R-hat is rank-normalised and split, at the worst probe point.
 
-    error: float  # Root mean square standard error of the aggregate, from strata and sampling.
-    rhat: float  # Of the aggregate, formed from the i-th draw of every prefix.
-    rhat_last: float  # Of the predictions given all the data: the hardest posterior.
-    rhat_hidden: float  # Of the hidden layer's evidence there.
-    ess_min: float  # Effective draws of either kind of prediction, at the worst probe point.
-    prefixes: int  # Visited by each chain.
-    draws: int  # From each of them.
-    acceptance: float  # Of the moves of the hidden layer.
-    nuts: float  # Share of the prefixes that called for NUTS.
-    divergent: float  # Share of the iterations.
+    Attributes:
+        error: The root mean square standard error of the aggregate, from strata and sampling.
+        rhat: Of the aggregate, formed from the i-th draw of every prefix.
+        rhat_last: Of the predictions given all the data: the hardest posterior.
+        rhat_hidden: Of the hidden layer's evidence there.
+        ess_min: The effective draws of either kind of prediction, at the worst probe point.
+        prefixes: The number visited by each chain.
+        draws: The number from each of them.
+        acceptance: The rate for the moves of the hidden layer.
+        nuts: The share of the prefixes that called for NUTS.
+        divergent: The share of the iterations that diverged.
+    """
+
+    error: float
+    rhat: float
+    rhat_last: float
+    rhat_hidden: float
+    ess_min: float
+    prefixes: int
+    draws: int
+    acceptance: float
+    nuts: float
+    divergent: float
 
     def worst(self) -> tuple[float, float, float]:
+        """What convergence is judged by: the predictions' R-hat, `ess_min` and `rhat_hidden`."""
         return max(self.rhat, self.rhat_last), self.ess_min, self.rhat_hidden
 
 
 @dataclass(frozen=True)
 class MirrorAverage:
-    """Draws from the prefixes. The leading axes of `path` are chains and stages."""
+    """Draws from the posteriors of the prefixes.
+
+    Attributes:
+        model: The clipped networks, their prior, the loss and the temperature.
+        shares: The share of the $n + 1$ prefixes that each stage stands for.
+        path: The draws. Its leading axes are chains and stages.
+    """
 
     model: ClippedModel
     shares: Float[np.ndarray, " stages"]
     path: Path
 
     def functions(self, x: np.ndarray) -> Float[np.ndarray, "chains stages draws points"]:
-        """The clipped networks that were drawn."""
+        """Evaluate every network that was drawn.
+
+        Args:
+            x: The points, of shape (points, dim).
+
+        Returns:
+            The clipped values $f_w(x)$.
+        """
         return self.model.values(self.path.hidden, self.path.output, x)
 
     def posterior_means(self, x: np.ndarray) -> Float[np.ndarray, "chains stages points"]:
-        """The mean of each prefix's posterior. The last stage has all the data."""
+        """The posterior mean of the clipped $f_w(x)$ at each prefix visited.
+
+        Args:
+            x: The points, of shape (points, dim).
+
+        Returns:
+            The means by chain and stage. The last stage has all the data.
+        """
         chunks = np.split(x, range(_CHUNK, len(x), _CHUNK))
         return np.concatenate([self.functions(chunk).mean(axis=2) for chunk in chunks], axis=2)
 
     def chain_means(self, x: np.ndarray) -> Float[np.ndarray, "chains points"]:
-        """Each chain's own estimate of the aggregate (7)."""
+        """Each chain's own estimate of the aggregate (7).
+
+        Args:
+            x: The points, of shape (points, dim).
+
+        Returns:
+            `posterior_means`, averaged over the stages with the weights `shares`.
+        """
         return np.asarray(self.shares @ self.posterior_means(x))
 
 
 def diagnose(average: MirrorAverage, probes: np.ndarray) -> MirrorDiagnostics:
-    """Judge the draws by their predictions at the probe points."""
+    """Judge the draws by their predictions at the probe points.
+
+    Args:
+        average: The draws of at least two chains.
+        probes: The points at which to compare the chains, of shape (probes, dim).
+
+    Returns:
+        The health of the run.
+    """
     values, path = average.functions(probes), average.path
     aggregate, last = np.einsum("s,csdp->cdp", average.shares, values), values[:, -1]
     variance = np.var(aggregate.mean(axis=1), axis=0, ddof=1) / len(aggregate)
@@ -146,9 +246,23 @@ def fit_mirror(
     prefixes: Prefixes,
     sampler: MirrorSampler | None = None,
 ) -> tuple[MirrorAverage, MirrorDiagnostics]:
-    """Mirror averaging of `n` observations at `points`, at a cost that does not depend on `n`.
+    r"""Mirror averaging, at a cost that depends on the points and not on $n$.
 
-    `prefixes` is called once, so it may simulate the data as it goes.
+    Args:
+        rng: The source of all the randomness.
+        model: The clipped networks, their prior, the loss $Q$ and the temperature $\beta$.
+        points: Where the observations lie.
+        n: The number of observations, at most `MAX_N`.
+        prefixes: Maps rising lengths $m$ to the tallies, on `points`, of the first $m$
+            observations. It is called once, so it may simulate the data as it goes.
+        sampler: The strata and the lengths; `MirrorSampler()` by default.
+
+    Returns:
+        The draws and their diagnostics. Chains that have not converged are returned without a
+        warning.
+
+    Raises:
+        UsageError: If `n` is out of range, or `MirrorSampler.megabytes` refuses the memory.
     """
     sampler = sampler or MirrorSampler()
     sampler.megabytes(model.width, *points.shape)

@@ -18,10 +18,13 @@ NODE, OBSERVED = 0.0, 1.0  # The two responses of `density_loss`.
 
 @dataclass(frozen=True)
 class MirrorLoss:
-    """A loss of your own: `function(y, g)`, entry by entry, written with `jax.numpy`.
+    """A loss $Q$ of your own, for `MirrorRegressor` or `MirrorClassifier`.
 
-    `g` is the clipped network's value, and a classifier's `y` is -1 or +1. `threshold(clip)` gives
-    the least `beta` that you know to be valid. Without it, the estimator needs a `beta`.
+    Attributes:
+        function: `function(y, g)`, entry by entry, written with `jax.numpy`. `g` is the clipped
+            network's value, and a classifier's `y` is -1 or +1.
+        threshold: `threshold(clip)` gives the least `beta` that you know to be valid. Without it,
+            the estimator needs a `beta`.
     """
 
     function: PointLoss
@@ -29,12 +32,28 @@ class MirrorLoss:
 
 
 def squared_error(y: Array, g: Array) -> Array:
-    """$(y - g)^2$. For labels of -1 and +1, this is also $(1 - yg)^2$."""
+    """$Q = (y - g)^2$. For labels of -1 and +1, this is also $(1 - yg)^2$.
+
+    Args:
+        y: The responses.
+        g: The clipped network's values.
+
+    Returns:
+        The loss, entry by entry.
+    """
     return (y - g) ** 2
 
 
 def density_loss(kind: Array, g: Array) -> Array:
-    r"""The terms of $\|g\|^2 - 2g(x)$: $g^2$ at a quadrature node, $-2g$ at an observation."""
+    r"""The terms of $Q = \|g\|^2 - 2g(x)$.
+
+    Args:
+        kind: `NODE` at a quadrature node, and `OBSERVED` at an observation.
+        g: The clipped network's values.
+
+    Returns:
+        $g^2$ at a node and $-2g$ at an observation, entry by entry.
+    """
     return jnp.where(kind == NODE, g**2, -2 * g)
 
 
@@ -59,7 +78,12 @@ def _ramp(score: np.ndarray) -> np.ndarray:
 
 
 class Margin(NamedTuple):
-    r"""$\Phi(-yg)$, and the $P(Y = 1 \mid x)$ for which a given score minimises its mean."""
+    r"""A classification loss of section 4.4.
+
+    Attributes:
+        function: Maps `(y, g)` to $\Phi(-yg)$.
+        probability: Maps a score to the $P(Y = 1 \mid x)$ for which it minimises the mean loss.
+    """
 
     function: PointLoss
     probability: Callable[[np.ndarray], np.ndarray]
@@ -74,7 +98,19 @@ MARGINS = {
 
 
 def checked_loss(loss: object, y: np.ndarray, clip: float) -> MirrorLoss:
-    """A user's loss, after a trial on the extreme responses and values."""
+    """Try a user's loss on the extreme responses, at the values $-L$, 0 and $L$.
+
+    Args:
+        loss: A `MirrorLoss`, or a function `(y, g)`.
+        y: The responses.
+        clip: The level $L$.
+
+    Returns:
+        The loss. A bare function comes back as a `MirrorLoss` without a threshold.
+
+    Raises:
+        UsageError: If it fails under `jax.jit`, or does not give one finite number an entry.
+    """
     own = loss if isinstance(loss, MirrorLoss) else MirrorLoss(loss)  # type: ignore[arg-type]
     responses, values = np.meshgrid([y.min(), y.max()], [-clip, 0.0, clip])
     try:
