@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 EXPERIMENTS := $(subst _,-,$(basename $(notdir \
 	$(wildcard experiments/*.toml) $(subst /experiment.toml,,$(wildcard experiments/*/experiment.toml)))))
 
-.PHONY: help figures reproduce check test lint verify benchmark pin clean $(EXPERIMENTS)
+.PHONY: help figures reproduce check test lint reference verify benchmark pin clean $(EXPERIMENTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -34,7 +34,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 check: lint ## Lint, type-check, and run the quick tests: for use between commits
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test: lint ## The same with every test, `pacjax verify` included
+test: lint reference ## The same with every test, `pacjax verify` included
 	$(PYTEST) $(ARGS)
 
 # mypy cannot follow the mapping of experiments/ to its package name, so it gets a link.
@@ -44,6 +44,15 @@ lint: .venv/dev.stamp ## Check style, types and the direction of imports
 	$(BIN)/lint-imports
 	@mkdir -p .venv/typed && ln -sfn ../../experiments .venv/typed/pacjax_experiments
 	MYPYPATH=.venv/typed $(BIN)/mypy -p pacjax -p pacjax_experiments -p benchmarks
+
+# pdoc does not call a module's __getattr__, so the lazy exports are bound before it starts.
+# It only prints its warnings, so they are turned into errors.
+PDOC := import pacjax, pdoc.__main__, warnings; \
+	vars(pacjax).update({name: getattr(pacjax, name) for name in pacjax.__all__}); \
+	warnings.filterwarnings("error", module="pdoc"); pdoc.__main__.cli()
+reference: .venv/dev.stamp ## Write the API reference into build/reference
+	rm -rf build/reference
+	$(BIN)/python -c '$(PDOC)' --docformat google --math -o build/reference $$(cat docs/reference.txt)
 
 verify: .venv/base.stamp ## Recompute a sample of the published cells
 	$(BIN)/pacjax verify
