@@ -34,7 +34,7 @@ class Case(NamedTuple):
         dim, smoothness, width = self
         n = size_for_width(width, BETA, dim, 1 - sobolev_exponent(smoothness, dim))
         trial, seeds = Trial(get_target("sobolev"), dim, smoothness, n, width, 0), Seeds(seed, b"")
-        return trial.observe(seeds, trial.truth(seeds)), trial.prior()
+        return trial.observe(seeds, trial.truth(seeds)).observations, trial.scales()
 
 
 CASES = [Case(1, 1, 16), Case(1, 2, 32), Case(1, 3, 24), Case(2, 2, 48), Case(3, 2, 64)]

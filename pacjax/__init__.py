@@ -16,17 +16,29 @@ if TYPE_CHECKING:
     from pacjax.estimators.fronts.mirror import MirrorRegressor as MirrorRegressor
     from pacjax.estimators.mirror.losses import MirrorLoss as MirrorLoss
     from pacjax.model.activations import Activation as Activation
+    from pacjax.simulation.curves import RateCurves as RateCurves
+    from pacjax.simulation.data import Data as Data
+    from pacjax.simulation.data import Known as Known
+    from pacjax.simulation.trial import Trial as Trial
     from pacjax.study.api import load as load
+    from pacjax.study.api import measure as measure
+    from pacjax.study.api import plan_curves as plan_curves
     from pacjax.study.api import run as run
 
 _HOMES = {
     "Activation": "pacjax.model.activations",
+    "Data": "pacjax.simulation.data",
     "GibbsRegressor": "pacjax.estimators.fronts.gibbs",
+    "Known": "pacjax.simulation.data",
     "MirrorClassifier": "pacjax.estimators.fronts.mirror",
     "MirrorDensity": "pacjax.estimators.fronts.mirror",
     "MirrorLoss": "pacjax.estimators.mirror.losses",
     "MirrorRegressor": "pacjax.estimators.fronts.mirror",
+    "RateCurves": "pacjax.simulation.curves",
+    "Trial": "pacjax.simulation.trial",
     "load": "pacjax.study.api",
+    "measure": "pacjax.study.api",
+    "plan_curves": "pacjax.study.api",
     "run": "pacjax.study.api",
 }
 __all__ = [*_HOMES]

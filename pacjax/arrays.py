@@ -4,17 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from pacjax.errors import UsageError
+from pacjax.errors import UsageError, one_line
 
 
-def check_array(name: str, values: Any, *shapes: tuple[int | str, ...]) -> np.ndarray:
-    """`values` as finite float64 of one of these shapes. A word stands for any length above 0."""
+def check_array(
+    name: str, values: Any, *shapes: tuple[int | str, ...], at: Any = None
+) -> np.ndarray:
+    """`values` as finite float64 of one of these shapes. A word stands for any length above 0.
+
+    `at` holds the point of each row, by which a NaN is then located.
+    """
     try:
         if np.iscomplexobj(array := np.asarray(values)):
             raise TypeError("Complex data not supported")
         array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise UsageError(f"{name} must hold real numbers: {error}.") from error
+        raise UsageError(f"{name} is not an array of real numbers ({one_line(error)}).") from error
 
     def fits(shape: tuple[int | str, ...]) -> bool:
         pairs = zip(shape, array.shape, strict=False)
@@ -26,7 +31,8 @@ def check_array(name: str, values: Any, *shapes: tuple[int | str, ...]) -> np.nd
     if not np.isfinite(array).all():
         where = tuple(np.argwhere(~np.isfinite(array))[0])
         kind = "NaN" if np.isnan(array[where]) else "infinity"
-        raise UsageError(f"{name} contains {kind} in row {where[0]}. It must be finite.")
+        place = f"in row {where[0]}" if at is None else f"at x = {at[where[0]].round(4).tolist()}"
+        raise UsageError(f"{name} contains {kind} {place}. It must be finite.")
     return array
 
 

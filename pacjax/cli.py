@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pacjax.errors import Notice, StoreError, TheoremWarning, UsageError
+from pacjax.plugins.catalogue import KINDS
 from pacjax.study.catalogue import Experiment, find
 from pacjax.study.settings import parse_assignments
-from pacjax.targets.catalogue import BUILTINS
 
 if TYPE_CHECKING:
     from pacjax.study.results import Results
@@ -41,7 +41,7 @@ def _entry(name: str, text: str) -> None:
 
 @app.command("list")
 def list_command(names: Names = None) -> None:
-    """Show the experiments with their settings, and the target classes."""
+    """Show the experiments with their settings, and the built-in parts."""
     for experiment in find(names or ["all"]):
         print(f"{experiment.name}: {experiment.title}")
         for name, setting in experiment.settings.items():
@@ -49,10 +49,15 @@ def list_command(names: Names = None) -> None:
             choices = f" Choices: {', '.join(setting.choices)}." if setting.choices else ""
             _entry(name, setting.help + choices + ("" if value is None else f" [{_shown(value)}]"))
         print()
-    print("Values in brackets are those of the quick profile.\n\nTarget classes:")
-    for name, builtin in BUILTINS.items():
-        _entry(name, builtin.description)
-    _entry("your own", "--set target=FILE.py:NAME or module:NAME")
+    print("Values in brackets are those of the quick profile.")
+    for setting_name, kind in KINDS.items():
+        print(f"\nBuilt in for {setting_name}:")
+        for name, builtin in kind.builtins.items():
+            _entry(name, builtin.description)
+        _entry(
+            "your own",
+            f"--set {setting_name}=FILE.py:NAME or module:NAME, a function of {kind.signature}",
+        )
 
 
 def _summarise(results: "Results", detail: bool) -> bool:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,14 @@ from pacjax.estimators.approximation import best_network, padded_width
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import slope_interval
 from pacjax.model.observations import midpoint_grid
-from pacjax.simulation import designs
+from pacjax.simulation.data import centred
+from pacjax.simulation.hypotheses import (
+    BARRON,
+    SOBOLEV,
+)
 from pacjax.simulation.risk import risk_points
 from pacjax.simulation.trial import shared_target
+from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
@@ -36,7 +42,7 @@ def compute(
     target: TargetClass,
     dim: int,
     smoothness: float,
-    activation: str,
+    activation: Units,
     width: int,
     replicate: int,
     steps: int,
@@ -45,9 +51,11 @@ def compute(
     """Fit one function's values on a grid, and measure the L2 error on a finer one."""
     truth, side = shared_target(seeds, target, dim, smoothness, replicate), _side(width, dim)
     points, fine = midpoint_grid(side, dim), risk_points(dim, side)
-    x = designs.centred(points)
-    network = best_network(seeds.rng(), x, truth(points), width, activation, steps, restarts)
-    errors = network(designs.centred(fine)) - truth(fine)
+    x = centred(points)
+    network = best_network(
+        seeds.rng(), x, truth(points), width, activation.function, steps, restarts
+    )
+    errors = network(centred(fine)) - truth(fine)
     return {
         "l2_error": rounded(np.sqrt(np.mean(errors**2))),
         "l2_error_fitted": rounded(np.nanmin(network.errors)),
@@ -61,19 +69,22 @@ TASK = Task("approximation", 1, compute, verify={"l2_error": 0.5})  # Adam ampli
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """Theorem 5 is for ReLU units, and Theorem 3 for the others."""
-    grid = itertools.product(settings.target, settings.dim, settings.smoothness)
-    for target, dim, smoothness in grid:
-        unit = settings.activation or ("relu" if target.name == "barron" else "tanh")
-        order, logs = barron_orders(smoothness, dim) if unit == "relu" else (smoothness / dim, 1)
-        labels = {"theorem": 5 if unit == "relu" else 3, "theory": -order, "logarithms": logs}
-        arms = {"main": unit, "identity": "identity"} if settings.controls else {"main": unit}
+    grid = itertools.product(
+        settings.target, settings.dim, settings.smoothness, settings.activation or [None]
+    )
+    for target, dim, smoothness, given in grid:
+        unit = given or Units.get("relu" if target.name == "barron" else "tanh")
+        relu = unit.is_builtin("relu")
+        order, logs = barron_orders(smoothness, dim) if relu else (smoothness / dim, 1)
+        labels = {"theorem": 5 if relu else 3, "theory": -order, "logarithms": logs}
+        arms = {"main": unit} | ({"identity": Units.get("identity")} if settings.controls else {})
         for (arm, activation), width in itertools.product(
             arms.items(), sorted(settings.width or _WIDTHS[dim])
         ):
             steps = settings.steps if arm == "main" else 0  # Least squares alone solves it.
             size, points = padded_width(width), _side(width, dim) ** dim
             seconds = 0.02 + 1e-8 * steps * settings.restarts * size * points
-            cost = Cost(seconds, 1e-4 * size * points, f"{activation} {dim} {size}")
+            cost = Cost(seconds, 1e-4 * size * points, f"{activation.name} {dim} {size}")
             case = {"target": target, "dim": dim, "smoothness": smoothness, "width": width}
             case |= {"activation": activation, "steps": steps, "restarts": settings.restarts}
             for replicate in range(settings.replicates if arm == "main" else settings.controls):
@@ -95,7 +106,11 @@ def _claim(curve: pd.DataFrame) -> Claim:
     role = Role.STATEMENT if first.arm == "main" else Role.CONTROL
     statement = Statement(text, f"paper Theorem {first.theorem}", role)
     slope = slope_interval(curve, "l2_error", "width")
-    return statement.at_most(slope, _bound_slope(curve), TOLERANCE).only_exhibits()
+    claim = statement.at_most(slope, _bound_slope(curve), TOLERANCE).only_exhibits()
+    needs = BARRON if first.theorem == 5 else SOBOLEV
+    return (needs if role == Role.STATEMENT else replace(needs, activations=None)).file(
+        claim, curve
+    )
 
 
 def _slopes(table: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,7 @@ def _series(axes: list[Axes], main: pd.DataFrame) -> Iterator[_Series]:
         dim, theorem, activation, target = key
         for order, curve in group.groupby("smoothness"):
             yield panel, curve, f"${SYMBOLS[theorem]} = {order:g}$", style.look(orders.index(order))
-        names = f"{style.activation_name(activation)}, {style.literal(target)}"
+        names = f"{style.literal(style.activation_name(activation))}, {style.literal(target)}"
         panel.set(title=f"Theorem {theorem}: {names}, $D_0 = {dim}$", xlabel="width $D_1$")
         curves.ticks_at(panel, group["width"])
 

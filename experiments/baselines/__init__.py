@@ -1,161 +1,128 @@
 """Section 6.3: the aggregate beside trained networks, a Gaussian process and a linear oracle."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import pandas as pd
 
-from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role, Statement
-from pacjax.evidence.intervals import Interval, ratio_interval, slope_interval
+from pacjax.evidence.intervals import ratio_interval, slope_interval
+from pacjax.simulation.cases import CASE, case_name, complete
 from pacjax.simulation.curves import Curve, RateCurves
-from pacjax.simulation.sizes import CurveSettings, expected_slope
+from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.sizes import expected_slope
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell
-from pacjax.theory import relu_rates
-from pacjax.theory.rates import sobolev_exponent
-from pacjax_experiments.baselines import figures, rivals
-from pacjax_experiments.baselines.figures import METHODS
+from pacjax.theory.relu_rates import quoted_exponents
+from pacjax_experiments.baselines import algebra, figures, tasks
+from pacjax_experiments.baselines.migration import migrated
 
-SECTION = "paper Section 6.3"
-CURVE = ["target", "dim", "smoothness"]
 CLOSE_FACTOR = 1.5  # Of the ratio of two risks.
-ROUNDING = 1e-12
-MAX_POINTS = 2000  # The Gaussian process and the linear oracle take time cubic in the points.
-_DIMS = range(1, 11)
-_PRINTED_GAINS = {3: 7 / 132, 4: 4 / 91}
+NAMES = {
+    "gibbs": "aggregate",
+    "erm": "plain ERM",
+    "penalised-erm": "penalised ERM",
+    "gaussian-process": "Matérn Gaussian process",
+    "linear-oracle": "best linear (oracle)",
+}
+# Further risks that a fit reports, each a curve of its own.
+_BY_PRODUCTS = {
+    "risk_draw": "one posterior draw",
+    "risk_best_choice": "penalised ERM, oracle penalty",
+}
+# Their slopes are shown, and nothing is claimed of them.
+_UNJUDGED = (
+    *(NAMES[k] for k in ("erm", "gaussian-process", "linear-oracle")),
+    _BY_PRODUCTS["risk_best_choice"],
+)
+_SAME_DATA = [key for key in CASE if key != "estimator"]
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
-    """The data sets of `rate`'s curves, each fitted by every estimator."""
-    own = CurveSettings.of(settings)
+    """The data sets of `rate`'s curves, each fitted by every estimator and by the control."""
+    own = CurveSettings.of(settings, estimator=[*settings.estimator, tasks.FROZEN])
     for case in own.cases():
         labels = {"theory": expected_slope(case.target, case.smoothness, case.dim)}
-        for trial in own.trials(case):
-            cell = trial.cell(labels, rivals.TASK, steps=settings.steps, restarts=settings.restarts)
-            if (points := trial.grid_side**trial.dim) > MAX_POINTS:
-                raise UsageError(
-                    f"Width {trial.width} needs {points} design points, beyond the Gaussian "
-                    f"process's limit of {MAX_POINTS}. Use a smaller width or n."
-                )
-            runs = settings.restarts * (len(rivals.PENALTIES) + rivals.PLAIN_STEPS)
-            training = runs * settings.steps * (2e-5 + 2e-8 * trial.width * points)
-            seconds = cell.cost.seconds + training + 3e-6 * points**2
-            yield replace(cell, cost=replace(cell.cost, seconds=seconds))
+        yield from (tasks.cell(trial, labels) for trial in own.trials(case))
 
 
-def _gain(s: float, dim: int) -> float:
-    """Proposition 7's exponent less Klusowski and Barron's, which is for s = 2."""
-    quoted = relu_rates.quoted_exponents(s, dim)["Klusowski and Barron"]
-    return relu_rates.barron_exponent(s, dim) - quoted
-
-
-def _algebra_claims() -> Iterator[Claim]:
-    """Each printed formula against the difference of the exponents that it compares."""
-    for s, role in ((2, Role.STATEMENT), (1, Role.CONTROL)):
-        error = max(abs(_gain(s, dim) - relu_rates.barron_improvement(dim)) for dim in _DIMS)
-        text = f"The gain over Klusowski and Barron is as printed (largest error), at s = {s}"
-        yield Statement(text, SECTION, role).at_most(error, 0.0, ROUNDING)
-    for dim, printed in _PRINTED_GAINS.items():
-        text = f"The gain in the exponent at dim {dim} is the printed fraction"
-        yield Statement(text, SECTION).within(_gain(2, dim), printed, ROUNDING)
-    orders = [(dim / 2 + step * (1.5 * dim + 2) / 8, dim) for dim in _DIMS for step in range(9)]
-    error = max(
-        abs(
-            sobolev_exponent(*case)
-            - relu_rates.relu_sobolev_exponent(*case)
-            - relu_rates.relu_sobolev_gap(*case)
-        )
-        for case in orders
-    )
-    text = "The gap from Proposition 8 to the minimax exponent is as printed (largest error)"
-    yield Statement(text, SECTION).at_most(error, 0.0, ROUNDING)
-
-
-def _exponents(orders: list[float]) -> pd.DataFrame:
-    """Section 6.3's exponents. Those for Barron classes are at s = 2, as there."""
+def _by_method(table: pd.DataFrame) -> pd.DataFrame:
+    """With the column `method`, and a row for each by-product after its estimator's."""
     rows = []
-    for r, dim in itertools.product(orders, range(1, 6)):
-        quoted, covered = relu_rates.quoted_exponents(r, dim), r > dim / 2
-        rows.append(
-            {
-                "r": r,
-                "dim": dim,
-                "Theorem 6": sobolev_exponent(r, dim),
-                "Proposition 8": relu_rates.relu_sobolev_exponent(r, dim) if covered else None,
-                "Proposition 7": relu_rates.barron_exponent(2, dim),
-                **quoted,
-                "gain at s = 2": _gain(2, dim),
-            }
+    for estimator, own in complete(table).groupby("estimator", sort=False):
+        yours = "yours" in own and own["yours"].str.contains("estimator").any()
+        rows.append(own.assign(method=estimator if yours else NAMES.get(str(estimator), estimator)))
+        for column, name in _BY_PRODUCTS.items():
+            if column in own and own[column].notna().any():
+                rows.append(own.assign(method=name, risk=own[column], risk_design=float("nan")))
+    return pd.concat(rows, ignore_index=True)
+
+
+def _claims(group: list[Curve]) -> Iterator[Claim]:
+    """For the methods that met the same data."""
+    first = group[0].first
+    name = case_name(first, ["target"], _SAME_DATA)
+    methods = {curve.first.method: replace(curve, name=name) for curve in group}
+    known = -quoted_exponents(first.smoothness, first.dim)["McCaffrey and Gallant"]
+
+    def faster(subject: str, curve: Curve, role: Role) -> Claim:
+        text = f"{subject} falls faster than McCaffrey and Gallant's bound (finite-range slope)"
+        return curve.judge(
+            text, lambda s, rows: s.at_most(slope_interval(rows), known), algebra.SECTION, role
         )
-    return pd.DataFrame(rows)
+
+    def compare(text: str, top: Curve, bottom: Curve, bound: float, column: str = "risk") -> Claim:
+        def rule(statement: Statement, rows: pd.DataFrame) -> Claim:
+            ratio = ratio_interval(rows[~rows["beside"]], rows[rows["beside"]], column)
+            return statement.at_most(ratio, bound)
+
+        return top.judge(text, rule, beside=bottom)
+
+    if aggregate := methods.pop("aggregate", None):
+        yield faster("The aggregate's risk", aggregate, Role.STATEMENT)
+    control = methods.pop(tasks.FROZEN.name)
+    yield faster("The risk of a linear fit with a frozen cutoff", control, Role.CONTROL)
+    for method, curve in methods.items():
+        if method not in _UNJUDGED:
+            yield curve.upper("conjecture", method)
+    for method, curve in methods.items() if aggregate else ():
+        assert aggregate
+        if method == NAMES["gaussian-process"]:
+            text = f"The aggregate's risk is at most {CLOSE_FACTOR:g} times the Gaussian process's"
+            yield compare(text, aggregate, curve, CLOSE_FACTOR)
+        elif method not in (NAMES["linear-oracle"], *_BY_PRODUCTS.values()):
+            yield compare(f"The aggregate has less risk than {method}", aggregate, curve, 1.0)
+    if aggregate and (erm := methods.get(NAMES["erm"])):
+        text = "Plain ERM is trained far enough to fit the data better than the aggregate"
+        yield compare(text, erm, aggregate, 1.0, "squares")
 
 
-def _ratio(cells: pd.DataFrame, top: str, bottom: str = "risk") -> Interval:
-    """Of two columns, paired by data set: a geometric mean over the sizes."""
-    return ratio_interval(cells.assign(y=cells[top]), cells.assign(y=cells[bottom]), "y")
-
-
-def _measured_claims(curve: Curve) -> Iterator[Claim]:
-    def of(column: str) -> Curve:
-        return replace(curve, fit=partial(slope_interval, y=column))
-
-    def faster(column: str, statement: Statement, rows: pd.DataFrame) -> Claim:
-        return statement.at_most(slope_interval(rows, column), known)
-
-    def compare(text: str, top: str, bottom: str, bound: float) -> Claim:
-        return curve.judge(text, lambda s, rows: s.at_most(_ratio(rows, top, bottom), bound))
-
-    quoted = relu_rates.quoted_exponents(curve.first.smoothness, curve.first.dim)
-    known = -quoted["McCaffrey and Gallant"]
-    text = "falls faster than McCaffrey and Gallant's bound (finite-range slope)"
-    for name, column, role in (
-        ("The aggregate's risk", "risk", Role.STATEMENT),
-        ("The risk of a linear fit with a frozen cutoff", "risk_frozen", Role.CONTROL),
-    ):
-        yield curve.judge(f"{name} {text}", partial(faster, column), SECTION, role)
-    for column in ("risk_draw", "risk_penalised"):
-        yield of(column).upper("conjecture", METHODS[column])
-    for column in ("risk_erm", "risk_penalised"):
-        yield compare(f"The aggregate has less risk than {METHODS[column]}", "risk", column, 1.0)
-    text = f"The aggregate's risk is at most {CLOSE_FACTOR:g} times the Gaussian process's"
-    yield compare(text, "risk", "risk_gp", CLOSE_FACTOR)
-    text = "Plain ERM is trained far enough to fit the data better than the aggregate"
-    yield compare(text, "squares_erm", "squares", 1.0)
-
-
-def _comparison(table: pd.DataFrame) -> pd.DataFrame:
-    """For each estimator: its slope, and its risk and CPU time over the aggregate's."""
-    rows = []
-    for (key, curve), (column, name) in itertools.product(table.groupby(CURVE), METHODS.items()):
-        timer = "seconds_" + figures.TIMERS[column]
-        rows.append(
-            (
-                *key,
-                name,
-                *slope_interval(curve, column),
-                curve["theory"].iloc[0],
-                *_ratio(curve, column),
-                _ratio(curve, timer, "seconds_aggregate").value,
-            )
+def _comparison(groups: list[list[Curve]]) -> pd.DataFrame:
+    """For each method: its slope, and its risk and CPU time over those of the first."""
+    rows = [
+        (
+            *curve.first[[*_SAME_DATA, "method"]],
+            *curve.slope,
+            curve.first.theory,
+            *ratio_interval(curve.cells, group[0].cells),
+            ratio_interval(curve.cells, group[0].cells, "seconds_fit").value,
         )
-    drawn = ["slope", "low", "high", "theory", "risk_ratio", "ratio_low", "ratio_high"]
-    return pd.DataFrame(rows, columns=[*CURVE, "estimator", *drawn, "time_ratio"])
+        for group in groups
+        for curve in group
+    ]
+    found = ["slope", "low", "high", "theory", "risk_ratio", "ratio_low", "ratio_high"]
+    return pd.DataFrame(rows, columns=[*_SAME_DATA, "estimator", *found, "time_ratio"])
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Slopes, ratios of risk and of time, and section 6.3's exponents."""
-    measured = [
-        claim
-        for curve in RateCurves(table, (), named=["target"])
-        for claim in _measured_claims(curve)
-    ]
-    comparison = _comparison(table)
-    return Findings(
-        [*_algebra_claims(), *measured],
-        {"baselines": figures.draw(table, comparison)},
-        {"comparison": comparison, "exponents": _exponents(sorted(settings.smoothness))},
-    )
+    table = migrated(table)
+    groups = RateCurves(_by_method(table), ["method"]).groups(*_SAME_DATA)
+    claims = [*algebra.claims(), *(claim for group in groups for claim in _claims(group))]
+    shown = [[c for c in group if c.first.estimator != tasks.FROZEN.name] for group in groups]
+    tables = {
+        "comparison": _comparison(shown),
+        "exponents": algebra.exponents(sorted(settings.smoothness)),
+    }
+    return Findings(claims, {"baselines": figures.draw(shown, _SAME_DATA)}, tables)

@@ -11,9 +11,13 @@ from scipy.special import ndtri
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM
 from pacjax.report import style
+from pacjax.simulation.hypotheses import (
+    ANY_FUNCTION,
+)
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost
+from pacjax.theory.bounds import check_case
 from pacjax_experiments.lemmas.cases import ERRATA, RANDOM
 
 ROUNDING = 1e-6
@@ -51,6 +55,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     size = {"cases": settings.cases, "draws": settings.draws}
     cost = Cost(settings.cases * (0.015 + 1.5e-6 * settings.draws), 2e-3 * settings.draws)
     for activation, batch in itertools.product(settings.activation, range(settings.batches)):
+        check_case(activation.function)
         yield Cell(RANDOM, {"activation": activation, "batch": batch, **size}, cost=cost)
 
 
@@ -100,6 +105,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
         _statement(name, "largest absolute z").at_most(np.abs(z).max(), _threshold(len(z)))
         for name, z in scores.items()
     ]
+    claims = ANY_FUNCTION.file_all(claims, table)
     claims += _errata(table[table["task"] == ERRATA.name].iloc[0])
     figure, ((left, right),) = style.panels(1, 2, height=3.3)
     _strips(left, ratios, _INEQUALITIES, 1.5)

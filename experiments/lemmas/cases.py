@@ -5,9 +5,10 @@ import math
 import numpy as np
 from scipy import special, stats
 
-from pacjax.model.activations import ACTIVATIONS, Activation, get_activation
+from pacjax.model.activations import ACTIVATIONS, Activation
 from pacjax.model.ensemble import activate
 from pacjax.model.network import Prior
+from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Result, Seeds, Task
 from pacjax.theory import bounds, lemmas, printed
 from pacjax.theory.gaussians import Centre, constant_centre, normal_rule
@@ -121,9 +122,9 @@ def _gibbs(rng: np.random.Generator, activation: Activation, draws: int) -> Resu
     }
 
 
-def random_cases(seeds: Seeds, activation: str, batch: int, cases: int, draws: int) -> Result:
+def random_cases(seeds: Seeds, activation: Units, batch: int, cases: int, draws: int) -> Result:
     """Each column lists its values over the cases that it applies to."""
-    rng, sigma = seeds.rng(), get_activation(activation)
+    rng, sigma = seeds.rng(), activation.function
     found: Result = {}
     for _ in range(cases):
         centre, taus = _draw(rng, sigma, (4, 6, 3, 5)), 10 ** rng.uniform(-1.5, 0.7, 2)

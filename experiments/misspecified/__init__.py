@@ -10,19 +10,17 @@ from pacjax.errors import check_count
 from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import Interval, slope_interval
 from pacjax.simulation.curves import THEOREM, Curve, RateCurves, slope_tolerance
-from pacjax.simulation.risk import risk_of
-from pacjax.simulation.sizes import CurveSettings
-from pacjax.simulation.trial import Trial, health
+from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Result, Seeds, Task
-from pacjax.targets.classes import get_target
-from pacjax.targets.drawing import Target
-from pacjax.targets.sobolev import CosineSeries
+from pacjax.targets.classes import Target
+from pacjax.targets.spectra import cosine_series
 from pacjax.theory.rates import sobolev_exponent
 from pacjax_experiments.misspecified import figures
 from pacjax_experiments.misspecified.excess import excess, excess_over_twin
-from pacjax_experiments.misspecified.targets import off_the_ball
+from pacjax_experiments.misspecified.targets import term_off_the_ball
 
 MAX_WIDTH = 256  # Beyond it, the off-ball frequency would be past the end of the series.
 REACHES = 3  # The off-ball frequency over width^(1/dim).
@@ -44,12 +42,13 @@ def compute(
 ) -> Result:
     """`rate`'s cell, with its target, noise and prior, but one term raised off the ball."""
     trial = Trial.from_settings(settings)
-    edge = trial.truth(seeds).function
-    assert isinstance(edge, CosineSeries)
+    inside = trial.truth(seeds)
     distance = _distance(trial.smoothness, trial.dim, balanced_at, balance)
-    truth = Target("off the ball", off_the_ball(edge, trial.smoothness, frequency, distance))
-    posterior, diagnostics = trial.fit(seeds, trial.observe(seeds, truth))
-    return risk_of(posterior, trial.risk_points, truth(trial.risk_points)) | health(diagnostics)
+    series = cosine_series(inside, trial.dim)
+    term = term_off_the_ball(series, trial.smoothness, frequency, distance)
+    result = trial.run(seeds, Target(trial.target, lambda x: inside(x) + term(x)))
+    del result["risk_linear"]  # A linear estimator that is told of the term would learn it.
+    return result
 
 
 TASK = Task("misspecified", 1, compute, verify={"risk": "risk_error"})
@@ -60,10 +59,11 @@ def _distance_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iter
     yield from (each.cell({"arm": "inside", "theory": theory, "distance": 0.0}) for each in trials)
     for arm, trial in itertools.product(_CASES, trials):
         check_count(f"The width at n = {trial.n}", trial.width, most=MAX_WIDTH)
-        frequency = min(round(REACHES * trial.width ** (1 / trial.dim)), trial.grid_side - 1)
+        frequency = max(1, min(round(REACHES * trial.width ** (1 / trial.dim)), trial.side - 1))
         if arm == "aliased":
-            frequency = 2 * trial.grid_side - 2  # On the grid, this is frequency 2.
-            if trial.replicate >= max(2, CONTROL_SHARE * own.replicates_at(trial.width, trial.dim)):
+            frequency = max(2, 2 * trial.side - 2)  # On the grid, this is frequency 2.
+            repeated = max(2, CONTROL_SHARE * own.replicates_at(trial.width, trial.dim))
+            if trial.replicate >= repeated or not trial.design.is_default:
                 continue
         width = trial.width if arm == "shrinking" else settings.balanced_at
         distance = _distance(trial.smoothness, trial.dim, width, settings.balance)
@@ -83,7 +83,7 @@ def _mistuned_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iter
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """Both parts, for each class."""
-    own = CurveSettings.of(settings, activation="tanh", target=get_target("sobolev"))
+    own = CurveSettings.of(settings)
     for case in own.cases():
         if "distance" in settings.parts:
             yield from _distance_cells(settings, own, case)

@@ -3,7 +3,8 @@
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
-from pacjax.simulation.curves import CASE, RateCurves
+from pacjax.simulation.cases import CASE, case_title
+from pacjax.simulation.curves import RateCurves
 from pacjax.theory.rates import sobolev_exponent
 from pacjax_experiments.misspecified.excess import excess
 
@@ -17,7 +18,7 @@ _ARMS = {
 
 def draw_excess(measured: RateCurves) -> Figure:
     """A column for each class: root risk and distance above, their difference below."""
-    groups = measured.panels(*CASE)
+    groups = measured.groups(*CASE)
     figure, axes = style.panels(2, len(groups), sharex="col")
     for (top, bottom), group in zip(axes.T, groups, strict=True):
         first, theory = group[0].first, group[0].first.theory
@@ -32,7 +33,7 @@ def draw_excess(measured: RateCurves) -> Figure:
             means = curves.plot_means(bottom, cells, "excess", label=label, **look)
             if arm in ("inside", "shrinking"):
                 curves.plot_slope(bottom, means.dropna(subset="value"), theory, **look)
-        top.set_title(f"$D_0 = {first.dim}$, $r = {first.smoothness:g}$")
+        top.set_title(case_title(first))
         bottom.set_xlabel("sample size $n$")
         title = f"slope (theory ${theory:.3f}$)"
         bottom.legend(loc="lower left", title=title, title_fontsize=7, handletextpad=0.2)
@@ -44,7 +45,7 @@ def draw_excess(measured: RateCurves) -> Figure:
 
 def draw_mistuned(measured: RateCurves) -> Figure:
     """A panel for each class, with both predicted slopes from the first size."""
-    groups = measured.panels(*CASE)
+    groups = measured.groups(*CASE)
     figure, axes = style.panels(1, len(groups), height=2.9)
     for panel, group in zip(axes[0], groups, strict=True):
         for index, curve in enumerate(group):
@@ -57,9 +58,7 @@ def draw_mistuned(measured: RateCurves) -> Figure:
             for slope, line in ((first.theory, "-"), (minimax, ":")):
                 risk = means["value"].iloc[0] * growth**slope
                 panel.plot(means["n"], risk, line, color=look["color"], linewidth=0.9)
-        panel.set(
-            title=f"$D_0 = {first.dim}$, $r = {first.smoothness:g}$", xlabel="sample size $n$"
-        )
+        panel.set(title=case_title(first), xlabel="sample size $n$")
         panel.legend(loc="lower left", handletextpad=0.2)
     axes[0, 0].set_ylabel(curves.RISK_LABEL)
     curves.key_below(figure, measured.table, solid="slope of equation (11)", dotted="minimax slope")

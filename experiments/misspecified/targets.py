@@ -1,11 +1,10 @@
 r"""Cosine series at a known $L_2$ distance from the unit Sobolev ball."""
 
-import functools
-
 import numpy as np
 from scipy.optimize import brentq
 
-from pacjax.targets.sobolev import CosineSeries, edge_sizes, frequency_norms
+from pacjax.arrays import padded
+from pacjax.targets.sobolev import CosineSeries, frequency_norms
 
 
 def distance_to_ball(coefficients: np.ndarray, smoothness: float) -> float:
@@ -24,28 +23,24 @@ def distance_to_ball(coefficients: np.ndarray, smoothness: float) -> float:
     return float(np.linalg.norm(coefficients - nearest(brentq(overshoot, least, most))))
 
 
-def _with_term(coefficients: np.ndarray, frequency: int, amplitude: float) -> np.ndarray:
-    changed = coefficients.copy()
-    changed[(frequency, *[0] * (changed.ndim - 1))] = amplitude
-    return changed
+def term_off_the_ball(
+    series: CosineSeries, smoothness: float, frequency: int, distance: float
+) -> CosineSeries:
+    """What to add at this frequency of the first covariate, to put a series at `distance`.
 
-
-@functools.lru_cache(maxsize=64)
-def _amplitude(smoothness: float, dim: int, frequency: int, distance: float) -> float:
-    """The distance does not depend on the signs, so one amplitude serves the whole class."""
-    sizes = edge_sizes(smoothness, dim)
+    The ball is the unit one, or the smallest that holds the series.
+    """
+    radius = max(1.0, series.sobolev_norm(smoothness))
+    coefficients = padded(series.coefficients, max(frequency + 1, len(series.coefficients)))
+    place = (frequency, *[0] * (coefficients.ndim - 1))
 
     def beyond(amplitude: float) -> float:
-        return distance_to_ball(_with_term(sizes, frequency, amplitude), smoothness) - distance
+        changed = coefficients.copy()
+        changed[place] = amplitude
+        return radius * distance_to_ball(changed / radius, smoothness) - distance
 
-    # The ball reaches (πk)^-r along this term, and the other terms alone lie inside it.
-    most = 2 * distance + (np.pi * frequency) ** -smoothness
-    return float(brentq(beyond, distance / 2, most, xtol=1e-12 * distance))
-
-
-def off_the_ball(
-    edge: CosineSeries, smoothness: float, frequency: int, distance: float
-) -> CosineSeries:
-    """Raise one term of a draw of `sobolev` until the series is at `distance` from the ball."""
-    amplitude = _amplitude(smoothness, edge.coefficients.ndim, frequency, distance)
-    return CosineSeries(_with_term(edge.coefficients, frequency, amplitude))
+    # The ball reaches radius/(πk)^r along this term, and the other terms alone lie inside it.
+    most = 2 * distance + radius * (np.pi * frequency) ** -smoothness
+    term = np.zeros([index + 1 for index in place])
+    term[place] = brentq(beyond, 0, most, xtol=1e-12 * distance) - coefficients[place]
+    return CosineSeries(term)

@@ -11,14 +11,19 @@ import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import FAMILY_ALARM, slope_interval
-from pacjax.model.activations import get_activation
 from pacjax.simulation import brackets
-from pacjax.simulation.curves import CASE, THEOREM, RateCurves
-from pacjax.simulation.sizes import CurveSettings, expected_slope
+from pacjax.simulation.cases import CASE, complete
+from pacjax.simulation.curves import THEOREM, RateCurves
+from pacjax.simulation.hypotheses import (
+    SHARP_BOUND,
+)
+from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.trial import TASK, Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, rounded
+from pacjax.theory.bounds import check_case
 from pacjax_experiments.oracle import figures
 from pacjax_experiments.oracle.sides import ERRATUM, SIDES, narrow_scale
 
@@ -30,7 +35,7 @@ STEPS = ["risk", "equation_2", "equation_4", "with_proposition", "theorem_2", "e
 
 def _arms(trial: Trial, on_rule: bool, coldest: bool) -> Iterator[tuple[str, Trial]]:
     yield "main", trial
-    ceiling = get_activation(trial.activation).bound
+    ceiling = trial.activation.function.bound
     if on_rule and math.isfinite(ceiling):
         scale = narrow_scale(trial.n, trial.beta, trial.width, ceiling)
         yield "narrow", replace(trial, rho2=rounded(scale, 3))
@@ -43,6 +48,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     yield Cell(ERRATUM, {})
     own, widths = CurveSettings.of(settings), sorted(settings.width)
     for case in own.cases():
+        check_case(case.activation.function)
         theory = expected_slope(case.target, case.smoothness, case.dim)
         rule = {trial.n: trial.width for trial in own.sized(case)}
         for n, width in itertools.product(rule, widths):
@@ -119,7 +125,7 @@ def _rate_claims(fits: pd.DataFrame) -> Iterator[Claim]:
     for curve in RateCurves(on_rule, fit=partial(slope_interval, y="risk_design")):
         if curve.first.arm != "main":
             yield curve.upper(THEOREM, "prior too narrow", Role.CONTROL)
-        elif math.isfinite(get_activation(curve.first.activation).bound):
+        elif curve.first.activation != "relu":  # Its rates are those of `relu`.
             yield curve.upper(THEOREM, "prior scaled to the class")
 
 
@@ -135,10 +141,12 @@ def _errata(row: pd.Series) -> Iterator[Claim]:
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Claims, the factor that each step loses, and two figures."""
     tasks = TASK, SIDES, ERRATUM
+    table = complete(table)
     fits, sides, erratum = (table[table["task"] == task.name] for task in tasks)
     fits, sides = (each.astype(dict.fromkeys(["dim", "n", "width"], int)) for each in (fits, sides))
     sides = _with_steps(sides)
-    claims = [*_bound_claims(fits, sides), *_rate_claims(fits), *_errata(erratum.iloc[0])]
+    claims = SHARP_BOUND.file_all(_bound_claims(fits, sides), fits[fits["arm"] != "cold"])
+    claims += [*_rate_claims(fits), *_errata(erratum.iloc[0])]
     points = _risks(fits, sides, 0.05)
     losses = {f"loss_{b}": points[b] / points[a] for a, b in itertools.pairwise(STEPS)}
     points = points.assign(**losses)

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
+from pacjax.simulation.cases import case_title
 
 # Column: the bound's label, and that of the step which leads to it.
 _STEPS = {
@@ -18,10 +19,7 @@ _STEPS = {
 
 
 def _name(rows: pd.DataFrame) -> str:
-    first = rows.iloc[0]
-    activation = style.activation_name(first.activation)
-    target = "" if first.target == "sobolev" else f", {style.literal(first.target)}"
-    return f"{activation}{target}, $D_0 = {first.dim}$, $r = {first.smoothness:g}$"
+    return case_title(rows.iloc[0], ["activation"])
 
 
 def _curves(panel: Axes, rows: pd.DataFrame, x: str, title: str) -> None:

@@ -61,10 +61,12 @@ def approximant(
 def right_sides(seeds: Seeds, annealers: int, steps: int, **settings: Any) -> Result:
     """Every bound on the risk of one trial, with μ the empirical measure of its design."""
     trial = Trial.from_settings(settings)
-    points, inputs, masses = brackets.design_measure(trial)
+    points, inputs, masses = brackets.design_measure(trial, seeds)
     truth = trial.truth(seeds)(points)
     measure = bounds.Measure.on_points(inputs, masses)
-    setup = bounds.Setup(trial.activation, measure, trial.width, trial.prior(), trial.n, trial.beta)
+    setup = bounds.Setup(
+        trial.activation.function, measure, trial.width, trial.scales(), trial.n, trial.beta
+    )
     centre = approximant(seeds.rng("approximant"), setup, (inputs, masses, truth), 8 * steps)
     w, fitted = centre.weights, centre.values()[:, 0]
     distance = math.sqrt(masses @ (fitted - truth) ** 2)
@@ -77,7 +79,7 @@ def right_sides(seeds: Seeds, annealers: int, steps: int, **settings: Any) -> Re
     }
     result = {name: rounded(value) for name, value in result.items()}
     for name, values in (("equation_2", truth), ("remainder", fitted)):
-        bracket = brackets.free_energy(seeds.rng(name), trial, values, annealers, steps)
+        bracket = brackets.free_energy(seeds, name, trial, values, annealers, steps)
         result |= brackets.columns(name, bracket)
     return result
 

@@ -10,6 +10,10 @@ from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM, student_interval
 from pacjax.notes.rademacher import printed_bound, repaired_bound
+from pacjax.simulation.hypotheses import (
+    ANY_FUNCTION,
+)
+from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost
@@ -46,7 +50,9 @@ def _ascent(settings: Settings, case: dict[str, Any], **labels: str) -> Cell:
             f"The ascent at n = {n}, dim = {dim} would take {seconds:.0f} s, beyond the limit "
             f"of {_MAX_SECONDS}. Lower ascent_draws, restarts, steps or width."
         )
-    return Cell(ASCENT, own, labels, Cost(seconds, 100, f"{n}-{dim}-{depth}-{own['activation']}"))
+    return Cell(
+        ASCENT, own, labels, Cost(seconds, 100, f"{n}-{dim}-{depth}-{own['activation'].name}")
+    )
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
@@ -76,7 +82,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
         yield _closed_form(settings, case, arm="sampled" if draws else "enumerated")
     small = _SMALL | limits | {"depth": 2, "draws": None}
     yield _closed_form(settings, small, arm="solved")
-    small |= {"activation": "identity"}
+    small |= {"activation": Units.get("identity")}
     yield _ascent(settings, small, arm="climbed")
     yield _ascent(settings, small | {"inflation": INFLATION}, arm="inflated")
 
@@ -130,7 +136,9 @@ def _bounds(arms: dict[Any, pd.DataFrame]) -> Iterator[Claim]:
     exact = pd.concat([arms["identity"], arms["one-node"]])
     yield _below(Statement(text + "networks whose supremum has a closed form", NETWORKS), exact)
     climbed = _below(Statement(text + "lower bounds by ascent", NETWORKS), arms["network"])
-    yield climbed.noted("A lower bound can refute an upper bound, but not confirm it.")
+    yield ANY_FUNCTION.file(climbed, arms["network"]).noted(
+        "A lower bound can refute an upper bound, but not confirm it."
+    )
     text += f"ascent over weights of norm {INFLATION}b"
     yield _below(Statement(text, NETWORKS, Role.CONTROL), arms["inflated"])
 

@@ -50,7 +50,7 @@ def sweeps(rows: pd.DataFrame, settings: Settings) -> Figure:
     names = [
         "linear maps, $b = 1$",
         f"identity networks,\n{limits}",
-        f"{settings.activation} networks, by ascent:\na lower bound",
+        f"{style.literal(settings.activation)} networks, by ascent:\na lower bound",
     ]
     key = [Line2D([], [], ls="none", label=name, **style.look(i)) for i, name in enumerate(names)]
     key += [

@@ -8,6 +8,7 @@ from scipy.linalg import hadamard
 from pacjax.notes.ascent import network_complexity
 from pacjax.notes.feedforward import FeedForward
 from pacjax.notes.rademacher import Complexity, complexity, finite_complexity, linear_complexity
+from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Result, Seeds, Task
 from pacjax_experiments.rademacher.rules import RULES
 
@@ -56,7 +57,7 @@ def _ascent(
     weight_norm: float,
     bias: float,
     width: int,
-    activation: str,
+    activation: Units,
     restarts: int,
     steps: int,
     draws: int | None = None,
@@ -64,7 +65,7 @@ def _ascent(
 ) -> Result:
     x, limits = _points(seeds, n, dim), (inflation * weight_norm, bias, depth)
     effort = draws, restarts, steps
-    return _result(network_complexity(seeds.rng(), x, *limits, width, activation, *effort))
+    return _result(network_complexity(seeds.rng(), x, *limits, width, activation.function, *effort))
 
 
 RULE = Task("rule", 1, _rule, {"ratio": 1e-9})

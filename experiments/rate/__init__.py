@@ -9,7 +9,10 @@ from pacjax.evidence.claims import Claim
 from pacjax.evidence.intervals import Interval, ratio_interval
 from pacjax.simulation.controls import frozen, frozen_claim
 from pacjax.simulation.curves import Curve, RateCurves
-from pacjax.simulation.sizes import CurveSettings, expected_slope
+from pacjax.simulation.designs import Design
+from pacjax.simulation.estimators import Estimator
+from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -18,22 +21,21 @@ from pacjax_experiments.rate import figures
 
 COUNTS_FAILURES = True
 DESIGN_TOLERANCE = 0.25  # Of the ratio of risks between two designs.
-_COLUMNS = ["risk", "risk_design", "risk_linear", "rhat", "converged"]
+# How main differs from a variant, besides its arm.
+_MAIN = {"prior-hidden": {"estimator": "gibbs"}, "distinct-points": {"design": "grid"}}
 
 
-def _variants(trial: Trial, settings: Settings) -> dict[str, Trial]:
-    variants = {
-        "frozen-width": frozen(trial),
-        "prior-hidden": replace(trial, hidden="prior"),
-        "double-grid": replace(trial, side=2 * trial.grid_side),
-    }
-    if trial.n <= settings.distinct_up_to:
-        variants["distinct-points"] = replace(trial, design="distinct")
-    return variants
+def _variants(trial: Trial, settings: Settings) -> Iterator[tuple[str, Trial]]:
+    yield "frozen-width", frozen(trial)
+    yield "prior-hidden", replace(trial, estimator=Estimator.get("random-features"))
+    if trial.design.is_default:
+        yield "double-grid", replace(trial, design_size=2 * trial.points)
+        if trial.n <= settings.distinct_up_to:
+            yield "distinct-points", replace(trial, design=Design.get("distinct"))
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
-    """A curve for each combination of the settings, and at dim 1 its control and variants."""
+    """A curve for each combination of the settings, and at dim 1 the aggregate's other arms."""
     own = CurveSettings.of(settings)
     for case in own.cases():
         theory = expected_slope(case.target, case.smoothness, case.dim)
@@ -41,8 +43,9 @@ def cells(settings: Settings) -> Iterator[Cell]:
         for trial in own.trials(replace(case, rho1=settings.rho1, rho2=settings.rho2)):
             arms.get("main", []).append(replace(trial, keep_line=trial.replicate == 0 or None))
             repeated = settings.arm_share * own.replicates_at(trial.width, trial.dim)
-            if trial.dim == 1 and trial.replicate < (settings.replicates or max(2, repeated)):
-                for arm, variant in _variants(trial, settings).items():
+            varied = trial.dim == 1 and trial.estimator.is_default
+            if varied and trial.replicate < (settings.replicates or max(2, repeated)):
+                for arm, variant in _variants(trial, settings):
                     arms.get(arm, []).append(variant)
         for arm in sorted(arms, key=lambda arm: arm != "main"):
             yield from (trial.cell({"arm": arm, "theory": theory}) for trial in arms[arm])
@@ -61,21 +64,32 @@ def _variant_claim(main: Curve, variant: Curve) -> Claim:
     )
 
 
+def _main_of(measured: RateCurves, curve: Curve) -> Curve | None:
+    return measured.twin(curve, arm="main", **_MAIN.get(curve.first.arm, {}))
+
+
+def _arm_groups(measured: RateCurves) -> list[list[Curve]]:
+    """Each curve of the aggregate that has other arms, with them."""
+    groups: dict[Curve | None, list[Curve]] = {}
+    for curve in measured:
+        groups.setdefault(_main_of(measured, curve), []).append(curve)
+    return [group for group in groups.values() if group[-1].first.arm != "main"]
+
+
 def _claims(measured: RateCurves) -> Iterator[Claim]:
     for curve in measured:
         if curve.first.arm == "main":
-            yield from (curve.upper(), curve.sharp())
-            if curve.cells["risk_linear"].notna().any():
-                yield curve.level()
+            yield from curve.claims()
         elif curve.first.arm == "frozen-width":
             yield frozen_claim(curve)
-        elif main := measured.twin(curve, arm="main"):
+        elif main := _main_of(measured, curve):
             yield _variant_claim(main, curve)
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Slopes, claims and three figures."""
-    table = table.reindex(columns=table.columns.union(_COLUMNS, sort=False))
     measured = RateCurves(table.sort_values(["dim", "smoothness"], kind="stable"))
     slopes = measured.slopes.sort_values("arm", key=lambda arm: arm != "main", kind="stable")
-    return Findings(list(_claims(measured)), figures.draw(measured), {"slopes": slopes})
+    return Findings(
+        list(_claims(measured)), figures.draw(measured, _arm_groups(measured)), {"slopes": slopes}
+    )

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
-from pacjax.simulation.curves import CASE, Curve, RateCurves
+from pacjax.simulation.cases import CASE, part_labels
+from pacjax.simulation.curves import Curve, RateCurves
 
 _ARMS = {
     "main": "main",
@@ -18,38 +18,12 @@ _ARMS = {
 
 
 def _title(row: pd.Series) -> str:
-    target = "" if row.target == "sobolev" else f", {style.literal(row.target)}"
-    return f"$D_0 = {row.dim}$, {style.activation_name(row.activation)}{target}"
-
-
-def _grid(count: int) -> tuple[Figure, list[Axes]]:
-    figure, axes = style.grid(count, height=2.9)
-    for panel in axes:
-        panel.set(xlabel="sample size $n$", ylabel=curves.RISK_LABEL)
-    return figure, axes
-
-
-def _rate(measured: RateCurves) -> Figure:
-    groups = measured.panels("dim", "activation", "target", arm="main")
-    figure, axes = _grid(len(groups))
-    main = measured.table[measured.table["arm"] == "main"]
-    orders = sorted(main["smoothness"].unique())
-    groups.sort(key=lambda group: group[0].first.activation != "tanh")
-    for panel, group in zip(axes, groups, strict=True):
-        for curve in group:
-            look = style.look(orders.index(curve.first.smoothness))
-            curve.plot(panel, f"$r = {curve.first.smoothness:g}$", look)
-            linear = curve.cells.groupby("n")["risk_linear"].mean()
-            panel.plot(linear.index.astype(float), linear, ":", color=look["color"])
-        panel.set_title(_title(group[0].first))
-        panel.legend(title="slope (theory)", title_fontsize=7, handletextpad=0.2)
-    linear = {"dotted": "best linear estimator"} if main["risk_linear"].notna().any() else {}
-    curves.key_below(figure, main, solid="theoretical slope", **linear)
-    return figure
+    names = ", ".join([f"$D_0 = {row.dim}$", *part_labels(row, ["activation"])])
+    return f"{names}, $r = {row.smoothness:g}$"
 
 
 def _arms(groups: list[list[Curve]]) -> Figure:
-    figure, axes = _grid(len(groups))
+    figure, axes = style.grid(len(groups), height=2.9)
     for panel, group in zip(axes, groups, strict=True):
         for curve in group:
             first, index = curve.first, list(_ARMS).index(curve.first.arm)
@@ -59,7 +33,8 @@ def _arms(groups: list[list[Curve]]) -> Figure:
             means = curves.plot_means(panel, nudged, label=label, **style.look(index))
             if first.arm == "main":
                 curves.plot_slope(panel, means, first.theory, color=style.GREY)
-        panel.set_title(f"{_title(first)}, $r = {first.smoothness:g}$")
+        panel.set_title(_title(group[0].first), wrap=True)
+        panel.set(xlabel="sample size $n$", ylabel=curves.RISK_LABEL)
         panel.legend(loc="lower left", handletextpad=0.2)
         panel.set_ylim(bottom=panel.get_ylim()[0] / 2)
     shown = pd.concat(curve.cells for group in groups for curve in group)
@@ -71,35 +46,35 @@ def _fits(shown: pd.DataFrame) -> Figure:
     rows = curves.three_sizes(shown, list(CASE))
     figure, axes = style.panels(2, len(rows), height=1.9, sharex=True)
     for (top, bottom), (_, row) in zip(axes.T, rows.iterrows(), strict=True):
-        target, error, std = (np.array(row[f"line_{k}"]) for k in ("target", "error", "std"))
+        target, error = np.array(row.line_target), np.array(row.line_error)
         x = np.linspace(0, 1, len(target))
         under_data = np.interp(row.data_x, x, target)
         for panel, base, data_base in ((top, target, under_data), (bottom, 0 * x, 0.0)):
             data = data_base + np.array(row.data_error)
             panel.plot(row.data_x, data, ".", color="#999999", ms=2.5, label="mean response")
             panel.plot(x, base, color="black", label=r"target $f_\mathbf{P}$")
-            panel.plot(x, base + error, color=style.COLOURS[0], label=r"aggregate $\hat f_n$")
-            band = base + error - 1.96 * std, base + error + 1.96 * std
-            panel.fill_between(x, *band, color=style.COLOURS[0], alpha=0.25, lw=0, label="95% band")
+            panel.plot(x, base + error, color=style.COLOURS[0], label=r"fit $\hat f_n$")
+            if isinstance(std := row.get("line_std"), list):
+                band = base + error + 1.96 * np.outer([-1, 1], std)
+                look = {"color": style.COLOURS[0], "alpha": 0.25, "lw": 0}
+                panel.fill_between(x, *band, label="95% band", **look)
         top.set_title(
             f"$n = {row.n}$, $D_1 = {row.width}$" + ("" if row.converged else " (unconverged)")
         )
         bottom.set_xlabel("$x$" if row.dim == 1 else "$x_1$")
     axes[0, 0].set_ylabel("$f(x)$")
     axes[1, 0].set_ylabel(r"$f(x) - f_\mathbf{P}(x)$")
-    figure.suptitle(f"{_title(rows.iloc[0])}, $r = {rows['smoothness'].iloc[0]:g}$", fontsize=8.5)
+    figure.suptitle(_title(rows.iloc[0]), fontsize=8.5)
     handles = axes[0, 0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=2 if len(rows) == 1 else 4)
     return figure
 
 
-def draw(measured: RateCurves) -> dict[str, Figure]:
+def draw(measured: RateCurves, arms: list[list[Curve]]) -> dict[str, Figure]:
     """Those of the figures for which the call has cells."""
     table, drawn = measured.table, {}
-    if (table["arm"] == "main").any():
-        drawn["rate"] = _rate(measured)
+    if len(main := table[table["arm"] == "main"]):
+        drawn["rate"] = RateCurves(main).figure()
     if "line_target" in table:
         drawn["fits"] = _fits(table.dropna(subset="line_target"))
-    if varied := [g for g in measured.panels(*CASE) if any(c.first.arm != "main" for c in g)]:
-        drawn["arms"] = _arms(varied)
-    return drawn
+    return drawn | ({"arms": _arms(arms)} if arms else {})

@@ -8,8 +8,14 @@ import pandas as pd
 from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role
 from pacjax.simulation.curves import Curve, RateCurves
-from pacjax.simulation.sizes import CurveSettings, expected_slope
+from pacjax.simulation.hypotheses import (
+    BARRON,
+    SOBOLEV,
+)
+from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.trial import Trial
+from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, rounded
@@ -19,6 +25,10 @@ from pacjax_experiments.relu import figures
 
 CURVE = ["arm", "space", "target", "dim", "smoothness"]
 SOURCES = {"barron": "paper Proposition 7", "sobolev": "paper Proposition 8"}
+HYPOTHESES = {
+    space: replace(ball, activations=("relu",), aggregate=True, rho1=1.5)
+    for space, ball in (("barron", BARRON), ("sobolev", SOBOLEV))
+}
 
 
 def _exponents(space: str, target: TargetClass, order: float, dim: int) -> tuple[float, float]:
@@ -42,28 +52,30 @@ def _collapsed(trial: Trial) -> Trial:
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """A curve for each class, dimension and order, with a few of its data sets as the control."""
-    own = CurveSettings.of(settings, activation="relu")
+    own = CurveSettings.of(settings, activation=Units.get("relu"))
     for case in own.cases():
         space = settings.space or ("barron" if case.target.name == "barron" else "sobolev")
         guaranteed, minimax = _exponents(space, case.target, case.smoothness, case.dim)
         labels = {"space": space, "theory": -guaranteed, "minimax": -minimax}
-        trials = own.trials(replace(case, rho1=settings.rho1), guaranteed)
+        rho1 = settings.rho1 if case.prior.is_default else None
+        trials = own.trials(replace(case, rho1=rho1), guaranteed)
         yield from (trial.cell({"arm": "main", **labels}) for trial in trials)
-        controls = [_collapsed(trial) for trial in trials if trial.replicate < settings.controls]
+        controls = [
+            _collapsed(trial)
+            for trial in trials
+            if trial.replicate < settings.controls and case.estimator.is_default
+        ]
         yield from (trial.cell({"arm": "collapsed-prior", **labels}) for trial in controls)
 
 
 def _claims(curve: Curve) -> list[Claim]:
     first, source = curve.first, SOURCES[curve.first.space]
-    curve = replace(
-        curve, name=curve.name.replace(", r = ", f", {figures.SYMBOLS[first.space]} = ")
-    )
+    name = curve.name.replace(", r = ", f", {figures.SYMBOLS[first.space]} = ")
+    name = name.replace("relu, ", "", 1)  # Every curve here has these units.
+    curve = replace(curve, name=name, hypotheses=HYPOTHESES[first.space])
     if first.arm != "main":
         return [curve.upper(source, "prior collapsed onto zero", Role.CONTROL)]
-    text = f"Lower (finite-range proxy): slope at least minimax − {curve.tolerance:g}"
-    limit = first.minimax, curve.tolerance
-    lower = curve.judge(text, lambda s, rows: s.at_least(curve.fit(rows), *limit))
-    return [curve.upper(source), lower]
+    return [curve.upper(source), curve.lower(first.minimax)]
 
 
 def _follows(row: pd.Series) -> str:
@@ -85,4 +97,4 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     slopes = measured.slopes.assign(minimax=[curve.first.minimax for curve in measured])
     slopes["follows"] = slopes.apply(_follows, axis=1)
     claims = [claim for curve in measured for claim in _claims(curve)]
-    return Findings(claims, figures.draw(table, slopes), {"slopes": slopes})
+    return Findings(claims, figures.draw(measured.table, slopes), {"slopes": slopes})

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
+from pacjax.simulation.cases import PARTS, case_title, part_labels
 from pacjax.theory import relu_rates
 from pacjax.theory.rates import sobolev_exponent
 
@@ -12,15 +13,17 @@ SYMBOLS = {"barron": "s", "sobolev": "r"}
 _TITLES = {"barron": "Proposition 7", "sobolev": "Proposition 8"}
 _GUARANTEED = {"barron": relu_rates.barron_exponent, "sobolev": relu_rates.relu_sobolev_exponent}
 _MINIMAX = {"barron": relu_rates.barron_minimax_exponent, "sobolev": sobolev_exponent}
-_PANEL = ["dim", "space", "target"]
+_PANEL = ["dim", "space", "target", *PARTS]
+_SHOWN = ("target", *PARTS)
 
 
 def _exponents(slopes: pd.DataFrame) -> Figure:
     groups = [group for _, group in slopes.groupby(_PANEL)]
     figure, axes = style.grid(len(groups), height=2.7)
     for panel, rows in zip(axes, groups, strict=True):
-        dim, space, target = rows.iloc[0][_PANEL]
-        panel.set_title(f"{_TITLES[space]}: {style.literal(target)}, $D_0 = {dim}$")
+        dim, space = rows.iloc[0][["dim", "space"]]
+        names = ", ".join(part_labels(rows.iloc[0], ["target"], _SHOWN))
+        panel.set_title(f"{_TITLES[space]}: {names}, $D_0 = {dim}$", wrap=True)
         least = 0.5 if space == "barron" else dim / 2
         orders = np.linspace(least, rows["smoothness"].max() + 0.5, 120)
         for exponents, line in ((_GUARANTEED, "-"), (_MINIMAX, "--")):
@@ -40,11 +43,11 @@ def _exponents(slopes: pd.DataFrame) -> Figure:
 def _risks(main: pd.DataFrame) -> Figure:
     groups = main.groupby([*_PANEL, "smoothness"])
     figure, axes = style.grid(groups.ngroups, columns=4, height=2.0)
-    for panel, ((dim, space, target, order), curve) in zip(axes, groups, strict=True):
+    for panel, (_, curve) in zip(axes, groups, strict=True):
         means, first = curves.plot_means(panel, curve, zorder=3), curve.iloc[0]
         curves.plot_slope(panel, means, first.theory, color=style.GREY)
         curves.plot_slope(panel, means, first.minimax, color=style.GREY, linestyle="--")
-        title = f"{style.literal(target)}, $D_0 = {dim}$, ${SYMBOLS[space]} = {order:g}$"
+        title = case_title(first, ["target"], _SHOWN, SYMBOLS[first.space])
         panel.set(xlabel="sample size $n$", title=title)
     for panel in axes[::4]:
         panel.set_ylabel(curves.RISK_LABEL)

@@ -8,9 +8,13 @@ import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.simulation import brackets
+from pacjax.simulation.hypotheses import (
+    ANY_FUNCTION,
+)
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost
+from pacjax.theory.bounds import check_case
 from pacjax_experiments.remainder import exact, figures
 from pacjax_experiments.remainder.ladder import LADDER
 from pacjax_experiments.remainder.search import SEARCH
@@ -51,6 +55,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     sizes = [(n, settings.held_width) for n in settings.n]
     sizes += [(settings.held_n, width) for width in settings.width]
     for activation, outputs in itertools.product(settings.activation, settings.outputs):
+        check_case(activation.function)
         for n, width in sizes:
             network = {"activation": activation, "outputs": outputs, "width": width}
             descent = 2e-6 * settings.steps * max(width, 8) * settings.points
@@ -135,7 +140,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     ladder["gap"] = (ladder["remainder_upper"] - ladder["remainder_lower"]) / ladder["remainder"]
     claims = [
         *_exact_claims(atoms),
-        *_ladder_claims(ladder),
+        *ANY_FUNCTION.file_all(_ladder_claims(ladder), ladder),
         *_search_claims(found),
         *_remark_claims(remark.iloc[0]),
     ]

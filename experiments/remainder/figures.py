@@ -46,7 +46,7 @@ def ladders(ladder: pd.DataFrame, held_n: int, held_width: int) -> Figure:
     for (top, bottom), ((outputs, activation), rows) in zip(axes.T, groups, strict=True):
         _ladder(top, rows[rows["width"] == held_width], "n")
         _ladder(bottom, by_width := rows[rows["n"] == held_n], "width")
-        name = style.activation_name(activation)
+        name = style.literal(style.activation_name(activation))
         top.set(title=f"{name}, $D_2 = {outputs}$", xlabel=f"$n$, at $D_1 = {held_width}$")
         top.xaxis.get_major_locator().set_params(numticks=4)
         bottom.set_xlabel(f"$D_1$, at $n = {held_n}$")

@@ -8,11 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from pacjax.model.activations import Activation, get_activation
+from pacjax.model.activations import Activation
 from pacjax.model.descent import minimise
 from pacjax.model.network import Prior
 from pacjax.model.observations import midpoint_grid
 from pacjax.simulation import brackets
+from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Result, Seeds, Task
 from pacjax.theory import bounds
 from pacjax.theory.gaussians import Centre, normal_rule
@@ -63,7 +64,7 @@ def best_gaussian(centre: Centre, setup: bounds.Setup, steps: int) -> float:
 
 def compute(
     seeds: Seeds,
-    activation: str,
+    activation: Units,
     outputs: int,
     width: int,
     n: int,
@@ -74,16 +75,16 @@ def compute(
     """The centre is a draw of the prior, shrunk into the balls if need be, and shared across n."""
     inputs = np.insert(2 * midpoint_grid(points, 1) - 1, 0, 1.0, axis=1)
     prior, measure = Prior(RHO1, 1 / math.sqrt(width)), bounds.Measure.on_points(inputs)
-    setup = bounds.Setup(activation, measure, width, prior, n, BETA, outputs)
+    setup = bounds.Setup(activation.function, measure, width, prior, n, BETA, outputs)
     rng = seeds.shared("centre", width, outputs)
     drawn = rng.normal(0, prior.rho1, (2, width)), rng.normal(0, prior.rho2, (width, outputs))
     layers = (w * min(1, b / np.linalg.norm(w)) for w, b in zip(drawn, setup.radii, strict=True))
-    centre = Centre(get_activation(activation), inputs, np.full(points, 1 / points), *layers)
+    centre = Centre(activation.function, inputs, np.full(points, 1 / points), *layers)
     w = centre.weights
     taus = bounds.remark_14(setup, w)
     proof = sum(centre.spread(*taus)) + BETA / n * bounds.gaussian_kl(prior, w, *taus)
     return {
-        "case": bounds.check_case(activation),
+        "case": bounds.check_case(activation.function),
         **brackets.columns("remainder", anneal(seeds.rng(), centre, setup, annealers, steps)),
         "best_gaussian": min(proof, best_gaussian(centre, setup, 2 * steps)),
         "proof_gaussian": proof,

@@ -9,9 +9,11 @@ from matplotlib.figure import Figure
 
 from pacjax.errors import UsageError
 from pacjax.report import style
+from pacjax.simulation.cases import CASE, part_labels
 from pacjax.simulation.controls import FROZEN_WIDTH, frozen, frozen_claim
 from pacjax.simulation.curves import RateCurves, slope_tolerance
-from pacjax.simulation.sizes import CurveSettings, expected_slope
+from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.sizes import expected_slope
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell
@@ -33,7 +35,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
             shared = replace(trial, keep_line=trial.replicate == 0 or None)  # As `rate` stores it.
             yield shared.cell({"arm": "main", "theory": theory})
         for trial in trials:
-            if trial.replicate < settings.controls:
+            if trial.replicate < settings.controls and trial.estimator.is_default:
                 yield frozen(trial).cell({"arm": "frozen-width", "theory": theory})
 
 
@@ -47,10 +49,9 @@ def _figure(slopes: pd.DataFrame) -> Figure:
     band = f"tolerance $\\pm{tolerance:g}$"
     excess.axhspan(-tolerance, tolerance, color="#000000", alpha=0.07, lw=0, label=band)
     excess.axhline(0, color=style.GREY, lw=0.8)
-    for index, ((arm, target, dim), rows) in enumerate(
-        slopes.groupby(["arm", "target", "dim"], sort=False)
-    ):
-        name = f"{style.literal(target)}, $D_0 = {dim}$"
+    series = slopes.groupby(["arm", *(key for key in CASE if key != "smoothness")], sort=False)
+    for index, ((arm, *_), rows) in enumerate(series):
+        name = ", ".join([*part_labels(rows.iloc[0], ["target"]), f"$D_0 = {rows['dim'].iloc[0]}$"])
         bars = (rows["slope"] - rows["low"]).fillna(0)
         look = {**style.look(index), "linestyle": "none", "elinewidth": 0.8}
         label = name if arm == "main" else f"width {FROZEN_WIDTH} (control), {name}"
@@ -60,7 +61,7 @@ def _figure(slopes: pd.DataFrame) -> Figure:
             excess.errorbar(nudged, rows["theory"] - rows["slope"], bars, **look)
     exponent.set(xlabel="smoothness $r$", ylabel="measured exponent")
     excess.set(xlabel="smoothness $r$", ylabel="measured less expected exponent")
-    figure.legend(loc="outside lower center", ncols=3)
+    figure.legend(loc="outside lower center", ncols=3 if len(label) < 45 else 2)
     return figure
 
 

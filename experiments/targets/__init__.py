@@ -9,11 +9,13 @@ import pandas as pd
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM, mean_interval
 from pacjax.model.observations import midpoint_grid
+from pacjax.simulation.hypotheses import (
+    ANY_FUNCTION,
+)
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
-from pacjax.targets.classes import TargetClass, get_target
-from pacjax.targets.drawing import Target, class_scale, draw_target
+from pacjax.targets.classes import Target, TargetClass, class_scale, get_target
 from pacjax.theory.rates import sobolev_exponent
 from pacjax_experiments.targets import figures
 from pacjax_experiments.targets.checks import CHECKS, Probe
@@ -43,7 +45,7 @@ def compute(
 ) -> Result:
     """Measure draws of one class, as if they had the smoothness `claimed` if that is given."""
     probes = [
-        Probe(draw_target(target, smoothness, dim, rng), claimed or smoothness, dim, rng)
+        Probe(target.draw(smoothness, dim, rng), claimed or smoothness, dim, rng)
         for rng in seeds.rng().spawn(draws)
     ]
     orders = rounded([probe.order() for probe in probes], 4)
@@ -63,7 +65,7 @@ TASK = Task("targets", 1, compute, verify={"order": 0.01, "scale": 1e-5, "most":
 def cells(settings: Settings) -> Iterator[Cell]:
     """Each class meets its own check, and so does a Sobolev series of half its smoothness."""
     for target, dim, r in itertools.product(settings.target, settings.dim, settings.smoothness):
-        check = target.name if target.revision is not None else None
+        check = None if target.is_users else target.name
         exponent = target.declared_exponent(r, dim)
         own = {"target": target, "dim": dim, "smoothness": r, "draws": settings.draws}
         cost = Cost(0.02 * settings.draws * dim**2, shape=str(dim))
@@ -109,7 +111,9 @@ def _on_the_edge(name: str, cases: pd.DataFrame, gain: float) -> Claim:
 def _claims(main: pd.DataFrame, rough: pd.DataFrame) -> Iterator[Claim]:
     for name, cases in main.groupby("target", sort=False):
         if cases["check"].isna().all():
-            yield _smooth_enough(name, cases, cases["smoothness"], Role.STATEMENT)
+            yield ANY_FUNCTION.file(
+                _smooth_enough(name, cases, cases["smoothness"], Role.STATEMENT), cases
+            )
             continue
         yield _property_claim(name, name, cases, Role.STATEMENT)
         if (gain := CHECKS[name].order_gain) is not None and (cases["dim"] == 1).any():

@@ -9,9 +9,9 @@ from scipy.fft import dct
 
 from pacjax.model import ensemble
 from pacjax.model.activations import get_activation
-from pacjax.simulation.designs import centred
+from pacjax.simulation.data import centred
 from pacjax.targets.barron import BarronSeries
-from pacjax.targets.drawing import Target
+from pacjax.targets.classes import Target
 from pacjax.targets.sobolev import CosineSeries
 from pacjax.targets.spectra import NORM_TOLERANCE, measure_norm
 from pacjax.targets.teacher import Teacher

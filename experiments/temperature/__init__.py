@@ -10,7 +10,11 @@ import pandas as pd
 from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import FAMILY_ALARM
 from pacjax.simulation import brackets
-from pacjax.simulation.sizes import CurveSettings
+from pacjax.simulation.cases import CASE, complete
+from pacjax.simulation.hypotheses import (
+    SHARP_BOUND,
+)
+from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.trial import TASK, Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -19,7 +23,6 @@ from pacjax.theory.temperatures import GAUSSIAN_RATIO
 from pacjax_experiments.temperature import exact, figures
 
 SECTION = "paper Section 4.1"
-CURVE = ["target", "dim", "smoothness"]
 COLD_SHARE = 0.25  # Of the threshold, in the dictionaries' controls.
 ROUNDING = 1e-6
 
@@ -27,8 +30,8 @@ ROUNDING = 1e-6
 def right_side(seeds: Seeds, annealers: int, steps: int, **settings: Any) -> Result:
     """The infimum in (2) for one network, prior and temperature."""
     trial = Trial.from_settings(settings)
-    truth = trial.truth(seeds)(brackets.design_measure(trial)[0])
-    bracket = brackets.free_energy(seeds.rng(), trial, truth, annealers, steps)
+    truth = trial.truth(seeds)(brackets.design_measure(trial, seeds)[0])
+    bracket = brackets.free_energy(seeds, "", trial, truth, annealers, steps)
     return brackets.columns("bound", bracket)
 
 
@@ -48,7 +51,7 @@ def _network_cells(settings: Settings) -> Iterator[Cell]:
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
-    """Networks under Gaussian noise, then finite dictionaries under each law."""
+    """Networks, then finite dictionaries under each law."""
     yield from _network_cells(settings)
     for law, share in itertools.product(settings.law, sorted({*settings.share, COLD_SHARE, 1.0})):
         for points in exact.design_sizes(law, share):
@@ -60,7 +63,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
 
 def _means(fits: pd.DataFrame, sides: pd.DataFrame, family: bool) -> pd.DataFrame:
     """One row a temperature: the mean risk on the design and the bound, each with its ends."""
-    alarm, keys = FAMILY_ALARM / len(sides) if family else 0.05, [*CURVE, "ratio"]
+    alarm, keys = FAMILY_ALARM / len(sides) if family else 0.05, [*CASE, "ratio"]
     ends = brackets.ends(sides, "bound", family)
     bounds = sides[keys].assign(bound=ends[0], bound_low=ends[1].clip(1e-300), bound_high=ends[2])
     return brackets.mean_risks(fits, keys, alarm).merge(bounds)
@@ -84,7 +87,7 @@ def _network_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
             return Statement(text, SECTION, role).all_at_most(ends, 1.0)
 
         if chosen.any():
-            yield guarded(judge, fits[chosen], [*CURVE, "ratio"])
+            yield SHARP_BOUND.file(guarded(judge, fits[chosen], [*CASE, "ratio"]), fits[chosen])
 
 
 def _dictionary_claims(largest: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[Claim]:
@@ -103,6 +106,7 @@ def _dictionary_claims(largest: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[C
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Claims, the two sides of (2) at each temperature, and one figure."""
     tasks = TASK, BOUND, exact.RANDOM, exact.PAIR
+    table = complete(table)
     fits, sides, random, pairs = (table[table["task"] == task.name] for task in tasks)
     largest = random.groupby(["law", "share"], sort=False, as_index=False)["largest"].max()
     means = _means(fits, sides, family=False).astype({"dim": int})

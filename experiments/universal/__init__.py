@@ -8,7 +8,11 @@ import pandas as pd
 from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.notes.training import padded_width
-from pacjax.notes.universal import SHARPNESS
+from pacjax.notes.universal import SHARPNESS, lipschitz_network
+from pacjax.simulation.hypotheses import (
+    Hypotheses,
+)
+from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost
@@ -25,6 +29,7 @@ from pacjax_experiments.universal.tasks import (
 ROUNDING = 1e-6
 CLOSE = 0.1  # Of a function's range. No continuous function comes within 1/2 of a jump.
 THINNED = 20
+CONTINUOUS = Hypotheses("the continuous functions")
 _MAIN, _CONTROL = {"arm": "main"}, {"arm": "control"}
 
 
@@ -34,6 +39,8 @@ def _staircases(settings: Settings, targets: list[TargetClass]) -> Iterator[Cell
             f"length is {settings.length:g}, too short at left = {settings.left:g} for float64 to "
             "tell the error from rounding. Use at least a thousandth of |left|."
         )
+    for activation in settings.activation:  # Refuses one without limits.
+        lipschitz_network(abs, (0, 1), 1, activation.function)
     interval = {"left": settings.left, "length": settings.length}
     for width in settings.width:
         cases = itertools.product([FUNCTIONS["line"], FUNCTIONS["zigzag"], *targets], [SHARPNESS])
@@ -42,7 +49,7 @@ def _staircases(settings: Settings, targets: list[TargetClass]) -> Iterator[Cell
             functions, main = 1 if fixed else settings.functions, sharpness == SHARPNESS
             cost = Cost(functions * 3e-8 * width * max(2048, 16 * width), shape="constructed")
             for activation, smoothness in itertools.product(
-                settings.activation if main else ["logistic"], _orders(target, settings)
+                settings.activation if main else [Units.get("logistic")], _orders(target, settings)
             ):
                 own = {"target": target, "smoothness": smoothness, "activation": activation}
                 own |= {"width": width, "sharpness": sharpness, "functions": functions}
@@ -94,7 +101,8 @@ def _proposition_1(fits: pd.DataFrame) -> Iterator[Claim]:
         role = Role.STATEMENT if arm == "main" else Role.CONTROL
         text = f"A sum of exponentials comes within {CLOSE:g} of the range; {case}"
         error = rows.groupby("function")["sup_error"].min().max()
-        yield Statement(text, "notes Proposition 1", role).at_most(error, CLOSE).only_exhibits()
+        claim = Statement(text, "notes Proposition 1", role).at_most(error, CLOSE).only_exhibits()
+        yield CONTINUOUS.file(claim, rows)
 
 
 def _proposition_2(stairs: pd.DataFrame) -> Iterator[Claim]:
@@ -103,7 +111,8 @@ def _proposition_2(stairs: pd.DataFrame) -> Iterator[Claim]:
         role = Role.STATEMENT if arm == "main" else Role.CONTROL
         text = f"Sup error at most L |I| / m (ratio, worst case); {case}"
         ratio = (rows["width"] * rows["sup_error"]).max()
-        yield Statement(text, "notes Proposition 2", role).at_most(ratio, 1.0, ROUNDING)
+        claim = Statement(text, "notes Proposition 2", role).at_most(ratio, 1.0, ROUNDING)
+        yield CONTINUOUS.file(claim, rows)
 
 
 def _theorem_3(composed: pd.DataFrame) -> Iterator[Claim]:
@@ -117,7 +126,7 @@ def _theorem_3(composed: pd.DataFrame) -> Iterator[Claim]:
             claim = claim.noted(
                 f"{refused} of {len(rows)} values of ε were refused; see sizes.csv."
             )
-        yield claim
+        yield CONTINUOUS.file(claim, rows)
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:

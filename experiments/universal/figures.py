@@ -26,7 +26,7 @@ def _staircases(axes: list, stairs: pd.DataFrame) -> None:
             errors = control.groupby("width")["sup_error"].max()
             panel.plot(errors, "--", color=style.GREY, label=r"line, $\alpha = 1$ (control)")
         panel.set(xscale="log", yscale="log", xlabel="units $m$")
-        panel.set_title(f"Proposition 2, {activation}")
+        panel.set_title(f"Proposition 2, {style.literal(activation)}")
     axes[0].set_ylabel(r"$\|f - h\|_\infty \, / \, (L\,|I|)$")
 
 

@@ -13,9 +13,9 @@ from pacjax.notes.exponentials import (
 )
 from pacjax.notes.training import train_networks
 from pacjax.notes.universal import OutOfReachError, lipschitz_network
+from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Result, Seeds, Task
 from pacjax.targets.classes import TargetClass
-from pacjax.targets.drawing import draw_target
 
 Function = Callable[[np.ndarray], np.ndarray]
 
@@ -58,7 +58,7 @@ FUNCTIONS = {
 
 def _unit_range(seeds: Seeds, target: TargetClass, smoothness: float, dim: int) -> Function:
     """The function that all cells share, scaled so that errors are shares of its range."""
-    drawn = draw_target(target, smoothness, dim, seeds.shared("function", target, smoothness, dim))
+    drawn = target.draw(smoothness, dim, seeds.shared("function", target, smoothness, dim))
     spread = np.ptp(drawn(_grid({1: 1025, 2: 33, 3: 17}[dim], dim))) or 1.0
     return lambda x: drawn(x) / spread
 
@@ -71,7 +71,7 @@ def _staircase(
     seeds: Seeds,
     target: TargetClass,
     smoothness: float,
-    activation: str,
+    activation: Units,
     width: int,
     sharpness: float,
     left: float,
@@ -82,12 +82,14 @@ def _staircase(
     t = np.linspace(0, 1, width * max(16, math.ceil(2048 / width)) + 1)
     worst = 0.0
     for index in range(functions):
-        drawn = draw_target(target, smoothness, 1, seeds.shared("lipschitz", target, index))
+        drawn = target.draw(smoothness, 1, seeds.shared("lipschitz", target, index))
 
         def function(x: np.ndarray, drawn: Function = drawn) -> np.ndarray:
             return drawn(np.clip((x[:, None] - left) / length, 0, 1))
 
-        network = lipschitz_network(function, (left, left + length), width, activation, sharpness)
+        network = lipschitz_network(
+            function, (left, left + length), width, activation.function, sharpness
+        )
         values = drawn(t[:, None])
         rise = max(np.abs(np.diff(values)).max() / t[1], 1e-4 * np.abs(values).max()) or 1.0
         worst = max(worst, np.abs(network(left + length * t) - values).max() / rise)

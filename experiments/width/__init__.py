@@ -11,11 +11,13 @@ import pandas as pd
 from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import Interval, ratio_interval
-from pacjax.sampling.convergence import converged
-from pacjax.simulation import designs
-from pacjax.simulation.priors import default_rho1
-from pacjax.simulation.risk import risk_of
-from pacjax.simulation.sizes import CurveSettings
+from pacjax.simulation.cases import CASE, case_name, complete
+from pacjax.simulation.designs import default_size
+from pacjax.simulation.estimators import NETWORKS
+from pacjax.simulation.hypotheses import (
+    ANY_FUNCTION,
+)
+from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -23,7 +25,7 @@ from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
 from pacjax.theory.rates import sobolev_exponent
 from pacjax_experiments.width import figures, optimum
 
-SWEEP = ["target", "dim", "smoothness", "arm"]
+SWEEP = [*CASE, "arm"]
 LOSS_FACTOR = 1.5  # Of a risk over the least risk.
 GROWTH_TOLERANCE = 0.1
 _SPAN = 8  # Widths are swept from equation (12) over this to equation (12) times this.
@@ -36,22 +38,22 @@ def compute(seeds: Seeds, scale1: float | None, scale2: float | None, **settings
     bias and $\|e - e'\|^2/2$ for the variance. The two add up to the pair's mean risk.
     """
     plain = Trial.from_settings(settings)
-    prior, truth, points = plain.prior(), plain.truth(seeds), plain.risk_points
+    prior, truth, points = plain.scales(), plain.truth(seeds), plain.risk_points
     trial = replace(plain, rho1=(scale1 or 1) * prior.rho1, rho2=(scale2 or 1) * prior.rho2)
-    values, errors, risk_errors, health = truth(points), [], [], []
+    values, errors, halves = truth(points), [], []
     for half in (0, 1):
         data = replace(trial, replicate=2 * trial.replicate + half).observe(seeds, truth)
-        posterior, diagnostics = trial.fit(replace(seeds, cell=seeds.cell + bytes([half])), data)
-        errors.append(posterior.mean(designs.centred(points))[:, 0] - values)
-        risk_errors.append(risk_of(posterior, points, values).get("risk_error", 0.0))
-        health += [diagnostics] if diagnostics else []
+        estimate = trial.fit(replace(seeds, cell=seeds.cell + bytes([half])).rng(), data, truth)
+        errors.append(estimate.predict(points) - values)
+        halves.append(estimate.risk(points, values) | estimate.columns)
+    rhats = [half.get("rhat") for half in halves]
     return {
         "risk": rounded(np.mean(np.square(errors))),
-        "risk_error": rounded(np.hypot(*risk_errors) / 2, 3),
+        "risk_error": rounded(np.hypot(*(half.get("risk_error", 0.0) for half in halves)) / 2, 3),
         "squared_bias": rounded(np.mean(errors[0] * errors[1])),
         "variance": rounded(np.mean((errors[0] - errors[1]) ** 2) / 2),
-        "rhat": rounded(max(each.rhat for each in health), 5),
-        "converged": all(map(converged, health)),
+        "rhat": None if None in rhats else max(filter(None, rhats)),
+        "converged": all(half.get("converged", True) for half in halves),
     }
 
 
@@ -72,9 +74,10 @@ def cells(settings: Settings) -> Iterator[Cell]:
     for case in own.cases():
         curve, dim = own.trials(case), case.dim
         sizes = sorted({trial.n for trial in curve})
-        side = settings.side or designs.grid_side(max(trial.width for trial in curve), dim)
-        for trial in (replace(each, member=0, side=side) for each in curve):
-            rule, rho1 = trial.width, rounded(default_rho1(trial.width, dim))
+        widest = max(trial.width for trial in curve)
+        size = settings.side**dim if settings.side else own.design_size or default_size(widest, dim)
+        for trial in (replace(each, member=0, design_size=size) for each in curve):
+            rule, rho1 = trial.width, rounded(trial.scales().rho1)
             near = {w for w in settings.swept if rule / _SPAN <= w <= rule * _SPAN}
             if len(near | {rule}) < 2:
                 raise UsageError(
@@ -85,7 +88,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
                 yield _cell(replace(trial, width=width), "tied", rule)
                 fixed = replace(trial, width=width, rho1=None if width == rule else rho1)
                 yield _cell(fixed, "fixed", rule)
-            if trial.n == sizes[len(sizes) // 2] and trial.replicate < settings.prior_pairs:
+            middle = trial.n == sizes[len(sizes) // 2] and trial.estimator.is_builtin(*NETWORKS)
+            if middle and trial.replicate < settings.prior_pairs:
                 for scales in itertools.product(sorted({1, *settings.scales}), repeat=2):
                     yield _cell(trial, "priors", rule, *scales)
 
@@ -107,7 +111,7 @@ def _chosen(sweep: pd.DataFrame, which: str) -> pd.Series:
 
 def _sweep_claims(sweep: pd.DataFrame) -> Iterator[Claim]:
     first = sweep.iloc[0]
-    case = f"ρ1 {first.arm}, {first.target}, dim {first.dim}, r = {first.smoothness:g}"
+    case = f"ρ1 {first.arm}, {case_name(first, ['target'])}"
     power = 1 - sobolev_exponent(first.smoothness, first.dim)
 
     def loss(name: str, which: str, role: Role = Role.STATEMENT) -> Claim:
@@ -124,7 +128,7 @@ def _sweep_claims(sweep: pd.DataFrame) -> Iterator[Claim]:
             lambda rows: claim.within(optimum.growth(rows, locate), power, GROWTH_TOLERANCE), sweep
         )
         at_an_end = np.isnan(found.low) and sweep["replicate"].max() > 0
-        return found.noted("At some n it may lie beyond the sweep.") if at_an_end else found
+        return replace(found, note="At some n it may lie beyond the sweep.") if at_an_end else found
 
     yield loss("The width of equation (12)", "rule")
     yield growth(f"The least width within {optimum.NEAR:g} of the best risk", optimum.least_good)
@@ -137,7 +141,7 @@ def _sweep_claims(sweep: pd.DataFrame) -> Iterator[Claim]:
 
 def _prior_claim(grid: pd.DataFrame) -> Claim:
     first = grid.iloc[0]
-    case = f"{first.target}, dim {first.dim}, r = {first.smoothness:g}"
+    case = case_name(first, ["target"])
     text = f"The default prior has at most {LOSS_FACTOR:g} times the best prior's risk; {case}"
 
     def judge(rows: pd.DataFrame) -> Claim:
@@ -164,9 +168,13 @@ def _optima(sweeps: pd.DataFrame) -> pd.DataFrame:
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Where the best width lies, how it grows, and what equation (12) loses against it."""
     scales = table.reindex(columns=["scale1", "scale2"]).astype(float).fillna(1.0)
-    table = table.assign(**scales)
+    table = complete(table).assign(**scales)
     sweeps, priors = table[table["arm"] != "priors"], table[table["arm"] == "priors"]
-    claims = [claim for _, sweep in sweeps.groupby(SWEEP) for claim in _sweep_claims(sweep)]
-    claims += [_prior_claim(grid) for _, grid in priors.groupby(SWEEP)]
+    claims = [
+        ANY_FUNCTION.file(claim, sweep)
+        for _, sweep in sweeps.groupby(SWEEP)
+        for claim in _sweep_claims(sweep)
+    ]
+    claims += [ANY_FUNCTION.file(_prior_claim(grid), grid) for _, grid in priors.groupby(SWEEP)]
     optima = _optima(sweeps)
     return Findings(claims, figures.draw(sweeps, priors, optima), {"optima": optima})

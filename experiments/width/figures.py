@@ -7,15 +7,15 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
+from pacjax.simulation.cases import CASE, case_title
 
-_CASE = ["target", "dim", "smoothness"]
+_CASE = list(CASE)
 _ARMS = {"tied": r"$\rho_1$ tied to the width", "fixed": r"$\rho_1$ fixed"}
 _DARKEST = 4.0  # The heat map's colours end at this multiple of the least risk.
 
 
 def _title(case: tuple) -> str:
-    target, dim, smoothness = case
-    return f"{style.literal(target)}, $D_0 = {dim}$, $r = {smoothness:g}$"
+    return case_title(pd.Series(case, _CASE), ["target"])
 
 
 def _sweep(panel: Axes, sweep: pd.DataFrame) -> None:

@@ -1,24 +1,29 @@
 """Theorem 6 as a supremum: the largest mean risk over families in the unit ball, against n."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import Interval
-from pacjax.simulation.curves import CASE, THEOREM, Curve, RateCurves
-from pacjax.simulation.risk import risk_of
-from pacjax.simulation.sizes import CurveSettings, expected_slope
-from pacjax.simulation.trial import Trial, health
+from pacjax.simulation.cases import CASE
+from pacjax.simulation.curves import THEOREM, Curve, RateCurves
+from pacjax.simulation.hypotheses import (
+    SOBOLEV,
+)
+from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.sizes import expected_slope
+from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
-from pacjax.targets.classes import get_target
-from pacjax.targets.drawing import Target
+from pacjax.targets.classes import Target
 from pacjax.targets.sobolev import CosineSeries
 from pacjax.targets.spectra import NORM_TOLERANCE, measure_norm
 from pacjax.theory.pinsker import pinsker_risk
+from pacjax.theory.rates import sobolev_exponent
 from pacjax_experiments.worst_case import figures
 from pacjax_experiments.worst_case.families import OUTSIDE, count_along_axis, member
 from pacjax_experiments.worst_case.maximum import largest_means, slope_of_largest
@@ -29,11 +34,11 @@ CONTROL_REPLICATES = 3  # Its risk is nearly all bias.
 
 
 def compute(seeds: Seeds, shape: str, multiple: float | None, **settings: Any) -> Result:
-    """The fit's class is `sobolev` whatever the shape, so prior and noise are those of `rate`."""
+    """The prior and the noise are those of `rate` for the trial's class, whatever the shape."""
     trial = Trial.from_settings(settings)
-    truth = Target(shape, member(seeds, trial, shape, multiple))
-    posterior, diagnostics = trial.fit(seeds, trial.observe(seeds, truth))
-    result = risk_of(posterior, trial.risk_points, truth(trial.risk_points)) | health(diagnostics)
+    truth = Target(trial.target, member(seeds, trial, shape, multiple))
+    result = trial.run(seeds, truth)
+    del result["risk_linear"]  # The yardstick of a worst case is Pinsker's risk.
     if trial.replicate == 0:
         norm = measure_norm(
             truth, trial.dim, lambda a: CosineSeries(a).sobolev_norm(trial.smoothness)
@@ -47,6 +52,8 @@ TASK = Task("worst-case", 1, compute, verify={"risk": "risk_error", "norm": "nor
 
 def _families(trial: Trial, settings: Settings) -> Iterator[tuple[str, float | None]]:
     multiples = {"bumps": settings.bumps, "spike": settings.bumps, "frequency": settings.frequency}
+    if not trial.target.is_default:
+        multiples["edge"] = range(1, settings.members + 1)
     for shape in settings.families:
         yield from ((shape, multiple) for multiple in multiples.get(shape, [None]))
     if trial.replicate < CONTROL_REPLICATES:
@@ -55,9 +62,11 @@ def _families(trial: Trial, settings: Settings) -> Iterator[tuple[str, float | N
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """At each size, one estimator meets every family on the same noise."""
-    own = CurveSettings.of(settings, target=get_target("sobolev"))
+    own = CurveSettings.of(settings)
     for case in own.cases():
-        theory, listed = expected_slope(case.target, case.smoothness, case.dim), []
+        theory, listed = -sobolev_exponent(case.smoothness, case.dim), []
+        if settings.families == ["edge"]:  # Beside the other families, those decide.
+            theory = expected_slope(case.target, case.smoothness, case.dim)
         for trial in own.trials(case):
             if trial.replicate == 0:
                 pinsker = rounded(pinsker_risk(trial.n, trial.smoothness, trial.dim, trial.noise))
@@ -65,7 +74,9 @@ def cells(settings: Settings) -> Iterator[Cell]:
                 labels = {
                     "arm": OUTSIDE if shape == OUTSIDE else "main",
                     "family": f"{shape} {multiple:g}" if multiple else shape,
-                    "count": multiple and count_along_axis(trial, multiple),
+                    "count": count_along_axis(trial, multiple)
+                    if multiple and shape != "edge"
+                    else None,
                     "theory": theory,
                     "pinsker": pinsker,
                 }
@@ -76,7 +87,10 @@ def cells(settings: Settings) -> Iterator[Cell]:
 def _norm_claim(text: str, cells: pd.DataFrame, role: Role) -> Claim:
     norm, error = cells[["norm", "norm_error"]].dropna().to_numpy().T
     statement = Statement(f"Sobolev norm at most 1 + {NORM_TOLERANCE:g}; {text}", THEOREM, role)
-    return statement.all_at_most((norm, norm - error, norm + error), 1.0, NORM_TOLERANCE)
+    claim = statement.all_at_most((norm, norm - error, norm + error), 1.0, NORM_TOLERANCE)
+    return replace(SOBOLEV, activations=None).file(
+        claim, cells[cells.columns.intersection(["target", "yours"])]
+    )
 
 
 def _over_pinsker(cells: pd.DataFrame) -> pd.DataFrame:
@@ -102,10 +116,10 @@ def _claims(curve: Curve) -> list[Claim]:
 
 def _worst(main: pd.DataFrame) -> pd.DataFrame:
     means = main.pivot_table("risk", "n", "family")
-    facts = main.groupby("n")[["dim", "smoothness", "width", "pinsker"]].first()
+    facts = main.groupby("n")[[*CASE, "width", "pinsker"]].first()
     worst = facts.assign(family=means.idxmax(axis=1)).join(largest_means(main).set_index("n"))
     worst = worst.reset_index().rename(columns={"value": "risk"})
-    first = ["dim", "smoothness", "n", "width", "family", "risk", "low", "high", "pinsker"]
+    first = [*CASE, "n", "width", "family", "risk", "low", "high", "pinsker"]
     return worst[first].assign(over_pinsker=worst["risk"] / worst["pinsker"])
 
 
@@ -117,7 +131,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
         _norm_claim("the frequency outside the ball", table[~inside], Role.CONTROL),
     ]
     measured = RateCurves(table.sort_values("arm", kind="stable"), named=(), fit=slope_of_largest)
-    pairs = measured.panels(*CASE)
+    pairs = measured.groups(*CASE)
     claims += [claim for pair in pairs for curve in pair for claim in _claims(curve)]
     worst = [_worst(main.cells) for main, _ in pairs]
     whole = measured.slopes.rename(columns={"arm": "family"}).replace({"family": {"main": "worst"}})

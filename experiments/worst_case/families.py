@@ -3,10 +3,12 @@ r"""Functions on the boundary of the unit Sobolev ball that are hard at a given 
 Lengths are set by `reach` = $D_1^{1/dim}$, which under equation (12) grows as $n^{1/(2r + dim)}$.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pacjax.errors import UsageError
-from pacjax.simulation.trial import Trial
+from pacjax.simulation.trial import Trial, shared_target
 from pacjax.sweep.cells import Seeds
 from pacjax.targets.bumps import bump_series
 from pacjax.targets.sobolev import CosineSeries, edge_sizes
@@ -32,9 +34,11 @@ def _one_frequency(frequency: int, order: float, dim: int) -> CosineSeries:
     return CosineSeries(coefficients)
 
 
-def member(seeds: Seeds, trial: Trial, family: str, multiple: float | None) -> CosineSeries:
+def member(seeds: Seeds, trial: Trial, family: str, multiple: float | None) -> Callable:
     """The family's function at this size. Every replicate gets the same one."""
     smoothness, dim = trial.smoothness, trial.dim
+    if family == "edge" and multiple:
+        return shared_target(seeds, trial.target, dim, smoothness, int(multiple))
     rng = seeds.shared("family", family, dim, smoothness)
     if multiple is None:
         sizes = edge_sizes(smoothness, dim)

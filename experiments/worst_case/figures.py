@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
+from pacjax.simulation.cases import case_title
 from pacjax.simulation.curves import Curve
 
 
@@ -12,7 +13,7 @@ def _name(row: pd.Series) -> str:
     reach = "D_1" if row.dim == 1 else f"D_1^{{1/{row.dim}}}"
     count = f"${row.multiple:g}\\,{reach}$" if "multiple" in row else ""
     return {
-        "edge": "edge of the class",
+        "edge": f"draw {row.multiple:g}" if pd.notna(row.get("multiple")) else "edge of the class",
         "pinsker": "Pinsker's least favourable",
         "bumps": f"{count} bumps",
         "spike": f"one of {count} bumps",
@@ -52,10 +53,14 @@ def draw(table: pd.DataFrame, pairs: list[list[Curve]], worst: list[pd.DataFrame
     for (top, bottom), (main, outside), largest in zip(axes.T, pairs, worst, strict=True):
         _risks(top, main, outside, largest)
         _ratios(bottom, main.cells, names)
-        top.set_title(f"$D_0 = {main.first.dim}$, $r = {main.first.smoothness:g}$")
+        top.set_title(case_title(main.first))
     axes[0, 0].set_ylabel(curves.RISK_LABEL)
     axes[1, 0].set_ylabel("risk / Pinsker's risk")
     columns = 4 if len(pairs) > 1 else 2
-    handles = axes[1, 0].get_legend_handles_labels()
-    figure.legend(*handles, loc="outside lower center", ncols=columns, columnspacing=1)
+    key = {
+        k: h for panel in axes[1] for h, k in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(
+        key.values(), key.keys(), loc="outside lower center", ncols=columns, columnspacing=1
+    )
     return figure

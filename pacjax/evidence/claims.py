@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from pacjax.evidence.intervals import UNKNOWN, Interval
 
 MAX_UNCONVERGED = 0.1
-_SOURCE = re.compile(r"conjecture|(paper|notes) [A-Z][a-z]+ [0-9]+(\.[0-9]+)?")
+_SOURCE = re.compile(r"conjecture|user|(paper|notes) [A-Z][a-z]+ [0-9]+(\.[0-9]+)?")
 
 
 class Verdict(StrEnum):
@@ -37,7 +37,21 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Claim:
-    """A row of claims.csv."""
+    """A row of claims.csv.
+
+    Attributes:
+        claim: What is claimed, and of which case.
+        source: One statement, as in "paper Theorem 6", or "conjecture" or "user".
+        role: Whether it should hold or fail.
+        verdict: What the cells say.
+        measured: The figure that was judged.
+        low, high: The ends of its interval.
+        reference: What it was compared with.
+        note: Why it is inconclusive, which hypothesis is missing, or why a slope is off.
+
+    Raises:
+        ValueError: If `source` has none of those forms.
+    """
 
     claim: str
     source: str
@@ -53,15 +67,29 @@ class Claim:
         if not _SOURCE.fullmatch(self.source):
             raise ValueError(
                 f"The source {self.source!r} must name one statement, as in 'paper Theorem 6' or "
-                "'notes Proposition 5', or be 'conjecture'."
+                "'notes Proposition 5', or be 'conjecture' or 'user'."
             )
 
     def noted(self, note: str) -> "Claim":
-        """The same claim with a further remark."""
+        """Add a remark.
+
+        Args:
+            note: A sentence.
+
+        Returns:
+            The same claim, with that after its note.
+        """
         return replace(self, note=f"{self.note} {note}".strip())
 
     def undecided(self, reason: str) -> "Claim":
-        """The same claim made inconclusive."""
+        """Withdraw the verdict.
+
+        Args:
+            reason: A sentence that says why.
+
+        Returns:
+            The same claim, made inconclusive.
+        """
         return replace(self.noted(reason), verdict=Verdict.INCONCLUSIVE)
 
     def only_exhibits(self) -> "Claim":
@@ -70,9 +98,22 @@ class Claim:
         return self.undecided("None was found; one may still exist.") if missed else self
 
 
+def _undecided(low: float, high: float, least: float, most: float) -> str:
+    if np.isnan([low, high, least, most]).any():
+        return "There are too few cells for an interval."
+    limits = " and ".join(f"{limit:.4g}" for limit in (least, most) if low <= limit <= high)
+    return f"The interval lies on both sides of {limits}, so it is too wide to decide."
+
+
 @dataclass(frozen=True)
 class Statement:
-    """What is claimed, and where it is printed. Each method is a rule that judges it."""
+    """What is claimed, and where it is printed. Each method is a rule that judges it.
+
+    Attributes:
+        text: The claim in words.
+        source: One statement, as in "paper Theorem 6", or "conjecture" or "user".
+        role: Whether it should hold or fail.
+    """
 
     text: str
     source: str
@@ -87,24 +128,59 @@ class Statement:
             verdict = Verdict.CONSISTENT
         elif low > most or high < least:
             verdict = Verdict.CONTRADICTED
-        return Claim(self.text, self.source, self.role, verdict, value, low, high, float(reference))
+        figures = value, low, high, float(reference)
+        reason = _undecided(low, high, least, most) if verdict == Verdict.INCONCLUSIVE else ""
+        return Claim(self.text, self.source, self.role, verdict, *figures, reason)
 
     def at_most(self, measured: Interval | float, bound: float, tolerance: float = 0.0) -> Claim:
-        """Consistent if the interval lies below bound + tolerance, contradicted if above."""
+        """Judge that a figure is at most `bound` + `tolerance`.
+
+        Args:
+            measured: A figure with its interval, or an exact one.
+            bound: The reference.
+            tolerance: What is allowed beyond it.
+
+        Returns:
+            Consistent if the interval lies below, contradicted if above, and else inconclusive.
+        """
         return self._between(measured, bound, -np.inf, bound + tolerance)
 
     def at_least(self, measured: Interval | float, bound: float, tolerance: float = 0.0) -> Claim:
-        """Consistent if the interval lies above bound - tolerance, contradicted if below."""
+        """Judge that a figure is at least `bound` - `tolerance`.
+
+        Args:
+            measured: A figure with its interval, or an exact one.
+            bound: The reference.
+            tolerance: What is allowed short of it.
+
+        Returns:
+            Consistent if the interval lies above, contradicted if below, and else inconclusive.
+        """
         return self._between(measured, bound, bound - tolerance, np.inf)
 
     def within(self, measured: Interval | float, reference: float, tolerance: float) -> Claim:
-        """Consistent if the interval lies within the tolerance, contradicted if wholly outside."""
+        """Judge that a figure equals `reference`.
+
+        Args:
+            measured: A figure with its interval, or an exact one.
+            reference: The value that it should have.
+            tolerance: What is allowed on each side.
+
+        Returns:
+            Consistent if the interval lies within, contradicted if outside, and else inconclusive.
+        """
         return self._between(measured, reference, reference - tolerance, reference + tolerance)
 
     def all_at_most(self, cases: ArrayLike, bound: float, tolerance: float = 0.0) -> Claim:
-        """`at_most` for the largest of many `cases`: their values, low ends and high ends.
+        """`at_most` for the largest of many cases.
 
-        The ends should be family-wise.
+        Args:
+            cases: Three rows: the values, and their family-wise low and high ends.
+            bound: The reference.
+            tolerance: What is allowed beyond it.
+
+        Returns:
+            The claim, with the largest value and the largest of each end.
         """
         ends = np.asarray(cases, dtype=float).reshape(3, -1)
         largest = Interval(*ends.max(axis=1).tolist()) if ends.size else UNKNOWN
@@ -113,15 +189,22 @@ class Statement:
     def never_above(self, cases: ArrayLike, bound: float, tolerance: float = 0.0) -> Claim:
         """For bounds that are attained, and identities: noise cannot show that these hold.
 
-        Contradicted if some case's lower end is above the bound; otherwise consistent. It reports
-        the case that comes closest. Its control must show that the check has power.
+        Its control must show that the check has power.
+
+        Args:
+            cases: Three rows: the values, and their family-wise low and high ends.
+            bound: The reference.
+            tolerance: What is allowed beyond it.
+
+        Returns:
+            The case that comes closest: contradicted if its low end is above, and else consistent.
         """
         ends = np.asarray(cases, dtype=float).reshape(3, -1)
         if ends.size == 0 or np.isnan(ends).any():
             return self.at_most(UNKNOWN, bound)
         claim = self.at_most(Interval(*ends[:, np.argmax(ends[1])].tolist()), bound, tolerance)
         violated = claim.verdict == Verdict.CONTRADICTED
-        return claim if violated else replace(claim, verdict=Verdict.CONSISTENT)
+        return claim if violated else replace(claim, verdict=Verdict.CONSISTENT, note="")
 
 
 def guarded(
@@ -131,6 +214,14 @@ def guarded(
 
     The claim is inconclusive if more than a tenth of the cells at any one `size` are unconverged
     or failed, or if leaving those cells out changes the verdict.
+
+    Args:
+        judge: Gives the claim from some of the cells.
+        cells: One row a cell, with the column `converged`.
+        size: The column or columns whose values are the sizes.
+
+    Returns:
+        The claim from all the cells, made inconclusive if need be.
     """
     good = cells["converged"].astype(bool)
     claim = judge(cells)

@@ -71,26 +71,3 @@ def spread_counts(n: int, points: int) -> Float[np.ndarray, " points"]:
     each, extra = divmod(n, points)
     edges = (2 * np.arange(points + 1) * extra + points) // (2 * points)
     return float(each) + np.diff(edges)
-
-
-def simulate_means(
-    rng: np.random.Generator,
-    values: Float[np.ndarray, " points"],
-    counts: Float[np.ndarray, " points"],
-    noise: float,
-) -> Float[np.ndarray, "points 1"]:
-    r"""Draw the mean of Gaussian responses at each point, without drawing the rows.
-
-    $$\bar y_i \sim N(f_P(x_i), \sigma^2/n_i)$$
-
-    Args:
-        rng: The source of the noise.
-        values: $f_P(x_i)$.
-        counts: The numbers of rows $n_i$.
-        noise: The standard deviation $\sigma$ of one response.
-
-    Returns:
-        The means as a column, with 0 where the count is 0.
-    """
-    errors = noise * rng.standard_normal(len(values)) / np.sqrt(np.maximum(counts, 1))
-    return np.where(counts > 0, values + errors, 0.0)[:, None]

@@ -30,6 +30,7 @@ class Section:
     tables: list[str]
     health: str
     command: str
+    parts: Sequence[tuple[str, str]] = ()  # What the run was of: a heading and a description each.
 
 
 def _mathml(formula: str) -> str:

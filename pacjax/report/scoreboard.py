@@ -45,6 +45,7 @@ _REPAIRED = {
     "paper Equation 11",
     "paper Theorem 6",
 }
+_UNSOURCED = {"conjecture": "ours", "user": "yours"}
 _WORST_FIRST = ["contradicted", "inconclusive", "consistent"]
 
 
@@ -59,10 +60,11 @@ def _row(claims: pd.DataFrame, after_erratum: bool) -> dict[str, str]:
     shown = claims.iloc[claims["verdict"].map(_WORST_FIRST.index).argmin()]
     counts = claims["verdict"].value_counts().reindex(_WORST_FIRST[::-1]).dropna()
     form = "as printed" if shown["role"] == "erratum" or not after_erratum else "as repaired"
-    reason = number(shown["note"]) if shown["verdict"] == "inconclusive" else ""
+    explained = shown["verdict"] == "inconclusive" or shown["source"] in _UNSOURCED
+    reason = number(shown["note"]) if explained else ""
     return {
         "statement": re.sub("^[a-z]", lambda first: first[0].upper(), shown["source"]),
-        "form": "ours" if shown["source"] == "conjecture" else form,
+        "form": _UNSOURCED.get(shown["source"], form),
         "verdict": shown["verdict"],
         "checks": ", ".join(f"{count:.0f} {verdict}" for verdict, count in counts.items()),
         "claim": f"{shown['claim']}. {reason}" if reason else shown["claim"],
@@ -84,7 +86,7 @@ def scoreboard(claims: pd.DataFrame) -> pd.DataFrame:
 
     def place(group: pd.DataFrame) -> tuple[bool, int, str, bool]:
         source, role = group.iloc[0][["source", "role"]]
-        return source == "conjecture", places.get(source, len(places)), source, role != "erratum"
+        return source in _UNSOURCED, places.get(source, len(places)), source, role != "erratum"
 
     groups = [group for _, group in judged.groupby(["source", "role", "experiment"], sort=False)]
     rows = [_row(g, g["source"].iloc[0] in false_as_printed) for g in sorted(groups, key=place)]

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from pacjax.evidence.intervals import FAMILY_ALARM, positive_mean_interval
-from pacjax.model.activations import get_activation
 from pacjax.sampling.annealing import Bracket, bracket_network
 from pacjax.sampling.settings import sweep_seconds
-from pacjax.simulation import designs
+from pacjax.simulation.data import centred
 from pacjax.simulation.trial import Trial
-from pacjax.sweep.cells import Cell, Cost, Result, Task, rounded
+from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
 
 _FIELDS = ("lower", "upper", "lower_error", "upper_error")
 
@@ -23,23 +22,20 @@ def columns(name: str, bracket: Bracket) -> Result:
     return {key: rounded(value, 7) for key, value in {name: bracket.value, **ends}.items()}
 
 
-def design_measure(trial: Trial) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def design_measure(trial: Trial, seeds: Seeds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The design's points in the unit cube, the network's inputs there, and their masses."""
-    points, counts = designs.grouped_design(trial.n, trial.grid_side, trial.dim)
-    return points, np.insert(designs.centred(points), 0, 1.0, axis=1), counts / trial.n
+    points, counts = trial.locate(seeds)
+    return points, np.insert(centred(points), 0, 1.0, axis=1), counts / trial.n
 
 
 def free_energy(
-    rng: np.random.Generator, trial: Trial, values: np.ndarray, annealers: int, steps: int
+    seeds: Seeds, stream: str, trial: Trial, values: np.ndarray, annealers: int, steps: int
 ) -> Bracket:
     """The infimum in (2) for a function with these values on the design."""
-    _, inputs, masses = design_measure(trial)
-    rate, model = (
-        trial.n / trial.beta,
-        (trial.width, get_activation(trial.activation), trial.prior()),
-    )
-    bracket = bracket_network(rng, inputs, rate * masses, values, *model, annealers, steps)
-    return bracket.scaled(1 / rate)
+    _, inputs, masses = design_measure(trial, seeds)
+    rate, model = trial.n / trial.beta, (trial.width, trial.activation.function, trial.scales())
+    data = inputs, rate * masses, values
+    return bracket_network(seeds.rng(stream), *data, *model, annealers, steps).scaled(1 / rate)
 
 
 def ends(
@@ -62,7 +58,7 @@ def point_cells(
 ) -> Iterator[Cell]:
     """One cell of the task `bound`, which anneals, and the trial on each data set."""
     cell = trial.unsampled().cell(labels, bound, annealers=annealers, steps=steps)
-    time = 2 * seconds(trial.width, trial.grid_side**trial.dim, annealers, steps)
+    time = 2 * seconds(trial.width, trial.points, annealers, steps)
     yield replace(cell, cost=Cost(time, cell.cost.megabytes, f"anneal {cell.cost.shape}"))
     yield from (replace(trial, replicate=each).cell(labels) for each in range(replicates))
 

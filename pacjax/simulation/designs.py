@@ -1,28 +1,61 @@
 """Where the rows of a trial lie."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from pacjax.errors import check_count
-from pacjax.model.observations import midpoint_grid, spread_counts
+from pacjax.model.observations import midpoint_grid
+from pacjax.plugins.part import SURVEY_SEED, Part, digest
 
 MAX_POINTS = 100_000
 _LEAST_SIDE = {1: 96, 2: 24, 3: 10, 4: 6, 5: 4, 6: 3}
 
 
-def grid_side(width: int, dim: int) -> int:
-    """Design points along each axis: at least four for each unit in all."""
+def default_size(width: int, dim: int) -> int:
+    """The points of a design: a whole grid, with at least four for each unit."""
     check_count("dim", dim, most=max(_LEAST_SIDE))
-    return max(_LEAST_SIDE[dim], math.ceil((4 * width) ** (1 / dim) - 1e-9))
+    return int(max(_LEAST_SIDE[dim], math.ceil((4 * width) ** (1 / dim) - 1e-9)) ** dim)
 
 
-def centred(x: np.ndarray) -> np.ndarray:
-    """Points of the unit cube as the network sees them."""
-    return 2 * x - 1
+def side_of(size: int, dim: int) -> int:
+    """The points along each axis of the grid that is nearest in size."""
+    return int(max(1, round(size ** (1 / dim))))
 
 
-def grouped_design(n: int, side: int, dim: int) -> tuple[np.ndarray, np.ndarray]:
-    """A midpoint grid on the unit cube, and how many of the n rows each point gets."""
-    points = midpoint_grid(side, dim)
-    return points, spread_counts(n, len(points))
+def grid(size: int, dim: int, rng: np.random.Generator) -> np.ndarray:
+    """`size` must be a whole power."""
+    return midpoint_grid(side_of(size, dim), dim)
+
+
+def random(size: int, dim: int, rng: np.random.Generator) -> np.ndarray:
+    """Independent uniform points."""
+    return rng.uniform(size=(size, dim))
+
+
+distinct = random  # A trial asks it for n points.
+
+
+class Design(Part):
+    """A function `(size, dim, rng)` that returns (size, dim) points, which share the n rows."""
+
+    KIND = "design"
+    SITUATION: ClassVar = {"dim": 1, "width": 1, "design_size": None}
+
+    def points(self, size: int, dim: int, rng: np.random.Generator) -> np.ndarray:
+        """Draw the design."""
+        with self.guard():
+            returned = self.function(size, dim, rng)
+        points = self.checked(returned, (size, dim))
+        if points.min() < 0 or points.max() > 1:
+            raise self.refusal(
+                f"gave coordinates from {points.min():.4g} to {points.max():.4g}. "
+                "Keep the points in the unit cube, with np.clip if need be."
+            )
+        return points
+
+    def survey(self, dim: int, width: int, design_size: int | None) -> np.ndarray:  # type: ignore[override]
+        """One design of the size that the cell asks for."""
+        size = design_size or default_size(width, dim)
+        return digest(self.points(size, dim, np.random.default_rng(SURVEY_SEED)))

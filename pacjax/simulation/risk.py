@@ -8,7 +8,7 @@ import numpy as np
 from pacjax.estimators.gibbs import Posterior
 from pacjax.model import ensemble
 from pacjax.model.observations import midpoint_grid
-from pacjax.simulation.designs import centred
+from pacjax.simulation.data import centred
 from pacjax.sweep.cells import Result, rounded
 
 _RISK_SIDE = {1: 1024, 2: 64, 3: 16}

@@ -1,215 +1,342 @@
 """A trial: draw a function, observe it, fit an estimator, and score the fit."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from pacjax.errors import UsageError, check_count
-from pacjax.estimators.gibbs import Posterior, fit_gibbs, fit_random_features
-from pacjax.model.activations import get_activation
+from pacjax.errors import check_count
 from pacjax.model.network import Prior
-from pacjax.model.observations import Observations, simulate_means
-from pacjax.sampling import settings as sampling
-from pacjax.sampling.convergence import converged
-from pacjax.sampling.diagnostics import Diagnostics
-from pacjax.simulation import designs
-from pacjax.simulation.priors import default_rho1, default_rho2
-from pacjax.simulation.risk import risk_of, risk_points
-from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
-from pacjax.targets.classes import TargetClass
-from pacjax.targets.drawing import Target, class_scale, draw_target
-from pacjax.targets.sobolev import CosineSeries
+from pacjax.model.observations import spread_counts
+from pacjax.sampling.settings import MAX_WIDTH, Sampler
+from pacjax.simulation.costs import fit_cost
+from pacjax.simulation.data import Data, Known
+from pacjax.simulation.designs import Design, default_size, side_of
+from pacjax.simulation.estimators import NETWORKS, TRAINED, Estimate, Estimator, Given
+from pacjax.simulation.noise import NoiseLaw, deviation
+from pacjax.simulation.priors import PriorRule
+from pacjax.simulation.risk import risk_points
+from pacjax.simulation.units import Units
+from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
+from pacjax.targets.classes import Target, TargetClass, class_scale
+from pacjax.targets.spectra import cosine_series
 from pacjax.theory.temperatures import GAUSSIAN_RATIO
 
 MAX_N = 10**18
 SAMPLER = ("kernel", "chains", "warmup", "draws", "effort")
-_STORED_AS = {"member": "draw", "keep_line": "curve"}  # Cells' ids depend on these spellings.
+TRAINING = {"steps": 200, "restarts": 3}
+_OF_NETWORKS = ("activation", "prior", "rho1", "rho2", *SAMPLER)
 _LINE_POINTS = 160
+_LINE_DATA = 512
+
+# Stored cells are found by these spellings.
+_STORED_AS = {"member": "draw", "keep_line": "curve"}
+_UNSTATED = ("estimator", "design", "noise_law", "prior")  # Unless they are not the default.
+_HIDDEN_PRIOR = "random-features"
 
 
 def shared_target(
     seeds: Seeds, target: TargetClass, dim: int, smoothness: float, member: int
 ) -> Target:
-    """The function of the class that every cell of a run gets which asks for this `member`."""
-    return draw_target(
-        target, smoothness, dim, seeds.shared("target", target, dim, smoothness, member)
-    )
+    """The function of a class that every cell of a run gets which asks for the same `member`.
+
+    Args:
+        seeds: The cell's randomness.
+        target: The class.
+        dim: The number of covariates $D_0$.
+        smoothness: The order $r$.
+        member: Which function.
+
+    Returns:
+        The function.
+    """
+    return target.draw(smoothness, dim, seeds.shared("target", target, dim, smoothness, member))
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The settings of one fit. Fields left at None follow our rules."""
+    r"""One estimator on one simulated data set $y_i = f(x_i) + \sigma e_i$.
+
+    Take trials from `plan_curves`, and vary them with `dataclasses.replace`. Trials that agree in
+    `target`, `dim`, `smoothness`, `n` and `replicate` share their function and their noise.
+
+    Attributes:
+        target: The class of $f$.
+        dim: The number of covariates $D_0$.
+        smoothness: The order $r$ of the class.
+        n: The number of rows.
+        width: The number of hidden units $D_1$.
+        replicate: Which data set.
+        activation: The hidden units.
+        noise: $\sigma$.
+        beta: The temperature $\beta$.
+        member: Which function of the class, and which random design; by default `replicate`.
+        estimator: What is fitted.
+        design: Where the $x_i$ lie.
+        design_size: How many points they share; by default at least four for each unit.
+        noise_law: The law of the $e_i$.
+        prior: The rule for $\rho_1$ and $\rho_2$.
+        rho1: $\rho_1$, in place of the rule's.
+        rho2: $\rho_2$, in place of the rule's.
+        keep_line: Also keep the fit along one line, for a figure.
+        kernel: The sampler's moves.
+        chains: Its chains.
+        warmup: Its iterations of warm-up.
+        draws: Its draws a chain.
+        effort: The cap on its growth, in nominal CPU seconds.
+        steps: Adam's steps, for a trained network.
+        restarts: Adam's starting points.
+    """
 
     target: TargetClass
     dim: int
     smoothness: float
     n: int
     width: int
-    replicate: int
-    activation: str = "tanh"
+    replicate: int = 0
+    activation: Units = Units.get()
     noise: float = 1.0
     beta: float = GAUSSIAN_RATIO
-    member: int | None = None  # Which function of the class; by default one for each replicate.
-    side: int | None = None  # Of the design grid.
-    design: str | None = None  # "distinct": n uniform points in place of the grid.
-    hidden: str | None = None  # "prior": the hidden layer stays at a prior draw.
+    member: int | None = None
+    estimator: Estimator = Estimator.get()
+    design: Design = Design.get()
+    design_size: int | None = None
+    noise_law: NoiseLaw = NoiseLaw.get()
+    prior: PriorRule = PriorRule.get()
     rho1: float | None = None
     rho2: float | None = None
-    keep_line: bool | None = None  # Also keep the fit along one line, for a figure.
+    keep_line: bool | None = None
     kernel: str | None = None
     chains: int | None = None
     warmup: int | None = None
     draws: int | None = None
     effort: float | None = None
+    steps: int | None = None
+    restarts: int | None = None
+
+    def __post_init__(self) -> None:
+        for kind in (TargetClass, Units, Estimator, Design, NoiseLaw, PriorRule):
+            if not isinstance(part := getattr(self, kind.KIND), kind):
+                object.__setattr__(self, kind.KIND, kind.get(part))
+
+    def settings(self) -> dict[str, Any]:
+        """What its cell holds: only what can change its numbers, so that equal cells are shared."""
+        own = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
+        unused = [name for name in _UNSTATED if own[name].is_default]
+        unused += [] if self.estimator.is_builtin(*NETWORKS) else _OF_NETWORKS
+        unused += [] if self.estimator.is_builtin(*TRAINED) else TRAINING
+        if self.estimator.is_builtin(_HIDDEN_PRIOR):
+            own |= {"estimator": None, "hidden": "prior"}
+        if self.design.is_builtin("grid", "distinct"):
+            own |= {"design_size": None, "side": self.design_size and self.side}
+        return {name: value for name, value in own.items() if name not in unused}
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any]) -> "Trial":
-        """The trial that a cell holds."""
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """The trial that a cell holds.
+
+        Args:
+            settings: What `settings` gave.
+
+        Returns:
+            A trial that has the same numbers.
+        """
         fields = {stored: name for name, stored in _STORED_AS.items()}
-        return cls(**{fields.get(name, name): value for name, value in settings.items()})
+        own = {fields.get(name, name): value for name, value in settings.items()}
+        if own.pop("hidden", None):
+            own["estimator"] = _HIDDEN_PRIOR
+        if side := own.pop("side", None):
+            own["design_size"] = side ** own["dim"]
+        return cls(**own)
+
+    def unsampled(self) -> Self:
+        """The same without the sampler's settings, for a cell that runs no chains on the data."""
+        return replace(self, kernel=None, chains=None, warmup=None, draws=None, effort=None)
 
     @property
-    def sampler(self) -> sampling.Sampler:
-        """How the posterior is sampled."""
-        given = {name: getattr(self, name) for name in SAMPLER}
-        return sampling.Sampler(**{k: v for k, v in given.items() if v is not None})
+    def side(self) -> int:
+        """The points along each axis of a grid of the design's size."""
+        return side_of(self.design_size or default_size(self.width, self.dim), self.dim)
 
     @property
-    def grid_side(self) -> int:
-        """Design points along each axis."""
-        return self.side or designs.grid_side(self.width, self.dim)
+    def points(self) -> int:
+        """The number of design points."""
+        if self.design.is_builtin("distinct"):
+            return self.n
+        free = None if self.design.is_default else self.design_size
+        return int(free or self.side**self.dim)
 
     @property
     def risk_points(self) -> np.ndarray:
         """Where the risk is measured."""
-        return risk_points(self.dim, self.grid_side)
+        return risk_points(self.dim, self.side)
 
-    def unsampled(self) -> "Trial":
-        """The same without the sampler's settings, for a cell that runs no chains on the data."""
-        return replace(self, kernel=None, chains=None, warmup=None, draws=None, effort=None)
-
-    def prior(self) -> Prior:
-        """It depends on the class and the width, never on the drawn target or the data."""
-        rho1 = self.rho1 or default_rho1(self.width, self.dim)
-        if self.rho2:
-            return Prior(rho1, self.rho2)
+    @property
+    def known(self) -> Known:
+        """What an estimator and a prior may use."""
         scale = class_scale(self.target, self.smoothness, self.dim)
-        return Prior(rho1, default_rho2(self.width, scale))
+        return Known(self.n, self.noise, self.dim, self.smoothness, self.width, self.beta, scale)
+
+    @property
+    def sampler(self) -> Sampler:
+        """How a posterior is sampled."""
+        return Sampler(**{k: getattr(self, k) for k in SAMPLER if getattr(self, k) is not None})
+
+    def scales(self) -> Prior:
+        """The prior. It never depends on the drawn target or the data."""
+        prior = self.prior.scales(self.known)
+        return Prior(self.rho1 or prior.rho1, self.rho2 or prior.rho2)
+
+    @property
+    def _member(self) -> int:
+        return self.replicate if self.member is None else self.member
+
+    @property
+    def _training(self) -> tuple[int, int]:
+        return self.steps or TRAINING["steps"], self.restarts or TRAINING["restarts"]
 
     def truth(self, seeds: Seeds) -> Target:
-        """The same function at every n and in every arm."""
-        index = self.replicate if self.member is None else self.member
-        return shared_target(seeds, self.target, self.dim, self.smoothness, index)
+        """Draw the function, which is the same at every n.
 
-    def observe(self, seeds: Seeds, truth: Target) -> Observations:
-        """Fits that differ only in width, prior or estimator see the same noise on one grid."""
+        Args:
+            seeds: The cell's randomness.
+
+        Returns:
+            $f$.
+        """
+        return shared_target(seeds, self.target, self.dim, self.smoothness, self._member)
+
+    def locate(
+        self, seeds: Seeds, rng: np.random.Generator | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Draw the design.
+
+        Args:
+            seeds: The cell's randomness.
+            rng: A generator to use in place of the design's own.
+
+        Returns:
+            Its points in the unit cube, and the number of rows at each.
+        """
+        rng = rng or seeds.shared("design", self.dim, self.n, self._member)
+        return self.design.points(self.points, self.dim, rng), spread_counts(self.n, self.points)
+
+    def observe(self, seeds: Seeds, truth: Target) -> Data:
+        """Draw the data.
+
+        Args:
+            seeds: The cell's randomness.
+            truth: $f$.
+
+        Returns:
+            The rows, grouped by their point. A point without rows has the mean 0.
+        """
         rng = seeds.shared("noise", self.target, self.dim, self.smoothness, self.n, self.replicate)
-        if self.design == "distinct":
-            design = rng.uniform(size=(self.n, self.dim)), np.ones(self.n)
-        else:
-            design = designs.grouped_design(self.n, self.grid_side, self.dim)
-        points, counts = design
-        means = simulate_means(rng, truth(points), counts, self.noise)
-        return Observations(designs.centred(points), counts, means)
+        # Distinct points share their noise with no other design, so they can share its stream.
+        apart = self.design.is_builtin("distinct") and self.member is None
+        points, counts = self.locate(seeds, rng if apart else None)
+        means = truth(points) + self.noise * self.noise_law.means(points, counts, rng)
+        return Data(points, counts, np.where(counts > 0, means, 0.0))
 
-    def fit(self, seeds: Seeds, data: Observations) -> tuple[Posterior, Diagnostics | None]:
-        """The diagnostics are None where the posterior is exact."""
-        model = data, self.width, get_activation(self.activation), self.prior(), self.beta
-        if self.hidden == "prior":
-            return fit_random_features(seeds.rng(), *model), None
-        return fit_gibbs(seeds.rng(), *model, self.sampler)
+    def fit(self, rng: np.random.Generator, data: Data, truth: Target) -> Estimate:
+        """Fit the estimator.
 
-    def cost(self) -> Cost:
-        """Also refuses a fit beyond the limits."""
-        check_count("n", self.n, most=MAX_N)
-        check_count(f"The width at n = {self.n}", self.width, most=sampling.MAX_WIDTH)
-        points = self.n if self.design == "distinct" else self.grid_side**self.dim
-        if points > designs.MAX_POINTS:
-            raise UsageError(
-                f"The design would have {points} points, beyond the limit of "
-                f"{designs.MAX_POINTS}. Use a smaller grid."
+        Args:
+            rng: Its randomness.
+            data: The rows.
+            truth: $f$, which only the linear oracle gets to see.
+
+        Returns:
+            The fitted function.
+        """
+        given = Given(self.activation.function, self.scales(), self.sampler, *self._training, truth)
+        return self.estimator.fit(data, self.known, rng, given)
+
+    def score(self, truth: Target, data: Data, estimate: Estimate) -> Result:
+        r"""Measure $\|\hat f_n - f\|^2$ on the unit cube and on the design.
+
+        Args:
+            truth: $f$.
+            data: The rows.
+            estimate: $\hat f_n$.
+
+        Returns:
+            The columns of a regression cell.
+        """
+        result = estimate.risk(self.risk_points, truth(self.risk_points))
+        points, counts = data.points[data.counts > 0], data.counts[data.counts > 0]
+        errors = estimate.predict(points) - truth(points)
+        result["risk_design"] = rounded(np.average(errors**2, weights=counts))
+        noise = self.noise * deviation(self.noise_law, self.dim)
+        if noise > 0:
+            result["risk_linear"] = rounded(
+                cosine_series(truth, self.dim).linear_risk(self.n, noise)
             )
-        sampler = self.sampler
-        megabytes = sampling.check_size(self.width, points, self.dim + 1, sampler)
-        sweep = sampling.sweep_seconds(self.width, points)
-        length = (sampler.warmup or sampling.DEFAULT_WARMUP) + (
-            sampler.draws or sampling.DEFAULT_DRAWS
-        )
-        seconds = (
-            sampler.chains * length * sampling.sweeps_per_iteration(self.width, points) * sweep
-        )
-        if sampler.draws is None:  # Measured: chains grow once n/β passes about 3e8.
-            seconds = min(seconds * max(1.0, self.n / self.beta / 3e8) ** 0.7, sampler.effort)
-        return Cost(
-            0.02 if self.hidden == "prior" else 0.05 + seconds,
-            megabytes,
-            f"{self.activation} {self.dim} {self.width} {points} {self.hidden}",
-        )
+        result |= estimate.columns | {"converged": estimate.columns.get("converged", True)}
+        return result | (_line(self, truth, data, estimate) if self.keep_line else {})
 
-    def cell(self, labels: Mapping[str, Any], task: Task | None = None, **more: Any) -> Cell:
-        """This fit as a cell. Another `task` gets the fields, and `more`, as its settings."""
-        own = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
-        return Cell(task or TASK, own | more, labels, self.cost())
+    def run(self, seeds: Seeds, truth: Target | None = None) -> Result:
+        """Draw, observe, fit and score.
+
+        Args:
+            seeds: The cell's randomness.
+            truth: A function to use in place of one from the class.
+
+        Returns:
+            The columns of a regression cell.
+        """
+        truth = truth or self.truth(seeds)
+        data = self.observe(seeds, truth)
+        return self.score(truth, data, self.fit(seeds.rng(), data, truth))
+
+    def cell(
+        self, labels: Mapping[str, Any] | None = None, task: Task | None = None, **more: Any
+    ) -> Cell:
+        """This trial as a unit of work.
+
+        Args:
+            labels: Further columns for its row of the table.
+            task: What computes it in place of `run`. It gets `settings` as keywords.
+            more: Further settings for that task.
+
+        Returns:
+            The cell.
+
+        Raises:
+            UsageError: If n, the width, the design or the memory is beyond its limit.
+        """
+        check_count("n", self.n, most=MAX_N)
+        if self.estimator.is_builtin(*NETWORKS):
+            check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
+        steps, restarts = self._training
+        cost = fit_cost(self.estimator, self.known, self.points, self.sampler, steps * restarts)
+        seconds = cost.seconds + self.noise_law.seconds(self.n)
+        cost = replace(cost, seconds=seconds, shape=f"{self.activation.name} {cost.shape}")
+        parts = {name: getattr(self, name).name for name in ("activation", *_UNSTATED)}
+        labels = {**(labels or {}), **parts, "design_size": self.points}
+        return Cell(task or TASK, self.settings() | more, labels, cost)
 
 
-def health(diagnostics: Diagnostics | None) -> Result:
-    """The columns on convergence that every sampled cell has."""
-    if diagnostics is None:
-        return {"converged": True}
-    kept = ("rhat", "rhat_mean", "rhat_potential", "ess_min")
-    figures = dataclasses.asdict(diagnostics)
-    return {
-        **{name: rounded(figures[name], 5) for name in kept},
-        "iterations": diagnostics.iterations,
-        "converged": converged(diagnostics),
-    }
-
-
-def _line(trial: Trial, truth: Target, data: Observations, posterior: Posterior) -> Result:
+def _line(trial: Trial, truth: Target, data: Data, estimate: Estimate) -> Result:
     """Along the first axis, through the middle of the grid. Errors are kept, being so small."""
-    middle = (trial.grid_side // 2 + 0.5) / trial.grid_side
+    middle = (trial.side // 2 + 0.5) / trial.side
     line = np.full((_LINE_POINTS, trial.dim), middle)
     line[:, 0] = np.linspace(0, 1, _LINE_POINTS)
-    points, x = (data.points + 1) / 2, designs.centred(line)
-    seen = np.isclose(points[:, 1:], middle).all(axis=1) & (data.counts > 0)
+    seen = np.flatnonzero(np.isclose(data.points[:, 1:], middle).all(axis=1) & (data.counts > 0))
+    seen = seen[:: 1 + len(seen) // (_LINE_DATA + 1)]
+    spread = estimate.spread(line)
     return {
         "line_target": rounded(truth(line)),
-        "line_error": rounded(posterior.mean(x)[:, 0] - truth(line), 3),
-        "line_std": rounded(posterior.std(x)[:, 0], 3),
-        "data_x": rounded(points[seen, 0], 4),
-        "data_error": rounded((data.means[:, 0] - truth(points))[seen], 3),
+        "line_error": rounded(estimate.predict(line) - truth(line), 3),
+        "line_std": None if spread is None else rounded(spread, 3),
+        "data_x": rounded(data.points[seen, 0], 4),
+        "data_error": rounded((data.means - truth(data.points))[seen], 3),
     }
 
 
-def score(
-    trial: Trial,
-    truth: Target,
-    data: Observations,
-    posterior: Posterior,
-    diagnostics: Diagnostics | None,
-) -> Result:
-    """The risks and the health of a finished fit."""
-    result = risk_of(posterior, trial.risk_points, truth(trial.risk_points))
-    on_design = posterior.mean(data.points)[:, 0] - truth((data.points + 1) / 2)
-    result["risk_design"] = rounded(np.average(on_design**2, weights=data.counts))
-    if isinstance(truth.function, CosineSeries):
-        result["risk_linear"] = rounded(truth.function.linear_risk(trial.n, trial.noise))
-    return (
-        result
-        | health(diagnostics)
-        | (_line(trial, truth, data, posterior) if trial.keep_line else {})
-    )
+def _compute(seeds: Seeds, **settings: Any) -> Result:
+    return Trial.from_settings(settings).run(seeds)
 
 
-def compute(seeds: Seeds, **settings: Any) -> Result:
-    """One cell."""
-    trial = Trial.from_settings(settings)
-    truth = trial.truth(seeds)
-    data = trial.observe(seeds, truth)
-    return score(trial, truth, data, *trial.fit(seeds, data))
-
-
-TASK = Task("regression", 1, compute, verify={"risk": "risk_error", "risk_linear": 1e-5})
+TASK = Task("regression", 1, _compute, verify={"risk": "risk_error", "risk_linear": 1e-5})

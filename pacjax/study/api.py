@@ -1,20 +1,29 @@
 """Run experiments and open their results, for Python and for the command line."""
 
 import os
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pacjax.errors import UsageError
+import pandas as pd
+
+from pacjax.errors import Notice, UsageError, unknown_name
 from pacjax.study import records
-from pacjax.study.catalogue import Experiment, find
+from pacjax.study.catalogue import Experiment, find, shared_settings
 from pacjax.study.overview import write_overview
-from pacjax.study.plans import Plan, make_plans
+from pacjax.study.plans import Plan, Work, make_plans, prepare
 from pacjax.study.redrawing import redraw
 from pacjax.study.results import Results, analyse
+from pacjax.study.settings import Settings
 from pacjax.sweep import files
+from pacjax.sweep.cells import Cell
 from pacjax.sweep.running import fill_store, open_workers
 
+if TYPE_CHECKING:
+    from pacjax.simulation.planning import CurveSettings
+
+CURVE_FILES = ("classes.toml", "estimators.toml", "parts.toml", "sizes.toml", "sampler.toml")
 PathLike = str | os.PathLike[str]
 
 
@@ -24,21 +33,26 @@ def _one(name: str) -> Experiment:
     return find([name])[0]
 
 
-def fill(plans: Sequence[Plan], jobs: int | None, scheduler: str | None) -> Iterator[Experiment]:
-    """Check every plan. Then compute what each lacks, record the call, and yield its experiment."""
+def _compute(works: Sequence[Work], jobs: int | None, scheduler: str | None) -> Iterator[int]:
+    """Check all the work. Then do each in turn, and yield how many cells it computed."""
     with open_workers(jobs, scheduler) as workers:
-        for plan in plans:
-            records.check_format(plan.store.folder.parent)
+        for work in works:
+            records.check_format(work.store.folder.parent)
             if not scheduler:
-                plan.check_memory(workers.jobs)
-        for plan in plans:
-            files.check_writable(plan.store.folder)
-        for plan in plans:
-            plan.save_fingerprints()
-            computed = fill_store(plan.experiment.name, plan.cells, plan.store, workers)
-            with records.locked(plan.store.root, plan.experiment.name):
-                records.write_record(plan, computed)
-            yield plan.experiment
+                work.check_memory(workers.jobs)
+        for work in works:
+            files.check_writable(work.store.folder)
+        for work in works:
+            work.versions.save()
+            yield fill_store(work.name, work.cells, work.store, workers)
+
+
+def fill(plans: Sequence[Plan], jobs: int | None, scheduler: str | None) -> Iterator[Experiment]:
+    """Compute what each plan lacks, record the call, and yield its experiment."""
+    for computed, plan in zip(_compute(plans, jobs, scheduler), plans, strict=True):
+        with records.locked(plan.store.root, plan.name):
+            records.write_record(plan, computed)
+        yield plan.experiment
 
 
 def run(
@@ -50,11 +64,27 @@ def run(
     jobs: int | None = None,
     scheduler: str | None = None,
     config: PathLike | None = None,
-    **settings: Any,
+    settings: Any,
 ) -> Results:
-    """Run an experiment as `pacjax run` does. Further keywords override its settings.
+    """Run an experiment as `pacjax run` does: compute its missing cells, and write its files.
 
-    `profile` is "quick" and `seed` is 0, unless `config` gives them. `target` may be a function.
+    Args:
+        name: The experiment, such as "rate".
+        profile: "smoke", "quick" or "full"; by default "quick", unless `config` gives it.
+        seed: By default 0, unless `config` gives it.
+        out: The output folder.
+        jobs: The number of local workers; by default one a core.
+        scheduler: The address of a Dask scheduler, to use in place of local workers.
+        config: A TOML file of settings.
+        settings: Values that replace the profile's and the file's. A part may be a built-in
+            name, `FILE.py:NAME`, `module:NAME`, your own object, or a list of those.
+
+    Returns:
+        The cells, claims, tables and figures.
+
+    Raises:
+        UsageError: If a setting or a part is faulty. Nothing has been sampled by then.
+        StoreError: If the folder cannot be read or written.
     """
     file = None if config is None else Path(config)
     plans = make_plans([_one(name)], profile, seed, settings, file, Path(out))
@@ -65,5 +95,78 @@ def run(
 
 
 def load(name: str, out: PathLike = "results") -> Results:
-    """Open stored results, the published ones by default. Nothing is sampled or written."""
+    """Open stored results. Nothing is sampled or written.
+
+    Args:
+        name: The experiment.
+        out: The output folder; by default that of the published results.
+
+    Returns:
+        What its latest call in that folder found.
+
+    Raises:
+        UsageError: If there is no finished run there.
+        StoreError: If its files are damaged, or of a later release.
+    """
     return analyse(_one(name), Path(out))
+
+
+def plan_curves(settings: Any) -> "CurveSettings":
+    """Lay out rate curves for a study of your own: one for each combination of the lists.
+
+    Args:
+        settings: Those that the rate experiments share, such as `estimator`, `target`, `dim`,
+            `smoothness`, `width` and `replicates`, as `run` takes them.
+
+    Returns:
+        The curves, whose `cells()` are ready for `measure`.
+
+    Raises:
+        UsageError: If a setting is unknown or has a bad value.
+    """
+    from pacjax.simulation.planning import CurveSettings
+
+    declared = shared_settings(*CURVE_FILES)
+    for name in settings:
+        if name not in declared:
+            raise unknown_name("setting", name, declared)
+    values = {
+        name: setting.parse(settings.get(name, setting.default))
+        for name, setting in declared.items()
+    }
+    return CurveSettings.of(Settings(**values))
+
+
+def measure(
+    cells: Iterable[Cell],
+    name: str = "study",
+    *,
+    seed: int = 0,
+    out: PathLike = "runs",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Compute cells of your own choosing. Those that any run stored under `out` are reused.
+
+    Args:
+        cells: From `plan_curves(...).cells()`, from `Trial.cell`, or of your own `Task`.
+        name: The folder under `out` that stores them.
+        seed: The seed of the whole study.
+        out: The output folder.
+        jobs: The number of local workers; by default one a core.
+        scheduler: The address of a Dask scheduler, to use in place of local workers.
+
+    Returns:
+        One row a cell, with the columns of `cells.csv`. A cell that failed has its reason under
+        `error`, and is warned of.
+
+    Raises:
+        UsageError: If a part is faulty, or a cell is beyond a limit.
+        StoreError: If the folder cannot be read or written.
+    """
+    work = prepare(name, cells, seed, Path(out))
+    list(_compute([work], jobs, scheduler))
+    table = records.tabulate(name, work.store, records.group_cells(work.cells))
+    for reason, count in table.loc[table["error"] != "", "error"].value_counts().head(5).items():
+        warnings.warn(f"{count} cell(s) failed: {reason}", Notice, stacklevel=2)
+    return table

@@ -60,18 +60,24 @@ class Experiment:
         return {name: self.settings[name].parse(value) for name, value in values.items()}
 
 
+def shared_settings(*files: str, beside: Path = SHARED) -> dict[str, Setting]:
+    """The settings that these files declare. Those not found `beside` are the library's."""
+    paths = [beside / file if (beside / file).exists() else SHARED / file for file in files]
+    tables = [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
+    return {name: Setting(name, **entry) for table in tables for name, entry in table.items()}
+
+
 def _read(path: Path, package: str, stem: str) -> Experiment:
     try:
         entries = tomllib.loads(path.read_text(encoding="utf-8"))
-        declared: dict[str, Any] = {}
-        for shared in entries.pop("include", []):
-            file = path.parent / shared if (path.parent / shared).exists() else SHARED / shared
-            declared |= tomllib.loads(file.read_text(encoding="utf-8"))
-        declared |= entries.pop("settings", {})
+        declared = shared_settings(*entries.pop("include", []), beside=path.parent)
+        declared |= {
+            name: Setting(name, **entry) for name, entry in entries.pop("settings", {}).items()
+        }
         return Experiment(
             name=stem.replace("_", "-"),
             module_name=f"{package}.{stem}",
-            settings={name: Setting(name, **entry) for name, entry in declared.items()},
+            settings=declared,
             profiles=entries.pop("profiles", {}),
             **entries,
         )

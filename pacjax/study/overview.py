@@ -9,8 +9,10 @@ from typing import Any
 import pandas as pd
 
 from pacjax.errors import Notice, StoreError, UsageError
+from pacjax.plugins.catalogue import KINDS
 from pacjax.report.page import Section, render_report
 from pacjax.report.scoreboard import scoreboard
+from pacjax.simulation.cases import users_parts
 from pacjax.study import records
 from pacjax.study.catalogue import Experiment, experiments
 from pacjax.sweep import files
@@ -51,21 +53,44 @@ def _command(run: dict[str, Any]) -> str:
     return " ".join(shlex.join(words).split())
 
 
+def _parts(
+    experiment: Experiment, cells: pd.DataFrame, claims: pd.DataFrame
+) -> list[tuple[str, str]]:
+    """The parts in the cells. An experiment's own prose names none, so it holds for any run."""
+    yours, found = users_parts(cells), []
+    for kind in (
+        s.name for s in experiment.settings.values() if s.name == s.type and s.name in cells
+    ):
+        for name in cells[kind].dropna().unique():
+            heading = f"{KINDS[kind].noun.capitalize()} {name}"
+            if (kind, name) in yours:
+                found.append((heading, "Your own."))
+            elif name in KINDS[kind].builtins:
+                found.append((heading, KINDS[kind].builtins[name].description))
+    notes = claims.loc[claims["role"] == "statement", "note"].dropna().astype(str)
+    gaps = notes.str.extract(r"(Outside [A-Z]\w+ [\d.]+): (.*?)\.(?: [A-Z]|$)").dropna()
+    return found + [
+        (where, f"{gap[0].upper()}{gap[1:]}.") for where, gap in gaps.drop_duplicates().values
+    ]
+
+
 def _section(experiment: Experiment, out: Path) -> Section:
     name, captions = experiment.name, experiment.figures or {}
     run, outputs = records.read_run(out, name), records.read_outputs(out / name)
     drawn = [Path(file).stem for file in outputs if file.endswith(".png")]
     ordered = [figure for figure in dict.fromkeys([*captions, *drawn]) if figure in drawn]
+    claims, cells = read_table(out, name, "claims", "note"), read_table(out, name, "cells", "error")
     return Section(
         name,
         experiment.title,
         experiment.statement,
         experiment.method,
         {figure: captions.get(figure, "") for figure in ordered},
-        read_table(out, name, "claims", "note").assign(experiment=name),
+        claims.assign(experiment=name),
         [file for file in outputs if file.endswith((".csv", ".tex"))],
-        _health(read_table(out, name, "cells", "error")),
+        _health(cells),
         _command(run),
+        _parts(experiment, cells, claims),
     )
 
 

@@ -14,7 +14,7 @@ import psutil
 from pacjax.errors import StoreError, UsageError
 from pacjax.study.plans import Plan
 from pacjax.sweep import files
-from pacjax.sweep.cells import plain
+from pacjax.sweep.cells import Cell, plain
 from pacjax.sweep.store import Store
 
 OUTPUTS = "store/outputs.txt"
@@ -67,6 +67,17 @@ def check_format(folder: Path) -> None:
     _read(folder / "store" / "latest.json")
 
 
+def group_cells(cells: list[Cell]) -> list[dict[str, Any]]:
+    """The ids of the cells, in runs that share a task and labels."""
+    groups: list[dict[str, Any]] = []
+    for cell in cells:
+        head = {"task": cell.task.name, "labels": plain(cell.labels)}
+        if not groups or not head.items() <= groups[-1].items():
+            groups.append({**head, "ids": []})
+        groups[-1]["ids"].append(cell.id)
+    return groups
+
+
 def write_record(plan: Plan, computed: int) -> None:
     """A call that repeats the last one and computed nothing changes no file."""
     blocks = [plain(vars(block)) for block in plan.blocks]
@@ -86,13 +97,9 @@ def write_record(plan: Plan, computed: int) -> None:
     }
     if not computed and (before := _read(path)):
         environment = {key: before.get(key, value) for key, value in environment.items()}
-    groups: list[dict[str, Any]] = []
-    for cell in plan.cells:
-        head = {"task": cell.task.name, "labels": plain(cell.labels)}
-        if not groups or not head.items() <= groups[-1].items():
-            groups.append({**head, "ids": []})
-        groups[-1]["ids"].append(cell.id)
-    lines = ",\n".join(json.dumps(group, separators=(",", ":")) for group in groups)
+    lines = ",\n".join(
+        json.dumps(group, separators=(",", ":")) for group in group_cells(plan.cells)
+    )
     latest = f'{{"format":{files.FORMAT},"groups":[\n{lines}\n]}}\n'
     files.write_file(plan.store.folder / "latest.json", latest)
     files.write_file(path, json.dumps({**call, **environment}, indent=1) + "\n")
@@ -121,7 +128,11 @@ def read_run(out: Path, name: str) -> dict[str, Any]:
 def read_cells(out: Path, name: str) -> pd.DataFrame:
     """One row a cell of the latest call: labels, settings, results. Needs no experiment code."""
     store = Store(out, name)
-    groups = _required(store.folder / "latest.json", "groups", name)["groups"]
+    return tabulate(name, store, _required(store.folder / "latest.json", "groups", name)["groups"])
+
+
+def tabulate(name: str, store: Store, groups: list[dict[str, Any]]) -> pd.DataFrame:
+    """One row for each cell of `group_cells`, from the store."""
     stored = {task: store.read(task) for task in {group["task"] for group in groups}}
     wanted = [(group, key) for group in groups for key in group["ids"]]
     if absent := sum(key not in stored[group["task"]] for group, key in wanted):

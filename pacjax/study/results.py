@@ -21,7 +21,17 @@ from pacjax.sweep import files
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """What one call of an experiment found. `run` is the content of run.json."""
+    """What one call of an experiment found.
+
+    Attributes:
+        name: The experiment.
+        folder: Where its files are.
+        run: The content of run.json.
+        cells: One row a cell: its labels, settings and results.
+        claims: One row a claim.
+        tables: The experiment's other tables, by name.
+        figures: Its Matplotlib figures, by name.
+    """
 
     name: str
     folder: Path
@@ -60,7 +70,15 @@ def _findings(experiment: Experiment, cells: pd.DataFrame, settings: Settings) -
 
 
 def analyse(experiment: Experiment, out: Path) -> Results:
-    """Read the latest call's cells, judge the claims and draw the figures. Writes nothing."""
+    """Judge the latest call's cells and draw its figures. Nothing is written.
+
+    Args:
+        experiment: Whose `report` is called.
+        out: The output folder.
+
+    Returns:
+        What the call found.
+    """
     run, cells = records.read_run(out, experiment.name), records.read_cells(out, experiment.name)
     defaults = {name: setting.default for name, setting in experiment.settings.items()}
     with style.paper_style():
@@ -76,7 +94,11 @@ def analyse(experiment: Experiment, out: Path) -> Results:
 
 
 def save(results: Results) -> None:
-    """Write the tables and figures, and remove those that only an earlier call made."""
+    """Write the tables and figures, and remove those that only an earlier call made.
+
+    Args:
+        results: From `analyse`.
+    """
     contents: dict[str, str | bytes] = {}
     for name, table in {"cells": results.cells, "claims": results.claims, **results.tables}.items():
         contents[f"{name}.csv"] = tables.csv(table)

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import pkgutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -9,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
+from pacjax.plugins.catalogue import KINDS, YOUR_OWN
 
 Settings = SimpleNamespace
 
@@ -32,7 +34,8 @@ def _number(name: str, value: Any) -> int | float:
 class Setting:
     """One entry under [settings] in an experiment's TOML file.
 
-    `type` is "int", "float", "text" or "target". Numbers must be positive unless `least` is given.
+    `type` is "int", "float", "text" or a kind of part, such as "target". Numbers must be positive
+    unless `least` is given. `choices` restricts text, or the built-in parts.
     With `many` the value is a list. Without a default it is None, and the experiment decides.
     """
 
@@ -49,28 +52,37 @@ class Setting:
         """Read a value from the command line, a TOML file or Python."""
         if value is None:
             return None
+        items: list[Any]
         if isinstance(value, str):
             items = [item.strip() for item in value.split(",")]
         else:
             several = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
-            items = list(value) if several and not isinstance(value, dict) else [value]
+            single = isinstance(value, dict) or hasattr(value, "fit")  # A forest is iterable.
+            items = list(value) if several and not single else [value]
+        items = list({item if isinstance(item, str) else id(item): item for item in items}.values())
         items = [self._one(item) for item in items if not (isinstance(item, str) and not item)]
         if not items:
             raise UsageError(f"{self.name} has no value. Write {self.name}=VALUE.")
         if self.many:
-            return [item for i, item in enumerate(items) if item not in items[:i]]
+            items = [item for i, item in enumerate(items) if item not in items[:i]]
+            if self.type in KINDS and len({part.name for part in items}) < len(items):
+                names = [part.name for part in items]
+                raise UsageError(f"Two parts in {self.name}={names} share a name. Rename one.")
+            return items
         if len(items) > 1:
             raise UsageError(f"{self.name} takes one value, but got {value!r}. Run one at a time.")
         return items[0]
 
     def _one(self, value: Any) -> Any:
-        if self.type == "target":
-            from pacjax.targets.classes import get_target
-
-            return get_target(value)
+        named = self.type == "text" or (
+            self.type in KINDS and isinstance(value, str) and ":" not in value
+        )
+        if named and self.choices is not None and value not in self.choices:
+            error = unknown_name(self.name, value, self.choices)
+            raise error if self.type == "text" else UsageError(f"{error} {YOUR_OWN}")
+        if self.type in KINDS:
+            return pkgutil.resolve_name(KINDS[self.type].part).get(value)
         if self.type == "text":
-            if self.choices is not None and value not in self.choices:
-                raise unknown_name(self.name, value, self.choices)
             return str(value)
         number = _number(self.name, value)
         if self.type == "int":

@@ -16,7 +16,7 @@ from pacjax.sweep.cells import Cell
 from pacjax.sweep.running import Workers
 from pacjax.sweep.store import Record
 
-SAMPLE = 3  # Cells of each task.
+SAMPLE = 3  # Cells of each task and estimator.
 STANDARD_ERRORS = 6.0  # Wide, because each error is itself estimated from a few batches.
 _ROUNDING = 1e-12
 
@@ -38,7 +38,7 @@ def _cheap_sample(cells: list[Cell], stored: dict[str, Record]) -> list[Cell]:
 def differences(cell: Cell, old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     """The results that differ by more than the task allows."""
     for name, allowed in cell.task.verify.items():
-        if name not in old and name not in new:
+        if name not in old:  # A task may gain a result.
             continue
         before, after = (np.asarray(each.get(name, np.nan), dtype=float) for each in (old, new))
         if isinstance(allowed, str):
@@ -58,11 +58,10 @@ def verify(experiment: Experiment, out: Path, workers: Workers) -> tuple[int, li
     stored = {key: r for task in tasks for key, r in plan.store.read(task).items() if "result" in r}
     if absent := sum(cell.id not in stored for cell in plan.cells):
         return 0, [f"{absent} cells that the code now asks for are not stored; run it again"]
-    sample = [
-        cell
-        for task in sorted(tasks)
-        for cell in _cheap_sample([c for c in plan.cells if c.task.name == task], stored)
-    ]
+    kinds = defaultdict(list)
+    for cell in plan.cells:
+        kinds[cell.task.name, cell.labels.get("estimator")].append(cell)
+    sample = [cell for cells in kinds.values() for cell in _cheap_sample(cells, stored)]
     problems = []
     for cell, outcome in workers.compute(sample):
         if "error" in outcome:

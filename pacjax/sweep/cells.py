@@ -86,6 +86,20 @@ class Seeds:
     seed: int
     cell: bytes
 
+    @classmethod
+    def of(cls, seed: int, task: str, settings: Mapping[str, Any]) -> "Seeds":
+        """The randomness of a cell.
+
+        Args:
+            seed: The run's seed.
+            task: The name of the cell's task.
+            settings: The cell's settings.
+
+        Returns:
+            The seeds that the task's function gets.
+        """
+        return cls(seed, _digest(task, settings))
+
     def rng(self, stream: str = "") -> np.random.Generator:
         """A generator that no other cell, and no other stream of this cell, shares.
 
@@ -178,5 +192,5 @@ class Cell:
 
     def compute(self) -> Result:
         """Run the task here and now, and return its result without storing it."""
-        seeds = Seeds(self.seed, _digest(self.task.name, self.settings))
+        seeds = Seeds.of(self.seed, self.task.name, self.settings)
         return self.task.function(seeds, **self.settings)

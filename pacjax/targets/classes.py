@@ -1,60 +1,79 @@
-"""A target class, and how one is found: built in by name, or a user's own function."""
+"""A target class: how functions are drawn from it, and how it is measured as a whole."""
 
-import importlib
+import functools
 import math
 import numbers
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any, ClassVar
 
-from pacjax.errors import UsageError, one_line, unknown_name
-from pacjax.targets.catalogue import BUILTINS
-from pacjax.targets.user import Draw, freeze, load
+import numpy as np
+from jaxtyping import Float
+
+from pacjax.plugins.part import SURVEY_SEED, Part
+
+_SURVEY_DRAWS = 16
+_SURVEY_POINTS = 256
 
 
 @dataclass(frozen=True)
-class TargetClass:
-    """A named function `draw(smoothness, dim, rng)` that returns a function on the unit cube.
+class Target:
+    """One function on the unit cube, from the class `origin`. Its values are checked."""
 
-    `revision` is None for a user's class, which is known by its values instead.
-    """
+    origin: Part
+    function: Callable[[Any], Any]
 
-    name: str
-    draw: Draw
-    revision: int | None = None
+    def __call__(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, " points"]:
+        return self.origin.evaluate(self.function, x)
+
+
+class TargetClass(Part):
+    """A function `(smoothness, dim, rng)` that returns a function on the unit cube."""
+
+    KIND = "target"
+    SITUATION: ClassVar = {"smoothness": 1.0, "dim": 1}
+    KNOWN_BY_CODE = False  # Its survey is of many draws.
+
+    def draw(self, smoothness: float, dim: int, rng: np.random.Generator) -> Target:
+        """Draw one function of the class."""
+        with self.guard():
+            return Target(self, self.function(smoothness, dim, rng))
 
     def declared_exponent(self, smoothness: float, dim: int) -> float | None:
         """The function's attribute `exponent`, a number or a function of (smoothness, dim)."""
-        declared = getattr(self.draw, "exponent", None)
+        with self.guard():
+            declared = getattr(self.function, "exponent", None)
+            value = declared(smoothness, dim) if callable(declared) else declared
         if declared is None:
             return None
-        try:
-            value = declared(smoothness, dim) if callable(declared) else declared
-        except Exception as error:
-            message = f"The exponent of target class {self.name!r} raised {one_line(error)}"
-            raise UsageError(message) from error
         if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-            raise UsageError(
-                f"Target class {self.name!r} declares the exponent {value!r}. "
+            raise self.refusal(
+                f"declares the exponent {value!r}. "
                 "Give the positive number e for which the risk falls as n^-e."
             )
         return float(value)
 
+    def survey(self, smoothness: float, dim: int) -> np.ndarray:  # type: ignore[override]
+        """The values of a fixed set of draws, each at a fixed set of points."""
+        rng = np.random.default_rng(SURVEY_SEED)
+        strata = np.stack([rng.permutation(_SURVEY_POINTS) for _ in range(dim)], axis=1)
+        rows = []
+        for own in rng.spawn(_SURVEY_DRAWS):
+            points = (strata + rng.uniform(size=strata.shape)) / _SURVEY_POINTS
+            rows.append(self.draw(smoothness, dim, own)(points))
+        return np.concatenate(rows)
 
-def get_target(target: "str | Draw | TargetClass") -> TargetClass:
-    """Resolve a built-in name, `FILE.py:NAME`, `module:NAME`, or a function."""
-    if isinstance(target, TargetClass):
-        return target
-    if callable(target):
-        name = getattr(target, "__name__", type(target).__name__)
-        return TargetClass(name, freeze(name, target))
-    if isinstance(target, str) and ":" in target:
-        source, _, attribute = target.rpartition(":")
-        # Named without its folder, so that moving the file changes neither seeds nor results.
-        short = Path(source).name if source.endswith(".py") else source
-        return TargetClass(f"{short}:{attribute}", freeze(target, load(target)))
-    if not isinstance(target, str) or target not in BUILTINS:
-        error = unknown_name("target class", target, BUILTINS)
-        raise UsageError(f"{error} For your own, write FILE.py:NAME or module:NAME.")
-    module, _, attribute = BUILTINS[target].location.partition(":")
-    draw = getattr(importlib.import_module(module), attribute)
-    return TargetClass(target, draw, BUILTINS[target].revision)
+
+get_target = TargetClass.get
+
+
+@functools.lru_cache(maxsize=256)
+def class_scale(target: TargetClass, smoothness: float, dim: int) -> float:
+    """The root mean square of the class, from draws that no experiment uses."""
+    scale = float(np.sqrt(np.mean(target.survey(smoothness, dim) ** 2)))
+    if not 0 < scale < np.inf:
+        raise target.refusal(
+            f"has root mean square {scale}, so it gives the prior no scale. "
+            "Use a class that is not identically zero."
+        )
+    return float(f"{scale:.6g}")  # Rounded, so that every machine builds the same prior.

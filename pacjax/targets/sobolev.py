@@ -18,7 +18,16 @@ _FREQUENCIES = {1: 2048, 2: 96, 3: 32, 4: 14, 5: 8, 6: 6}  # Along each axis.
 _CHUNK = 2048
 
 
-def _basis(x: np.ndarray, count: int) -> np.ndarray:
+def cosines(x: np.ndarray, count: int) -> np.ndarray:
+    """The basis in one covariate.
+
+    Args:
+        x: Points of [0, 1].
+        count: The number of frequencies.
+
+    Returns:
+        $c_k(x)$ for $k$ below `count`, one row a point.
+    """
     k = np.arange(count)
     return np.where(k > 0, np.sqrt(2), 1.0) * np.cos(np.pi * np.outer(x, k))
 
@@ -65,9 +74,9 @@ class CosineSeries:
         shape = self.coefficients.shape
         if len(shape) == 1:
             return _long_series(self.coefficients, x[:, 0])
-        values = np.tensordot(_basis(x[:, 0], shape[0]), self.coefficients, axes=1)
+        values = np.tensordot(cosines(x[:, 0], shape[0]), self.coefficients, axes=1)
         for axis in range(1, len(shape)):
-            values = np.einsum("pk...,pk->p...", values, _basis(x[:, axis], shape[axis]))
+            values = np.einsum("pk...,pk->p...", values, cosines(x[:, axis], shape[axis]))
         return values
 
     def sobolev_norm(self, smoothness: float) -> float:

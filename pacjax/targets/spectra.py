@@ -1,4 +1,4 @@
-"""Norms of a cosine series from its values alone, as a check on the way it was built."""
+"""The cosine series of any function on the unit cube, measured from its values."""
 
 from collections.abc import Callable
 
@@ -6,10 +6,28 @@ import numpy as np
 from scipy.fft import dctn
 
 from pacjax.model.observations import midpoint_grid
-from pacjax.targets.sobolev import edge_sizes
+from pacjax.targets.classes import Target
+from pacjax.targets.sobolev import CosineSeries, edge_sizes
 
 NORM_TOLERANCE = 1e-3
+_SIDES = {1: 8192, 2: 192, 3: 32, 4: 14, 5: 8, 6: 6}
 _ROUNDING = 16 * np.finfo(float).eps  # Of a function's values, relative to the largest.
+
+
+def cosine_coefficients(
+    function: Callable[[np.ndarray], np.ndarray], side: int, dim: int
+) -> np.ndarray:
+    """From the values on a midpoint grid, onto whose frequencies the higher ones fold."""
+    points = midpoint_grid(side, dim)
+    values = np.concatenate([function(x) for x in np.split(points, range(4096, len(points), 4096))])
+    return np.asarray(dctn(values.reshape((side,) * dim), norm="ortho") / np.sqrt(len(points)))
+
+
+def cosine_series(target: Target, dim: int) -> CosineSeries:
+    """The function's own series if it is one, and otherwise a long measured one."""
+    if isinstance(target.function, CosineSeries):
+        return target.function
+    return CosineSeries(cosine_coefficients(target, _SIDES[dim], dim))
 
 
 def measure_norm(

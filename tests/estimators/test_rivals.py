@@ -7,11 +7,13 @@ from scipy import optimize
 
 from pacjax.errors import UsageError
 from pacjax.estimators.erm import fit_erm
+from pacjax.estimators.gaussian_process import fit_gaussian_process
+from pacjax.estimators.linear import fit_linear
 from pacjax.model.activations import get_activation
 from pacjax.model.network import Prior
 from pacjax.model.observations import Observations, midpoint_grid
 from pacjax.targets.sobolev import CosineSeries
-from pacjax_experiments.baselines import rivals
+from pacjax_experiments.baselines.tasks import timed
 
 TANH = get_activation("tanh")
 PRIOR = Prior(2.0, 0.5)
@@ -56,12 +58,10 @@ def test_erm_refuses_bad_arguments(bad):
 def test_the_linear_oracle_shrinks_each_coefficient_ideally(dim, side):
     true, seen = 0.1 * np.random.default_rng(4).standard_normal((2, *[side] * dim))
     grid, noise = midpoint_grid(side, dim), 2.0
-    data = Observations(2 * grid - 1, np.full(len(grid), 7.0), CosineSeries(seen)(grid)[:, None])
-    fitted = rivals.linear_oracle(data, CosineSeries(true)(grid), noise)
+    data = Observations(grid, np.full(len(grid), 7.0), CosineSeries(seen)(grid)[:, None])
+    fitted = fit_linear(data, np.abs(true), noise)
     factors = true**2 / (true**2 + noise**2 / data.counts.sum())
     np.testing.assert_allclose(fitted.coefficients, factors * seen, atol=1e-12)
-    frozen = rivals.linear_oracle(data, CosineSeries(true)(grid), noise, highest=1)
-    assert np.count_nonzero(frozen.coefficients) == dim + 1
 
 
 def test_the_gaussian_process_on_groups_is_the_one_on_the_rows():
@@ -69,8 +69,8 @@ def test_the_gaussian_process_on_groups_is_the_one_on_the_rows():
     x = np.repeat(X, counts, axis=0)
     y = np.repeat(TEACHER, counts, axis=0) + 0.1 * np.random.default_rng(5).standard_normal(x.shape)
     means = np.array([[y[x == point].sum()] for point in X[:, 0]]) / np.maximum(counts, 1)[:, None]
-    grouped = rivals.gaussian_process(Observations(X, 1.0 * counts, means), 0.1, 1.0, 0.7)
-    rows = rivals.gaussian_process(Observations(x, np.ones(len(x)), y), 0.1, 1.0, 0.7)
+    grouped = fit_gaussian_process(Observations(X, 1.0 * counts, means), 0.1, 1.0, 0.7)
+    rows = fit_gaussian_process(Observations(x, np.ones(len(x)), y), 0.1, 1.0, 0.7)
     np.testing.assert_allclose(grouped(X), rows(X), atol=1e-4)
     assert np.mean((grouped(X) - TEACHER[:, 0]) ** 2) < 0.1**2
 
@@ -82,7 +82,7 @@ def test_a_fit_that_compiles_is_timed_on_its_second_run():
         calls.append(None)
         return float(fresh(2.0))
 
-    assert rivals.timed(fit)[0] == 7.0
+    assert timed(fit)[0] == 7.0
     assert len(calls) == 2
-    rivals.timed(fit)
+    timed(fit)
     assert len(calls) == 3

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from scipy import optimize
 
+from pacjax.arrays import padded
 from pacjax.evidence.intervals import mean_interval
 from pacjax.simulation.risk import risk_points
-from pacjax.targets.sobolev import sobolev
+from pacjax.targets.sobolev import CosineSeries, sobolev
 from pacjax_experiments.misspecified.excess import excess, excess_over_twin
-from pacjax_experiments.misspecified.targets import distance_to_ball, off_the_ball
+from pacjax_experiments.misspecified.targets import distance_to_ball, term_off_the_ball
 
 
 def test_the_distance_agrees_with_a_general_solver():
@@ -33,10 +34,16 @@ def test_the_distance_along_one_axis_and_from_inside():
 )
 def test_a_target_is_at_its_distance_and_the_risk_grid_sees_it(r, dim, frequency, distance):
     edge = sobolev(r, dim, np.random.default_rng(0))
-    target, x = off_the_ball(edge, r, frequency, distance), risk_points(dim, 24)
-    assert distance_to_ball(target.coefficients, r) == pytest.approx(distance, rel=1e-8)
-    moved = np.linalg.norm(target.coefficients - edge.coefficients)
-    assert np.sqrt(np.mean((target(x) - edge(x)) ** 2)) == pytest.approx(moved)
+    term, x = term_off_the_ball(edge, r, frequency, distance), risk_points(dim, 24)
+    added = padded(term.coefficients, *edge.coefficients.shape)
+    assert distance_to_ball(edge.coefficients + added, r) == pytest.approx(distance, rel=1e-8)
+    assert np.sqrt(np.mean(term(x) ** 2)) == pytest.approx(np.linalg.norm(added))
+
+
+def test_a_series_outside_the_unit_ball_is_taken_off_its_own():
+    """Along one axis the ball of radius 5 ends at 5/(2π)."""
+    term = term_off_the_ball(CosineSeries(np.array([0, 0, 5 / (2 * np.pi)])), 1.0, 2, 0.25)
+    np.testing.assert_allclose(term.coefficients, [0, 0, 0.25])
 
 
 def cells(arm, risks, distance):

@@ -11,7 +11,7 @@ from jaxtyping import TypeCheckError
 from pacjax.model import ensemble
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.network import Prior, network
-from pacjax.model.observations import group_rows, simulate_means, spread_counts
+from pacjax.model.observations import group_rows, spread_counts
 from pacjax.targets.sobolev import CosineSeries, edge_sizes, sobolev
 from pacjax.theory.rates import round_width, size_for_width, sobolev_exponent, sobolev_width
 
@@ -69,12 +69,6 @@ def test_rows_are_grouped_by_weight():
     x, y = np.array([[1.0], [0.0], [1.0], [2.0]]), np.array([[1.0], [5.0], [4.0], [9.0]])
     data = group_rows(x, y, np.array([1.0, 1.0, 2.0, 0.0]))
     assert [field.ravel().tolist() for field in data] == [[0, 1], [1, 3], [5, 3]]
-
-
-def test_simulated_means_have_the_variance_of_the_rows_means():
-    """The sample variance of 40000 values is off by 3% with probability 2e-5."""
-    means = simulate_means(np.random.default_rng(0), np.ones(40_000), np.full(40_000, 25.0), 2.0)
-    assert means.var() == pytest.approx(4 / 25, rel=0.03)
 
 
 @pytest.mark.parametrize("shape", [(150,), (5, 4), (3, 4, 2)])

@@ -12,14 +12,17 @@ from pacjax.sampling.annealing import bracket_network
 ALARM = 1e-4
 
 
-def test_hurried_annealing_errs_on_the_promised_sides():
+def test_the_upper_end_holds_however_hurried_and_both_do_given_time():
     """Identity units on one point: given the hidden weight z, the value is normal."""
     z = np.linspace(-9, 9, 20_001)
     inflation = 1 + 2 * 400 * 0.3**2 * z**2
     exact = -np.log(special.softmax(-(z**2) / 2) @ (np.exp(-400 * 4 / inflation) / inflation**0.5))
     model = 1, get_activation("identity"), Prior(1.0, 0.3)
-    found = bracket_network(np.random.default_rng(1), [[1.0]], [400.0], [2.0], *model, 512, 4)
-    assert found.lower + 4 * found.lower_error < exact < found.upper - 4 * found.upper_error
+    rng, data = np.random.default_rng(1), ([[1.0]], [400.0], [2.0])
+    hurried = bracket_network(rng, *data, *model, 512, 4)
+    assert exact < hurried.upper - 4 * hurried.upper_error
+    low, high = bracket_network(rng, *data, *model, 32, 1000).ends(ALARM)
+    assert low < exact < high < low + 0.25 * exact
 
 
 def test_a_network_against_a_grid_over_all_its_weights():

@@ -8,17 +8,18 @@ from scipy.interpolate import BSpline
 
 from pacjax.errors import UsageError
 from pacjax.model.observations import midpoint_grid
+from pacjax.plugins.catalogue import KINDS
 from pacjax.targets.barron import BarronSeries
 from pacjax.targets.bumps import bump_series
-from pacjax.targets.catalogue import BUILTINS
-from pacjax.targets.classes import get_target
-from pacjax.targets.drawing import Target, draw_target
+from pacjax.targets.classes import Target, get_target
 from pacjax.targets.sobolev import CosineSeries
 from pacjax_experiments.targets.checks import CHECKS, Probe
 
+BUILTINS = KINDS["target"].builtins
+
 
 def draw(name, smoothness, dim, seed=0):
-    return draw_target(get_target(name), smoothness, dim, np.random.default_rng(seed))
+    return get_target(name).draw(smoothness, dim, np.random.default_rng(seed))
 
 
 def probe(function, smoothness, dim):
@@ -113,5 +114,5 @@ def test_the_index_of_a_ridge_spans_its_profile():
     ],
 )
 def test_the_measured_order_of_known_functions(function, order):
-    measured = probe(Target("known", function), 1.0, 1)
+    measured = probe(Target(get_target(), function), 1.0, 1)
     assert np.mean([measured.order() for _ in range(16)]) == pytest.approx(order, abs=0.15)

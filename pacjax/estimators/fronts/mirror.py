@@ -69,7 +69,7 @@ class _Mirror(BaseEstimator):
         prior, activation = Prior(self.rho1_, self.rho2_), get_activation(self.activation)
         model = ClippedModel(loss, bounds, self.beta_, width, activation, prior)
         self._average, health = fit_mirror(rng, model, points, n, prefixes, sampler)
-        validation.record_convergence(self, health, "strata")
+        validation.record_convergence(self, health, "strata", stacklevel=4)
         return self
 
     def _points(self, x: Any) -> np.ndarray:

@@ -48,7 +48,7 @@ def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
 
 
-def record_convergence(estimator: Any, mixing: Any, remedy: str) -> None:
+def record_convergence(estimator: Any, mixing: Any, remedy: str, stacklevel: int = 3) -> None:
     """Set `converged_` and `diagnostics_`, and warn the caller of `fit` if the chains disagree."""
     estimator.converged_, estimator.diagnostics_ = converged(mixing), dataclasses.asdict(mixing)
     if not estimator.converged_:
@@ -57,5 +57,5 @@ def record_convergence(estimator: Any, mixing: Any, remedy: str) -> None:
             f"The chains have not converged (R-hat {rhat:.3g}, {draws:.0f} effective draws at the "
             f"worst point). Raise draws or {remedy}, or try a larger width or beta.",
             ConvergenceWarning,
-            stacklevel=3,
+            stacklevel=stacklevel,
         )

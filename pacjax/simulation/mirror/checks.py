@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,18 +17,23 @@ from pacjax.evidence.intervals import (
     slope_interval,
     student_interval,
 )
+from pacjax.simulation.cases import complete, part_names
 from pacjax.simulation.curves import RateCurves
+from pacjax.simulation.hypotheses import ANY_FUNCTION, SOBOLEV
 from pacjax.simulation.mirror import exact
 from pacjax.simulation.mirror.figures import draw_fits, draw_risks
 from pacjax.simulation.mirror.problems import get_problem
 from pacjax.simulation.mirror.trial import TASK, MirrorTrial
+from pacjax.simulation.noise import NoiseLaw
+from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.sizes import Sizes, expected_slope
+from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Cell, Cost
 from pacjax.targets.classes import TargetClass
 from pacjax.theory.rates import sobolev_exponent
-from pacjax.theory.temperatures import choose_temperature
+from pacjax.theory.temperatures import NOISE_LAWS, choose_temperature
 
-CURVE = ["variant", "target", "smoothness"]
+CURVE = ["variant", "target", "smoothness", "activation", "prior", "noise_law"]
 SLOPE_TOLERANCE = 0.1
 SHORTCUT_SHARE = 0.1  # Of the risk.
 ROUNDING = 1e-9
@@ -39,6 +45,9 @@ class MirrorSettings(Sizes):
 
     target: Sequence[TargetClass] = ()
     smoothness: Sequence[float] = ()
+    activation: Sequence[Units] = ()
+    prior: Sequence[PriorRule] = ()
+    noise_law: Sequence[NoiseLaw] = (NoiseLaw.get(),)
     points: int
     strata: int
     dictionaries: int
@@ -47,17 +56,26 @@ class MirrorSettings(Sizes):
     draws: int | None = None
 
     def trial_cells(self, problem: str, design: str = "uniform") -> Iterator[Cell]:
-        """A curve for each target class and smoothness."""
-        kind = get_problem(problem, self.noise)
-        # Theorem 2 applies at this temperature, which is β itself for a squared loss.
-        temperature = 2 * choose_temperature(self.beta, kind.threshold) / kind.curvature
+        """A curve for each combination of the lists."""
         variant = {"regression": f"{design} design"}.get(problem, problem)
         how = self.points, self.strata, design, self.noise, self.beta, self.draws
-        for target, r in itertools.product(self.target, self.smoothness):
+        lists = self.target, self.smoothness, self.activation, self.prior, self.noise_law
+        for target, r, activation, prior, law in itertools.product(*lists):
+            parts: dict[str, Any] = {"activation": activation, "prior": prior, "noise_law": law}
             labels = {"variant": variant, "theory": expected_slope(target, r, 1)}
+            labels |= {
+                name: part.name
+                for name, part in parts.items()
+                if name != "noise_law" or problem == "regression"
+            }
+            stated = {name: part for name, part in parts.items() if not part.is_default}
+            kind = get_problem(problem, self.noise, law)
+            # Theorem 2 applies at this temperature, which is β itself for a squared loss.
+            temperature = 2 * choose_temperature(self.beta, kind.threshold) / kind.curvature
             for n, width in self.widths(temperature, 1, sobolev_exponent(r, 1)):
                 for replicate in range(self.replicates_at(width, 1)):
-                    yield MirrorTrial(problem, target, 1, r, n, width, replicate, *how).cell(labels)
+                    where = problem, target, 1, r, n, width, replicate
+                    yield MirrorTrial(*where, *how, **stated).cell(labels)
 
     def exact_cells(self, problem: str) -> Iterator[Cell]:
         """The checks on finite dictionaries."""
@@ -69,7 +87,8 @@ class MirrorSettings(Sizes):
 
 def _fits(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that hold a fit, with the middle of each bound's bracket."""
-    fits = table[table["task"] == TASK.name].astype({"converged": bool, "n": int})
+    rows = table[table["task"] == TASK.name].drop(columns="design")  # `variant` names it.
+    fits = complete(rows).astype({"converged": bool, "n": int})
     middles = {b: np.sqrt(fits[f"{b}_low"] * fits[f"{b}_high"]) for b in ("bound", "theorem")}
     return fits.assign(**middles)
 
@@ -126,14 +145,33 @@ def _exact_claims(table: pd.DataFrame, section: str) -> Iterator[Claim]:
     yield _strata_claim(equal, rows, "gap_equal")
 
 
+def _name(row: pd.Series) -> str:
+    return ", ".join([row.variant, *part_names(row, ["target"]), f"r = {row.smoothness:g}"])
+
+
+def _filed(claim: Claim, fits: pd.DataFrame) -> Claim:
+    """Every statement here needs a temperature that is known to suit the loss and the noise."""
+    facts = fits.reindex(columns=["problem", "noise", "noise_law", "beta"]).fillna({"noise": 1.0})
+    gaps = set()
+    for problem, noise, law, beta in facts.drop_duplicates().itertuples(index=False):
+        if law not in NOISE_LAWS:
+            gaps.add(f"no temperature is known for {law} noise")
+        elif beta < (1 - 1e-9) * (
+            least := get_problem(problem, noise, NoiseLaw.get(law)).threshold
+        ):
+            gaps.add(f"beta is below the threshold {least:g}")
+    return ANY_FUNCTION.file(claim, fits, sorted(gaps))
+
+
 class MirrorResults:
     """The claims, the slopes and the figures that follow from an experiment's table."""
 
     def __init__(self, table: pd.DataFrame) -> None:
         self.table, self.fits = table, _fits(table)
-        self.curves = RateCurves(
-            self.fits, (), case=CURVE, named=CURVE[:2], tolerance=lambda dim: SLOPE_TOLERANCE
+        self.measured = RateCurves(
+            self.fits, ["variant"], tolerance=lambda dim: SLOPE_TOLERANCE, hypotheses=SOBOLEV
         )
+        self.curves = [replace(curve, name=_name(curve.first)) for curve in self.measured]
 
     def claims(self, section: str) -> Iterator[Claim]:
         """The bounds, the slopes, the shortcut, and the exact checks with their controls."""
@@ -142,21 +180,24 @@ class MirrorResults:
             ("bound", "the right side of (1)", "paper Equation 1"),
             ("theorem", "the bound from (6)", "paper Theorem 2"),
         ):
-            yield _bound_claim(Statement(text.format(name), source), self.fits, bound)
+            yield _filed(
+                _bound_claim(Statement(text.format(name), source), self.fits, bound), self.fits
+            )
         for curve in self.curves:
-            yield from (curve.upper(section), curve.sharp())
-        yield _shortcut_claim(self.fits)
+            yield from (_filed(curve.upper(section), curve.cells), curve.sharp())
+        yield ANY_FUNCTION.file(_shortcut_claim(self.fits), self.fits)
         yield from _exact_claims(self.table, section)
 
     def figures(self, risk: str, value: str, last: bool = False) -> dict[str, Figure]:
         """The risks and some fits, with these labels on their y axes."""
-        return {"risk": draw_risks(self.curves, risk, last), "fits": draw_fits(self.fits, value)}
+        return {"risk": draw_risks(self.measured, risk, last), "fits": draw_fits(self.fits, value)}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """`slope_from_8` leaves out narrower networks, whose prior is too flat for the target."""
         each = [curve.cells for curve in self.curves]
-        slopes = self.curves.slopes.assign(
-            decades=[np.log10(cells["n"].max() / cells["n"].min()) for cells in each],
+        unused = ["dim", "estimator", "design", "linear_slope", "worst_ratio"]
+        unused += [] if (self.fits["problem"] == "regression").any() else ["noise_law"]
+        slopes = self.measured.slopes.drop(columns=unused).assign(
             slope_from_8=[slope_interval(cells[cells["width"] >= 8]).value for cells in each],
             shortcut=[(cells["shortcut"] / cells["risk"]).mean() for cells in each],
         )

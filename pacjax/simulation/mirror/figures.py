@@ -6,13 +6,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
+from pacjax.simulation.cases import part_labels
 from pacjax.simulation.curves import Curve, RateCurves
 
+_PANEL = ["variant", "target", "activation", "prior", "noise_law"]
 _LINES = {"bound": "dashed", "theorem": "dotted", "risk_last": "dashdot"}
 
 
 def _title(row: pd.Series) -> str:
-    return row.variant + ("" if row.target == "sobolev" else f", {style.literal(row.target)}")
+    return ", ".join([row.variant, *part_labels(row)])
 
 
 def _curve(panel: Axes, curve: Curve, look: dict, last: bool) -> None:
@@ -27,7 +29,7 @@ def _curve(panel: Axes, curve: Curve, look: dict, last: bool) -> None:
 
 def draw_risks(measured: RateCurves, label: str, last: bool) -> Figure:
     """The risk under its two bounds. With `last`, also that of the last posterior's mean."""
-    groups, fits = measured.panels("variant", "target"), measured.table
+    groups, fits = measured.groups(*_PANEL), measured.table
     orders = sorted(fits["smoothness"].unique())
     figure, axes = style.grid(len(groups), height=2.9)
     for panel, group in zip(axes, groups, strict=True):
@@ -42,7 +44,7 @@ def draw_risks(measured: RateCurves, label: str, last: bool) -> Figure:
 
 def draw_fits(fits: pd.DataFrame, label: str) -> Figure:
     """The first replicate of the first curve, at up to three sizes."""
-    rows = curves.three_sizes(fits[fits["replicate"] == 0], ["variant", "target", "smoothness"])
+    rows = curves.three_sizes(fits[fits["replicate"] == 0], [*_PANEL, "smoothness"])
     figure, axes = style.panels(1, len(rows), height=2.4, sharey=True)
     for panel, (_, row) in zip(axes[0], rows.iterrows(), strict=True):
         x = (2 * np.arange(len(row.line_target)) + 0.5) / row.points

@@ -16,8 +16,11 @@ from jaxtyping import Array
 
 from pacjax.estimators.mirror import losses
 from pacjax.estimators.mirror.path import Tally
+from pacjax.model.observations import midpoint_grid
 from pacjax.sampling.clipped import PointLoss
+from pacjax.simulation.noise import NoiseLaw
 from pacjax.theory import mirror_temperatures as temperatures
+from pacjax.theory.temperatures import NOISE_LAWS
 
 REACH = 0.9  # The functions that a problem is given lie within this of zero.
 
@@ -37,17 +40,19 @@ def _running_counts(
 
 @dataclass(frozen=True)
 class Regression:
-    """Gaussian noise about a function in [-1, 1]."""
+    """Noise about a function in [-1, 1]."""
 
     noise: float = 1.0
+    errors: NoiseLaw = NoiseLaw.get()
     bounds = (-1.0, 1.0)
     curvature = 2.0
     loss = staticmethod(losses.squared_error)
 
     @property
     def threshold(self) -> float:
-        """The least temperature that is known to give (1)."""
-        return temperatures.regression_temperature(self.bounds[1], self.noise)
+        """The least temperature that is known to give (1), or for another law the Gaussian one."""
+        law = self.errors.name if self.errors.is_builtin(*NOISE_LAWS) else "gaussian"
+        return temperatures.regression_temperature(self.bounds[1], self.noise, law)
 
     def truth(self, profile: np.ndarray, mu: np.ndarray) -> np.ndarray:
         """The regression function."""
@@ -62,7 +67,8 @@ class Regression:
     ) -> Iterator[Tally]:
         """Counts and mean responses."""
         counts = _running_counts(rng, law.counts, lengths)
-        errors = rng.normal(0, self.noise * np.sqrt(np.diff(counts, axis=0, prepend=0)))
+        points, added = midpoint_grid(counts.shape[-1], 1), np.diff(counts, axis=0, prepend=0)
+        errors = self.noise * added * [[self.errors.means(points, new[0], rng)] for new in added]
         return map(Tally, counts, law.responses + errors.cumsum(axis=0) / np.maximum(counts, 1))
 
     def outcomes(self, law: Tally) -> Iterator[tuple[float, Tally]]:
@@ -154,10 +160,10 @@ class Classification:
 Problem = Regression | Density | Classification
 
 
-def get_problem(name: str, noise: float | None = None) -> Problem:
+def get_problem(name: str, noise: float | None = None, errors: NoiseLaw | None = None) -> Problem:
     """By "regression", "density" or the name of a classification loss."""
     if name == "regression":
-        return Regression(noise or 1.0)
+        return Regression(noise or 1.0, NoiseLaw.get(errors))
     return Density() if name == "density" else Classification(name)
 
 

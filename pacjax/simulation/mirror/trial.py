@@ -11,17 +11,19 @@ import numpy as np
 from pacjax.errors import check_count
 from pacjax.estimators.mirror.average import MAX_N, MirrorAverage, MirrorSampler, fit_mirror
 from pacjax.estimators.mirror.path import ClippedModel, Tally, follow
-from pacjax.model.activations import get_activation
-from pacjax.model.network import Prior, Weights
+from pacjax.model.ensemble import activate
+from pacjax.model.network import Weights
 from pacjax.model.observations import midpoint_grid
 from pacjax.sampling.convergence import converged
 from pacjax.sampling.settings import MAX_WIDTH
-from pacjax.simulation import designs, priors
+from pacjax.simulation.data import Known, centred
 from pacjax.simulation.mirror import problems
+from pacjax.simulation.noise import NoiseLaw
+from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.trial import shared_target
+from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
-from pacjax.targets.classes import TargetClass
-from pacjax.targets.drawing import class_scale, survey
+from pacjax.targets.classes import TargetClass, class_scale
 from pacjax.theory import bounds
 
 _RUNGS = 20  # Of the integral that gives the right side of (1).
@@ -34,13 +36,13 @@ _LINE_STEP = 2  # Every other point of the grid is kept for the figure.
 def class_factor(target: TargetClass, smoothness: float) -> float:
     """1 for a class that fills a fair part of [-1, 1]. Any other is scaled to a peak of 0.6."""
     class_scale(target, smoothness, 1)  # Refuses a class that is identically zero.
-    peak = float(np.abs(survey(target, smoothness, 1)).max())
+    peak = float(np.abs(target.survey(smoothness, 1)).max())
     return 1.0 if 0.2 <= peak <= 0.8 else float(f"{0.6 / peak:.3g}")
 
 
 @dataclass(frozen=True)
 class MirrorTrial:
-    """The settings of one fit. `beta` is the problem's threshold if it is None."""
+    """The settings of one fit. None stands for the default: for `beta`, the threshold."""
 
     problem: str
     target: TargetClass
@@ -55,11 +57,14 @@ class MirrorTrial:
     noise: float | None = None
     beta: float | None = None
     draws: int | None = None
+    activation: Units | None = None
+    prior: PriorRule | None = None
+    noise_law: NoiseLaw | None = None
 
     @property
     def kind(self) -> problems.Problem:
         """The statistical problem."""
-        return problems.get_problem(self.problem, self.noise)
+        return problems.get_problem(self.problem, self.noise, self.noise_law)
 
     @property
     def sampler(self) -> MirrorSampler:
@@ -70,10 +75,11 @@ class MirrorTrial:
         """The prior depends on the class and the width, never on the drawn target or the data."""
         size = class_factor(self.target, self.smoothness)
         size *= class_scale(self.target, self.smoothness, self.dim)
-        rho2 = priors.default_rho2(self.width, 1.0 if self.problem == "density" else size)
-        prior, kind = Prior(priors.default_rho1(self.width, self.dim), rho2), self.kind
-        beta = self.beta or kind.threshold
-        return ClippedModel(kind.loss, kind.bounds, beta, self.width, get_activation("tanh"), prior)
+        kind, scale = self.kind, 1.0 if self.problem == "density" else size
+        beta, sigma = self.beta or kind.threshold, Units.get(self.activation).function
+        known = Known(self.n, self.noise or 1.0, self.dim, self.smoothness, self.width, beta, scale)
+        prior = PriorRule.get(self.prior).scales(known)
+        return ClippedModel(kind.loss, kind.bounds, beta, self.width, sigma, prior)
 
     def profile(self, seeds: Seeds, grid: np.ndarray) -> np.ndarray:
         """The same function of the class at every n and in every problem."""
@@ -85,13 +91,15 @@ class MirrorTrial:
         """This fit as a cell. Refuses one beyond the limits."""
         check_count("n", self.n, most=MAX_N)
         check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
-        class_factor(self.target, self.smoothness)
+        bounds.check_case(self.model().activation)
         move = 2e-5 + 1e-8 * self.points * self.width * (1 + self.width / 200)
         iterations = 2.5 * (self.strata + 2) * (self.draws or 64) + 2 * _RUNGS * _RUNG_DRAWS
         cost = Cost(
-            0.1 + iterations * max(2, self.width // 12) * move,
+            0.1
+            + NoiseLaw.get(self.noise_law).seconds(self.n)
+            + iterations * max(2, self.width // 12) * move,
             self.sampler.megabytes(self.width, self.points, self.dim),
-            f"{self.problem} {self.width} {self.points}",
+            f"{self.problem} {labels['activation']} {self.width} {self.points}",
         )
         return Cell(TASK, vars(self), labels, cost)
 
@@ -128,12 +136,16 @@ def _theorem_2(
     model, scale = trial.model(), trial.kind.curvature / 2
     inputs = np.insert(x, 0, 1.0, axis=1)
     measure = bounds.Measure.on_points(inputs, mu)
-    setup = bounds.Setup("tanh", measure, model.width, model.prior, trial.n, model.beta / scale)
+    setup = bounds.Setup(
+        model.activation, measure, model.width, model.prior, trial.n, model.beta / scale
+    )
     hidden, output = (
         layer * min(1.0, radius / float(np.linalg.norm(layer)))
         for layer, radius in zip(close, setup.radii, strict=True)
     )
-    distance = math.sqrt(mu @ (np.tanh(inputs @ hidden) @ output[:, 0] - truth) ** 2)
+    distance = math.sqrt(
+        mu @ (activate(model.activation, inputs @ hidden) @ output[:, 0] - truth) ** 2
+    )
     return {
         "theorem_low": scale * bounds.corollary_15(setup),
         "theorem_high": scale * bounds.theorem_2(setup, Weights(hidden, output), distance),
@@ -167,7 +179,7 @@ def compute(seeds: Seeds, **settings: Any) -> Result:
     """One cell."""
     trial = MirrorTrial(**settings)
     kind, model, grid = trial.kind, trial.model(), midpoint_grid(trial.points, trial.dim)
-    x, mu = designs.centred(grid), problems.design_masses(trial.design, grid[:, 0])
+    x, mu = centred(grid), problems.design_masses(trial.design, grid[:, 0])
     truth = kind.truth(trial.profile(seeds, grid), mu)
 
     def prefixes(lengths: np.ndarray) -> list[Tally]:

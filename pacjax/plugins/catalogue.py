@@ -1,0 +1,131 @@
+"""The kinds of part, and the built-in ones. Imports nothing heavy, so `pacjax list` is quick."""
+
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+YOUR_OWN = "For your own, write FILE.py:NAME or module:NAME."
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """An entry of the catalogue. Its module is imported only when the part is used."""
+
+    location: str
+    description: str
+    revision: int = 1  # Raise it when the part's numbers change.
+
+    def load(self, name: str) -> Any:
+        """The object at `location`, or its entry `name` if that is a table."""
+        found = pkgutil.resolve_name(self.location)
+        return found[name] if isinstance(found, Mapping) else found
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`part` locates the subclass of `Part`. The first of `builtins` is the default."""
+
+    noun: str
+    part: str
+    signature: str
+    builtins: Mapping[str, Builtin]
+
+    @property
+    def default(self) -> str:
+        """The name of the part that is used unless another is asked for."""
+        return next(iter(self.builtins))
+
+
+def _builtins(location: str, descriptions: dict[str, str]) -> dict[str, Builtin]:
+    return {
+        name: Builtin(location.format(name.replace("-", "_")), text)
+        for name, text in descriptions.items()
+    }
+
+
+_TARGETS = {
+    "sobolev": "Cosine series with random signs on the edge of the unit Sobolev ball of order r, "
+    "built to have the minimax exponent.",
+    "barron": "Cosine series on the edge of the unit ball of the spectral Barron space of order s.",
+    "holder": "Lacunary series, one plane wave an octave, in the unit Hölder-Zygmund ball of "
+    "order r.",
+    "bumps": "Least-favourable bumps with random signs at every dyadic width; Sobolev norm 1.",
+    "ridge": "Single index: a Sobolev profile of order r along a random direction.",
+    "teacher": "The paper's network with four tanh units and random weights; ignores r.",
+    "analytic": "Runge's function at a random centre, analytic in a strip of half-width r/4.",
+}
+_ESTIMATORS = {
+    "gibbs": "The paper's aggregate: the mean network under the Gibbs posterior.",
+    "random-features": "The aggregate over the output weights, the hidden ones left at a prior "
+    "draw.",
+    "erm": "The same network, trained by least squares.",
+    "penalised-erm": "The same network, trained with the ridge penalty that Mallows' Cp chooses.",
+    "gaussian-process": "A Matérn Gaussian process whose size and length maximise the evidence.",
+    "linear-oracle": "The best linear estimator, told the sizes of the target's cosine "
+    "coefficients.",
+}
+_DESIGNS = {
+    "grid": "A midpoint grid, whose points are repeated to make n rows.",
+    "random": "Uniform points, repeated to make n rows.",
+    "distinct": "n uniform points, one row each.",
+}
+_NOISE_LAWS = {
+    "gaussian": "Normal errors.",
+    "uniform": "Errors uniform on an interval.",
+    "rademacher": "Errors of plus or minus σ.",
+    "laplace": "Two-sided exponential errors.",
+    "student": "Student's t with 5 degrees of freedom.",
+}
+_PRIORS = {
+    "rule": "The paper's Gaussian, with scales fixed beforehand from the width and the size of the "
+    "class, by a rule that was chosen on Sobolev classes."
+}
+_ACTIVATIONS = {
+    "tanh": "The hyperbolic tangent.",
+    "logistic": "1/(1 + exp(-u)).",
+    "relu": "max(u, 0).",
+    "maiorov": "The sum of shifted Gaussians of Lemma 4.",
+    "maiorov-hat": "The same sum for the hat function: a ramp.",
+    "identity": "u itself, in the experiments that list it.",
+    "step": "The indicator of u > 0, in the experiments that list it.",
+}
+
+KINDS = {
+    "target": Kind(
+        "target class",
+        "pacjax.targets.classes:TargetClass",
+        "(smoothness, dim, rng)",
+        _builtins("pacjax.targets.{0}:{0}", _TARGETS),
+    ),
+    "estimator": Kind(
+        "estimator",
+        "pacjax.simulation.estimators:Estimator",
+        "(data, known, rng)",
+        _builtins("pacjax.simulation.methods:{}", _ESTIMATORS),
+    ),
+    "design": Kind(
+        "design",
+        "pacjax.simulation.designs:Design",
+        "(size, dim, rng)",
+        _builtins("pacjax.simulation.designs:{}", _DESIGNS),
+    ),
+    "noise_law": Kind(
+        "noise law",
+        "pacjax.simulation.noise:NoiseLaw",
+        "(x, rng)",
+        _builtins("pacjax.simulation.noise:{}", _NOISE_LAWS),
+    ),
+    "prior": Kind(
+        "prior",
+        "pacjax.simulation.priors:PriorRule",
+        "(known)",
+        _builtins("pacjax.simulation.priors:{}", _PRIORS),
+    ),
+    "activation": Kind(
+        "activation",
+        "pacjax.simulation.units:Units",
+        "(u)",
+        _builtins("pacjax.model.activations:ACTIVATIONS", _ACTIVATIONS),
+    ),
+}

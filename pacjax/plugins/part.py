@@ -1,0 +1,173 @@
+"""What every kind of part shares: how it is found, called safely, and told from its edits."""
+
+import contextlib
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pacjax.arrays import check_array
+from pacjax.errors import UsageError, one_line, unknown_name
+from pacjax.plugins.catalogue import KINDS, YOUR_OWN, Builtin
+from pacjax.plugins.loading import afresh
+from pacjax.plugins.shipping import Frozen, freeze, thaw
+
+SURVEY_SEED = 20220702  # Never a run's seed: a prior may depend on a class, but not on a draw.
+_DIGEST = 64  # Numbers that stand for a long survey.
+
+
+@dataclass(frozen=True)
+class Part:
+    """A named function of one of the kinds in the catalogue.
+
+    A subclass gives its `KIND`, calls the function inside `guard`, and has a `survey`.
+
+    Attributes:
+        name: What tables and claims call it.
+        source: An entry of the catalogue, a user's frozen object, or an experiment's function.
+        revision: None for a user's part, which is known by its survey instead.
+    """
+
+    name: str
+    source: Any
+    revision: int | None = None
+
+    KIND: ClassVar[str]
+    SITUATION: ClassVar[Mapping[str, Any]] = {}  # What its survey needs of a cell, with defaults.
+    KNOWN_BY_CODE: ClassVar[bool] = True  # One survey may never reach the branch that was edited.
+
+    @classmethod
+    def get(cls, part: Any = None) -> Self:
+        """Find a part of this kind.
+
+        Args:
+            part: A built-in name, `FILE.py:NAME`, `module:NAME` or the object itself. None gives
+                the default.
+
+        Returns:
+            The part. A user's is read afresh and frozen, so later edits do not reach it.
+
+        Raises:
+            UsageError: If it is unknown, cannot be loaded, or cannot be sent to a worker.
+        """
+        kind = KINDS[cls.KIND]
+        if isinstance(part, cls):
+            return part
+        if isinstance(part, str) and ":" in part:
+            return cls._load(part)
+        if part is not None and not isinstance(part, str):
+            name = cls.name_of(part)
+            return cls(name, cls._freeze(name, part, None))
+        if (name := part or kind.default) not in kind.builtins:
+            error = unknown_name(kind.noun, name, kind.builtins)
+            raise UsageError(f"{error} {YOUR_OWN}")
+        return cls(name, kind.builtins[name], kind.builtins[name].revision)
+
+    @classmethod
+    def name_of(cls, thing: Any) -> str:
+        """The name of an object that is passed from Python."""
+        return str(getattr(thing, "__name__", type(thing).__name__))
+
+    @classmethod
+    def accepts(cls, thing: Any) -> bool:
+        """Whether an object can be a part of this kind."""
+        return callable(thing)
+
+    @classmethod
+    def _label(cls, name: str) -> str:
+        return f"{KINDS[cls.KIND].noun.capitalize()} {name!r}"
+
+    @classmethod
+    def _load(cls, spec: str) -> Self:
+        source, _, attribute = spec.rpartition(":")
+        with contextlib.ExitStack() as stack:
+            try:
+                module = stack.enter_context(afresh(source))
+            except (Exception, SystemExit) as error:
+                problem = f"could not be loaded: {one_line(error)}"
+                raise UsageError(f"{cls._label(spec)} {problem}") from error
+            if attribute not in vars(module):
+                usable = [name for name, value in vars(module).items() if cls.accepts(value)]
+                raise unknown_name(f"{KINDS[cls.KIND].noun} in {source}:", attribute, usable)
+            folder = Path(module.__file__ or ".").absolute().parent
+            frozen = cls._freeze(spec, vars(module)[attribute], folder)
+        # Named without its folder, so that moving the file changes neither seeds nor results.
+        short = Path(source).name if source.endswith(".py") else source
+        return cls(f"{short}:{attribute}", frozen)
+
+    @classmethod
+    def _freeze(cls, name: str, thing: Any, folder: Path | None) -> Frozen:
+        if not cls.accepts(thing):
+            raise UsageError(
+                f"{cls._label(name)} is {type(thing).__name__}, not a function. "
+                f"Give a function of {KINDS[cls.KIND].signature}."
+            )
+        try:
+            return freeze(thing, folder)
+        except Exception as error:
+            raise UsageError(
+                f"{cls._label(name)} cannot be sent to a worker ({one_line(error)}). "
+                "Keep open files, locks and connections out of it."
+            ) from error
+
+    @property
+    def is_users(self) -> bool:
+        """Whether a user wrote it."""
+        return self.revision is None
+
+    @property
+    def is_default(self) -> bool:
+        """Whether it is the one that is used unless another is asked for."""
+        return self.is_builtin(KINDS[self.KIND].default)
+
+    def is_builtin(self, *names: str) -> bool:
+        """Whether it is one of these built-in parts, and not a user's of the same name."""
+        return not self.is_users and self.name in names
+
+    @property
+    def function(self) -> Any:
+        """The object itself."""
+        if isinstance(self.source, Builtin):
+            return self.source.load(self.name)
+        return thaw(self.source) if isinstance(self.source, Frozen) else self.source
+
+    def refusal(self, problem: str) -> UsageError:
+        """The error that says this part has this problem."""
+        return UsageError(f"{self._label(self.name)} {problem}")
+
+    @contextlib.contextmanager
+    def guard(self) -> Iterator[None]:
+        """Give code written with JAX float64, and put the part's name on whatever it raises."""
+        jax = sys.modules.get("jax")
+        precision = jax.enable_x64(True) if jax else contextlib.nullcontext()
+        try:
+            with precision, np.errstate(all="ignore"):
+                yield
+        except (Exception, SystemExit) as error:
+            raise self.refusal(f"raised {one_line(error)}") from error
+
+    def checked(self, values: Any, shape: tuple[int, ...], x: Any = None) -> np.ndarray:
+        """What the part returned, as finite float64 of this shape. `x` are its rows' points."""
+        return check_array(f"{self._label(self.name)} gave a result that", values, shape, at=x)
+
+    def evaluate(self, returned: Any, x: np.ndarray) -> np.ndarray:
+        """The values at `x` of a function that the part returned."""
+        if not callable(returned):
+            problem = f"returned {type(returned).__name__}"
+            raise self.refusal(f"{problem}. It must return a function of the points x.")
+        with self.guard():
+            values = returned(x.copy())
+        return self.checked(values, (len(x),), x)
+
+    def survey(self, **situation: Any) -> np.ndarray:
+        """Its values in a fixed trial run: they check it, and tell it from its other versions."""
+        raise NotImplementedError
+
+
+def digest(values: np.ndarray) -> np.ndarray:
+    """A few numbers that change when any of the many `values` does."""
+    weighted = values.ravel() * np.random.default_rng(SURVEY_SEED).standard_normal(values.size)
+    return np.bincount(np.arange(values.size) % _DIGEST, weighted)

@@ -1,0 +1,76 @@
+"""A case is what the trials of one curve share: its parts, its dimension and its order."""
+
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+
+from pacjax.plugins.catalogue import KINDS
+from pacjax.report import style
+
+PARTS = ("estimator", "design", "noise_law", "prior")
+CASE = ("activation", "target", "dim", "smoothness", *PARTS)
+_ORDER = ("estimator", "activation", "target", "design", "noise_law", "prior")
+_PHRASES = {"design": "{} design", "noise_law": "{} noise", "prior": "prior {}"}
+_WITHOUT_UNITS = ("gaussian-process", "linear-oracle")
+
+
+def complete(cells: pd.DataFrame) -> pd.DataFrame:
+    """With every part named. Cells that earlier releases stored name only some."""
+    table = cells.reindex(columns=cells.columns.union([*KINDS, "hidden"], sort=False))
+    table = table.astype(dict.fromkeys(KINDS, object))
+    table.loc[table["hidden"].notna() & table["estimator"].isna(), "estimator"] = "random-features"
+    return table.fillna({name: kind.default for name, kind in KINDS.items()})
+
+
+def users_parts(cells: pd.DataFrame) -> list[tuple[str, str]]:
+    """The kind and the name of each part in these cells that a user wrote."""
+    marks = cells["yours"].fillna("") if "yours" in cells else pd.Series("", cells.index)
+    return [
+        (kind, name)
+        for kind in _ORDER
+        if kind in cells
+        for name, mark in dict.fromkeys(zip(cells[kind], marks, strict=True))
+        if kind in mark.split() or ":" in str(name)  # Earlier releases left no mark.
+    ]
+
+
+def part_names(
+    row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER
+) -> list[str]:
+    """Of the kinds `among`: the parts that are `named`, and those that are not the default."""
+    unitless = row.get("estimator") in _WITHOUT_UNITS or "estimator" in str(row.get("yours"))
+    return [
+        _PHRASES.get(kind, "{}").format(row[kind])
+        for kind in _ORDER
+        if kind in among and kind in row
+        if row[kind] != KINDS[kind].default
+        or (kind in named and not (kind == "activation" and unitless))
+    ]
+
+
+def case_name(row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER) -> str:
+    """How a claim names the case of this row."""
+    return ", ".join(
+        [*part_names(row, named, among), f"dim {row.dim:g}", f"r = {row.smoothness:g}"]
+    )
+
+
+def part_labels(
+    row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER
+) -> list[str]:
+    """`part_names` as a figure shows them."""
+    names = map(style.activation_name, part_names(row, named, among))
+    return [style.literal(name if len(name) <= 40 else f"{name[:39]}…") for name in names]
+
+
+def case_title(
+    row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER, order: str = "r"
+) -> str:
+    """How a figure names the case of this row, on as many lines as one panel needs."""
+    labels, sizes = (
+        part_labels(row, named, among),
+        f"$D_0 = {row.dim:g}$, ${order} = {row.smoothness:g}$",
+    )
+    return (",\n" if len("".join(labels)) > 24 else ", ").join(
+        filter(None, [", ".join(labels), sizes])
+    )

@@ -1,0 +1,42 @@
+"""What a trial will take, and the limits beyond which it is refused."""
+
+from pacjax.errors import UsageError
+from pacjax.sampling import settings as sampling
+from pacjax.simulation.data import Known
+from pacjax.simulation.designs import MAX_POINTS
+from pacjax.simulation.estimators import NETWORKS, TRAINED, Estimator
+from pacjax.sweep.cells import Cost
+
+MAX_CUBIC_POINTS = 2000
+_CUBIC = {"gaussian-process": 3e-6, "linear-oracle": 2e-7}  # Seconds for each pair of points.
+
+
+def _chains(known: Known, points: int, sampler: sampling.Sampler) -> float:
+    length = (sampler.warmup or sampling.DEFAULT_WARMUP) + (sampler.draws or sampling.DEFAULT_DRAWS)
+    sweeps = sampler.chains * length * sampling.sweeps_per_iteration(known.width, points)
+    seconds = sweeps * sampling.sweep_seconds(known.width, points)
+    if sampler.draws is not None:
+        return seconds
+    # Measured: chains grow once n/β passes about 3e8.
+    return min(seconds * max(1.0, known.n / known.beta / 3e8) ** 0.7, sampler.effort)
+
+
+def fit_cost(
+    estimator: Estimator, known: Known, points: int, sampler: sampling.Sampler, descents: int
+) -> Cost:
+    """Of one fit to this many points. `descents` is Adam's steps times its restarts."""
+    most = MAX_CUBIC_POINTS if estimator.is_builtin(*_CUBIC) else MAX_POINTS
+    if points > most:
+        raise UsageError(
+            f"At n = {known.n} and width {known.width} the design would have {points} points, "
+            f"beyond the limit of {most} for {estimator.name}. "
+            "Set a smaller n, width or design_size."
+        )
+    if not estimator.is_builtin(*NETWORKS):
+        return Cost(0.02 + _CUBIC.get(estimator.name, 0.0) * points**2, shape=estimator.name)
+    megabytes, seconds = sampling.check_size(known.width, points, known.dim + 1, sampler), 0.0
+    if estimator.name in TRAINED:
+        seconds = 3 * descents * (2e-5 + 2e-8 * known.width * points)
+    elif estimator.is_default:
+        seconds = 0.03 + _chains(known, points, sampler)
+    return Cost(0.02 + seconds, megabytes, f"{estimator.name} {known.dim} {known.width} {points}")

@@ -1,0 +1,55 @@
+"""Why a slope is off, as far as the cells of its curve show."""
+
+import math
+
+import pandas as pd
+
+FEW_DECADES = 1.5
+_OFF_DESIGN = 1.5  # Of the risk on the cube over that on the design.
+
+
+def decades(cells: pd.DataFrame) -> float:
+    """How far n spans."""
+    return math.log10(cells["n"].max() / cells["n"].min())
+
+
+def coarse_design(cells: pd.DataFrame) -> str | None:
+    """The evidence, if the fits at the largest n err mostly between the design's points."""
+    last = cells[cells["n"] == cells["n"].max()].reindex(
+        columns=["risk", "risk_design", "dim", "design_size"]
+    )
+    risk, on_design, dim, size = last.astype(float).mean()
+    if not risk > _OFF_DESIGN * on_design:
+        return None
+    count = "" if math.isnan(size) else f" at {size ** (1 / dim):.0f} points an axis"
+    ratio = f"{risk / on_design:.2g} times" if on_design > 1e-6 * risk else "far above"
+    return (
+        f"the design is too coarse{count} (at the largest n the risk is {ratio} that on the "
+        "design; raise design_size)"
+    )
+
+
+def causes(
+    cells: pd.DataFrame, slope: float, expected: float, linear_slope: float, tolerance: float
+) -> str:
+    """A sentence for the note of a claim whose slope missed the `expected` one."""
+    found = list(filter(None, [coarse_design(cells)]))
+    if stuck := int((~cells["converged"].astype(bool)).sum()):
+        found.append(
+            f"{stuck} of {len(cells)} cells failed or have chains that did not mix (raise effort)"
+        )
+    if (span := decades(cells)) < FEW_DECADES:
+        found.append(f"n spans only {span:.1f} decades (add larger widths or n)")
+    if (linear_slope - expected) * math.copysign(1, slope - expected) > tolerance / 2:
+        found.append(
+            f"the linear reference is off too, with the slope {linear_slope:.3f}, so over these n "
+            "the class does not have this exponent"
+        )
+    if found:
+        return f"The cells show that {'; '.join(found)}."
+    reference = (
+        ""
+        if math.isnan(linear_slope)
+        else f" The linear reference has the slope {linear_slope:.3f}."
+    )
+    return f"Neither the design, the chains nor the range of n explains the slope.{reference}"

@@ -1,0 +1,100 @@
+"""Under whose name a claim is filed.
+
+A claim stands under a statement of the sources only if its cells are of that statement's estimator
+and are known to meet its hypotheses. Any other is a user's or a conjecture, and says what it lacks.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from pacjax.evidence.claims import Claim, Role
+from pacjax.plugins.catalogue import KINDS
+from pacjax.simulation.cases import complete, users_parts
+from pacjax.theory.temperatures import fixed_design_temperature
+
+_HAT_ORDER = 1.5  # From it on, the hat function is too rough for Theorem 3.
+_UNCHECKED = {
+    "estimator": "is not the paper's aggregate",
+    "activation": "is unchecked",
+    "design": "is not known to stand for the uniform measure",
+    "noise_law": "has no known temperature",
+    "prior": "is not known to hold an approximant",
+}
+
+
+@dataclass(frozen=True)
+class Hypotheses:
+    """What a statement asks of the cells that check it. None asks nothing.
+
+    Attributes:
+        ball: Where the target must lie.
+        classes: The built-in classes that are known to lie there.
+        activations: The built-in activations that it covers.
+        aggregate: Whether it is about the fixed-design aggregate, at a temperature that suits the
+            noise.
+        rho1: The scale of the hidden weights, if the experiment's own rule is a fixed one.
+    """
+
+    ball: str | None = None
+    classes: Collection[str] | None = None
+    activations: Collection[str] | None = None
+    aggregate: bool = False
+    rho1: float | None = None
+
+    def _of_builtins(self, row: pd.Series, control: bool) -> Iterator[str]:
+        if self.classes is not None and row.target not in self.classes:
+            yield f"the class {row.target} is not known to lie in {self.ball} and have its exponent"
+        rough = row.activation == "maiorov-hat" and row.get("smoothness", 0) >= _HAT_ORDER
+        if self.activations is not None and (row.activation not in self.activations or rough):
+            yield f"it does not cover the activation {row.activation} here"
+        if control or not self.aggregate:  # A control breaks these on purpose.
+            return
+        if row.estimator != KINDS["estimator"].default:
+            yield f"the estimator {row.estimator} {_UNCHECKED['estimator']}"
+        elif row.noise_law not in ("gaussian", "uniform"):
+            yield f"no temperature is known for unbounded networks under {row.noise_law} noise"
+        elif row.beta < (least := fixed_design_temperature(row.noise_law, row.noise)) * (1 - 1e-9):
+            yield f"beta is below {least:g}, the threshold for {row.noise_law} noise"
+        given = pd.notna(row.rho2) or (pd.notna(row.rho1) and row.rho1 != self.rho1)
+        if self.ball and given:
+            yield f"a prior with given scales {_UNCHECKED['prior']}"
+
+    def gaps(self, cells: pd.DataFrame, control: bool = False) -> list[str]:
+        """Each hypothesis that some of the cells miss, or are not known to meet."""
+        found, facts = [], [*KINDS, "smoothness", "noise", "beta", "rho1", "rho2"]
+        yours = users_parts(cells)
+        for kind, name in yours:
+            if kind != "target":
+                found.append(f"your {KINDS[kind].noun} {name} {_UNCHECKED[kind]}")
+            elif self.ball:
+                found.append(f"your class {name} is not known to lie in {self.ball}")
+        for _, row in complete(cells).reindex(columns=facts).drop_duplicates().iterrows():
+            gaps = self._of_builtins(row, control)
+            found += [gap for gap in gaps if not any(f" {name} " in gap for _, name in yours)]
+        return list(dict.fromkeys(found))
+
+    def file(self, claim: Claim, cells: pd.DataFrame, also: Iterable[str] = ()) -> Claim:
+        """The claim under the source that these cells allow. `also` are further gaps."""
+        ours = "user" if users_parts(cells) else "conjecture"
+        if claim.source in ("conjecture", "user"):
+            return replace(claim, source=ours)
+        gaps = [*self.gaps(cells, claim.role == Role.CONTROL), *also]
+        if not gaps or claim.role == Role.ERRATUM:
+            return claim
+        statement = claim.source.partition(" ")[2]
+        return replace(claim, source=ours).noted(f"Outside {statement}: {'; '.join(gaps)}.")
+
+    def file_all(self, claims: Iterable[Claim], cells: pd.DataFrame) -> list[Claim]:
+        """`file` for claims that all pool these cells."""
+        return [self.file(claim, cells) for claim in claims]
+
+
+ANY_FUNCTION = Hypotheses()
+SHARP_BOUND = Hypotheses(aggregate=True)
+SOBOLEV = Hypotheses(
+    "the unit Sobolev ball", ("sobolev", "bumps"), ("tanh", "logistic", "maiorov", "maiorov-hat")
+)
+BARRON = Hypotheses("the unit Barron ball", ("barron",), ("relu",))
+THEOREM_6 = replace(SOBOLEV, aggregate=True)

@@ -1,0 +1,104 @@
+"""The built-in estimators, each as a trial calls it: on the unit cube, with what it is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from pacjax.estimators.erm import TrainedNetwork, fit_erm
+from pacjax.estimators.gibbs import Posterior, fit_gibbs, fit_random_features
+from pacjax.estimators.linear import fit_linear
+from pacjax.model.activations import Activation
+from pacjax.model.network import Prior
+from pacjax.model.observations import Observations
+from pacjax.sampling.convergence import converged
+from pacjax.simulation.data import Data, Known, centred
+from pacjax.simulation.designs import side_of
+from pacjax.simulation.estimators import Estimate, Given
+from pacjax.simulation.risk import risk_of
+from pacjax.sweep.cells import Result, rounded
+from pacjax.targets.sobolev import frequency_norms
+from pacjax.targets.spectra import cosine_coefficients
+
+PENALTIES = (10.0, 1.0, 0.1, 0.01)  # 1 is the prior's own.
+PLAIN_STEPS = 2  # Times the steps that each penalty gets.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Aggregate(Estimate):
+    """The mean of sampled networks, whose risk has a Monte Carlo error."""
+
+    posterior: Posterior
+
+    def risk(self, points: np.ndarray, truth: np.ndarray) -> Result:
+        return risk_of(self.posterior, points, truth)
+
+    def spread(self, x: np.ndarray) -> np.ndarray:
+        return self.posterior.std(centred(x))[:, 0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selected(Estimate):
+    """One of several `candidates`. The least risk among them is what an oracle would choose."""
+
+    candidates: list[Estimate]
+
+    def risk(self, points: np.ndarray, truth: np.ndarray) -> Result:
+        least = min(each.risk(points, truth)["risk"] for each in self.candidates)
+        return super().risk(points, truth) | {"risk_best_choice": least}
+
+
+def _model(
+    data: Data, known: Known, given: Given
+) -> tuple[Observations, int, Activation, Prior, float]:
+    return data.observations, known.width, given.activation, given.prior, known.beta
+
+
+def gibbs(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+    posterior, health = fit_gibbs(rng, *_model(data, known, given), sampler=given.sampler)
+    kept = ("rhat", "rhat_mean", "rhat_potential", "ess_min")
+    columns = {name: rounded(getattr(health, name), 5) for name in kept}
+    columns |= {"iterations": health.iterations, "converged": converged(health)}
+    return Aggregate(lambda x: posterior.mean(centred(x))[:, 0], columns, posterior=posterior)
+
+
+def random_features(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+    posterior = fit_random_features(rng, *_model(data, known, given))
+    return Estimate(lambda x: posterior.mean(centred(x))[:, 0])
+
+
+def _trained(network: TrainedNetwork) -> Estimate:
+    columns = {"penalty": network.penalty, "squares": rounded(network.squares)}
+    return Estimate(lambda x: network.predict(centred(x))[:, 0], columns)
+
+
+def erm(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+    effort = PLAIN_STEPS * given.steps, given.restarts
+    return _trained(fit_erm(rng, *_model(data, known, given), [0.0], *effort)[0])
+
+
+def penalised_erm(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+    effort = given.steps, given.restarts
+    path = fit_erm(rng, *_model(data, known, given), PENALTIES, *effort)
+    chosen = _trained(min(path, key=lambda network: network.mallows(known.noise)))
+    return Selected(chosen.predict, chosen.columns, candidates=[_trained(each) for each in path])
+
+
+def gaussian_process(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+    from pacjax.estimators.gaussian_process import fit_gaussian_process  # Slow to import.
+
+    process = fit_gaussian_process(data.observations, known.noise, known.smoothness, known.scale)
+    return Estimate(lambda x: process(centred(x)))
+
+
+def linear_oracle(
+    data: Data, known: Known, rng: Generator, given: Given, highest: float = np.inf
+) -> Estimate:
+    """It has as many terms as the design has points, and none of a frequency above `highest`."""
+    sizes = np.abs(
+        cosine_coefficients(given.truth, side_of(len(data.points), known.dim), known.dim)
+    )
+    rows = Observations(data.points, data.counts, data.means[:, None])
+    return Estimate(
+        fit_linear(rows, sizes * (frequency_norms(sizes.shape) <= highest), known.noise)
+    )

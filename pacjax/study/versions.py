@@ -1,0 +1,87 @@
+"""Tell apart the versions of a user's parts by their values, which are compared, not hashed."""
+
+import uuid
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pacjax.errors import Notice
+from pacjax.plugins.catalogue import KINDS
+from pacjax.plugins.part import Part
+from pacjax.sweep import files
+from pacjax.sweep.cells import Cell, plain
+from pacjax.sweep.store import Store
+
+_FINGERPRINTS = "fingerprints"
+_AGREEMENT = 1e-9  # Of the largest value.
+
+
+def _alike(values: np.ndarray, others: Any) -> bool:
+    if len(values) != len(others):
+        return False
+    return bool(np.max(np.abs(values - others)) <= _AGREEMENT * np.max(np.abs(values)))
+
+
+class Versions:
+    """The fingerprints under an output folder, and those that a plan adds."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._own = store, files.read_lines(store.path(_FINGERPRINTS))[0]
+        self._others = [r for p in store.siblings(_FINGERPRINTS) for r in files.read_lines(p)[0]]
+        self._new: list[dict[str, Any]] = []
+        self._seen: dict[tuple, str] = {}
+        self._repeated: set[Part] = set()
+
+    def stamp(self, cell: Cell) -> Cell:
+        """The cell with its parts' versions, and marked with the kinds that a user wrote.
+
+        This is where each user's part is first run, and so where a faulty one is refused.
+        """
+        parts = [value for value in cell.settings.values() if isinstance(value, Part)]
+        yours = " ".join(part.KIND for part in parts if part.is_users)
+        # A first revision is spelt out for a target class alone, as in the ids of stored cells.
+        counted = [part for part in parts if part.KIND == "target" or part.revision != 1]
+        version = ",".join(self._of_part(part, cell) for part in counted)
+        return replace(
+            cell, version=version, labels={**cell.labels, "yours": yours} if yours else cell.labels
+        )
+
+    def save(self) -> None:
+        """Store the new fingerprints, before any cell that depends on them."""
+        if self._new:
+            self._store.add(_FINGERPRINTS, self._new)
+
+    def _of_part(self, part: Part, cell: Cell) -> str:
+        if not part.is_users:
+            return str(part.revision)
+        situation = {
+            name: cell.settings.get(name) or usual for name, usual in part.SITUATION.items()
+        }
+        if (key := (part, *situation.values())) not in self._seen:
+            self._seen[key] = self._look_up(part, situation)
+        return self._seen[key]
+
+    def _look_up(self, part: Part, situation: dict[str, Any]) -> str:
+        values = part.survey(**situation)
+        if part not in self._repeated and not _alike(values, part.survey(**situation)):
+            warnings.warn(
+                f"The {KINDS[part.KIND].noun} {part.name!r} gave other values when it was called "
+                "again in the same way. Take all randomness from rng, or else its results cannot "
+                "be repeated and its cells are computed again on every run.",
+                Notice,
+                stacklevel=2,
+            )
+        self._repeated.add(part)
+        key = {**plain(situation), part.KIND: part.name}
+        key |= {"code": part.source.code} if part.KNOWN_BY_CODE else {}
+        for record in [*self._own, *self._others]:
+            if key.items() <= record.items() and _alike(values, record["values"]):
+                break
+        else:
+            record = {**key, "version": uuid.uuid4().hex[:12], "values": values.tolist()}
+        if record not in self._own:
+            self._own.append(record)
+            self._new.append(record)
+        return str(record["version"])
