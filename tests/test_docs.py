@@ -11,6 +11,7 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import pandas as pd
 import pytest
 
 from pacjax.study.catalogue import experiments
@@ -58,6 +59,16 @@ def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
     cli(*shlex.split(blocks(page, "bash")[0])[1:], "--profile", "smoke", "--jobs", 1)
     assert (tmp_path / "runs/rate/rate.png").stat().st_size > 10_000
     assert "my_targets.py:kinks" in (tmp_path / "runs/rate/slopes.csv").read_text()
+
+
+def test_the_manuals_smoother_reaches_the_rate_and_a_frozen_one_does_not(cli, tmp_path):
+    page = ROOT / "docs/extending.md"
+    write_named_files(page, tmp_path)
+    cli(*shlex.split(blocks(page, "bash")[1].replace("gibbs,", ""))[1:], "--jobs", 1)
+    upper = pd.read_csv(tmp_path / "runs/rate/claims.csv").query("claim.str.startswith('Upper')")
+    assert upper["verdict"].tolist() == ["consistent", "contradicted"]
+    assert set(upper["source"]) == {"user"}
+    assert "built for this exponent" not in (tmp_path / "runs/report.html").read_text()
 
 
 def test_a_new_user_adds_an_experiment_from_the_manual(tmp_path):

@@ -64,7 +64,7 @@ def run(
     jobs: int | None = None,
     scheduler: str | None = None,
     config: PathLike | None = None,
-    settings: Any,
+    **settings: Any,
 ) -> Results:
     """Run an experiment as `pacjax run` does: compute its missing cells, and write its files.
 
@@ -111,7 +111,7 @@ def load(name: str, out: PathLike = "results") -> Results:
     return analyse(_one(name), Path(out))
 
 
-def plan_curves(settings: Any) -> "CurveSettings":
+def plan_curves(**settings: Any) -> "CurveSettings":
     """Lay out rate curves for a study of your own: one for each combination of the lists.
 
     Args:

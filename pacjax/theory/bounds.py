@@ -201,7 +201,7 @@ def check_case(activation: str | Activation, case: str | None = None) -> str:
     if not sigma.lipschitz <= 1:
         raise UsageError(
             f"The bounds assume a 1-Lipschitz activation, but {sigma.name} has the constant "
-            f"{sigma.lipschitz:g}. Rescale it."
+            f"{sigma.lipschitz:g}. Rescale it, and give it as an Activation with its constants."
         )
     case = case or ("i" if math.isfinite(sigma.bound) else "ii")
     if case == "i" and not math.isfinite(sigma.bound):

@@ -50,7 +50,7 @@ def lemma_10(
     if not sigma.lipschitz <= 1:
         raise UsageError(
             f"Lemma 10 assumes a 1-Lipschitz activation, but {sigma.name} has the constant "
-            f"{sigma.lipschitz:g}. Rescale it."
+            f"{sigma.lipschitz:g}. Rescale it, and give it as an Activation with its constants."
         )
     norm = _checked(measure, w, tau1=tau1)[1] * len(w.output)
     if sharper:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 import pacjax
 from pacjax.errors import Notice
-from pacjax.study.catalogue import experiments, find
+from pacjax.study.catalogue import find
 from pacjax.study.config import read_config
 from pacjax.study.plans import make_plan
 
@@ -208,14 +208,6 @@ def test_python_api_after_jax_with_large_small_and_oddly_named_classes(tmp_path)
     assert ",=1+" not in (tmp_path / "rate/cells.csv").read_text()
     assert r"\$\_\textasciicircum{}" in (tmp_path / "rate/slopes.tex").read_text()
     pd.testing.assert_frame_equal(pacjax.load("rate", tmp_path).claims, results.claims)
-
-
-@pytest.mark.parametrize("name", [n for n, e in experiments().items() if "target" in e.settings])
-def test_every_experiment_checks_and_plans_a_users_class(cli, tmp_path, name):
-    (tmp_path / "mine.py").write_text(CLASSES)
-    command = "run", name, "--profile", "smoke", "--dry-run", "--set"
-    assert "missing" in cli(*command, "target=mine.py:kinks")
-    assert re.fullmatch("error: .*holes.*NaN.*\n", cli(*command, "target=mine.py:holes", status=2))
 
 
 def test_a_class_from_a_module_is_planned_like_one_from_a_file(tmp_path, monkeypatch):

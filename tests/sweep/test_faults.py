@@ -128,13 +128,15 @@ def test_a_later_worker_finds_what_an_earlier_one_compiled(
 
 
 def test_one_worker_two_workers_and_dask_agree(start, shell, tmp_path):
-    """The cluster runs in a folder of its own, and the target's two files are not in it."""
+    """The cluster runs in a folder of its own, and the parts' two files are not in it."""
     (tmp_path / "shapes.py").write_text("def kink(u, r):\n    return abs(u) ** r\n")
     (tmp_path / "mine.py").write_text(
         "import shapes\n"
         "def kinks(smoothness, dim, rng):\n"
         "    centre = rng.uniform()\n"
         "    return lambda x: shapes.kink(x[:, 0] - centre, smoothness)\n"
+        "def nearest(data, known, rng):\n"
+        "    return lambda x: data.means[shapes.kink(x - data.points.T, 1).argmin(axis=1)]\n"
     )
     (away := tmp_path / "cluster").mkdir()
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
@@ -149,11 +151,12 @@ def test_one_worker_two_workers_and_dask_agree(start, shell, tmp_path):
     address = json.loads((away / "scheduler.json").read_text())["address"]
     command = ["run", "rate", "--set", "target=mine.py:kinks", "--set", "arms=main"]
     command += ["--set", "smoothness=1", "--set", "n=1400,2000", "--set", "replicates=3"]
+    command += ["--set", "estimator=gibbs,mine.py:nearest"]
     ways = {"one": ("--jobs", 1), "two": ("--jobs", 2), "dask": ("--scheduler", address)}
     for name, way in ways.items():
         shell(*command, *way, "--out", name)
     one, two, dask = (cells(tmp_path / name / "rate") for name in ways)
-    assert one["risk"].nunique() == 6
+    assert one["risk"].nunique() == 12
     pd.testing.assert_frame_equal(one, two, check_exact=True)
     pd.testing.assert_frame_equal(one, dask, check_exact=True)
     fault = f"fault=die-once:{away / 'died'}"

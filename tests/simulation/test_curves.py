@@ -1,0 +1,97 @@
+"""Slopes, filing and diagnoses of curves whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pacjax import RateCurves
+
+
+def table(slope=-2 / 3, linear=-2 / 3, sizes=(1e3, 1e4, 1e5, 1e6), scatter=0.01, **columns):
+    n = np.repeat(sizes, 8)
+    risk = (n / 1e3) ** slope * np.exp(scatter * np.random.default_rng(0).normal(size=len(n)))
+    usual = {"arm": "main", "target": "sobolev", "dim": 1, "smoothness": 1.0, "theory": -2 / 3}
+    usual |= {"noise": 1.0, "beta": 4.0, "converged": True, "design_size": 96}
+    measured = {"risk": risk, "risk_design": risk, "risk_linear": (n / 1e3) ** linear / 2}
+    return pd.DataFrame({"n": n, "replicate": np.arange(len(n)) % 8} | usual | measured | columns)
+
+
+def upper(cells):
+    (curve,) = RateCurves(cells)
+    return curve.upper()
+
+
+def test_the_slopes_table():
+    row = RateCurves(table(-0.5, scatter=0)).slopes.iloc[0]
+    expected = {"slope": -0.5, "decades": 3, "linear_slope": -2 / 3, "worst_ratio": 2 * 10**0.5}
+    assert row[list(expected)].to_dict() == pytest.approx(expected)
+    assert row[["estimator", "design", "noise_law", "prior"]].tolist() == [
+        "gibbs",
+        "grid",
+        "gaussian",
+        "rule",
+    ]
+    blank = RateCurves(table().drop(columns="risk_linear")).slopes
+    assert blank[["linear_slope", "worst_ratio"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("columns", "source", "gap"),
+    [
+        ({}, "paper Theorem 6", None),
+        ({"target": "bumps", "design": "random", "activation": "maiorov"}, "paper Theorem 6", None),
+        ({"target": "jumps", "yours": "target"}, "user", "your class jumps"),
+        ({"target": "sobolev", "yours": "target"}, "user", "your class sobolev"),
+        ({"estimator": "gibbs", "yours": "estimator"}, "user", "your estimator gibbs"),
+        ({"design": "a.py:b"}, "user", "your design a.py:b"),
+        ({"noise_law": "a.py:b"}, "user", "your noise law"),
+        ({"prior": "a.py:b"}, "user", "your prior"),
+        ({"activation": "a.py:b"}, "user", "your activation"),
+        ({"estimator": "erm"}, "conjecture", "erm is not the paper's aggregate"),
+        ({"target": "holder"}, "conjecture", "holder is not known to lie"),
+        ({"activation": "relu"}, "conjecture", "activation relu"),
+        ({"noise_law": "student"}, "conjecture", "student noise"),
+        ({"beta": 1.0}, "conjecture", "beta is below 4"),
+        ({"rho1": 0.01}, "conjecture", "given scales"),
+    ],
+)
+def test_only_a_run_that_meets_its_hypotheses_can_contradict_the_theorem(columns, source, gap):
+    claim = upper(table(-0.4, **columns))
+    assert (claim.verdict, claim.source) == ("contradicted", source)
+    assert (
+        gap in claim.note.partition("Outside Theorem 6")[2] if gap else "Outside" not in claim.note
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({}, "Neither the design"),
+        ({"risk_design": 1e-3, "dim": 5, "design_size": 1024}, "too coarse at 4 points an axis"),
+        ({"converged": False}, "did not mix"),
+        ({"sizes": (1e3, 3e3, 1e4)}, "spans only 1.0 decades"),
+        ({"linear": -0.45}, "reference is off too"),
+    ],
+)
+def test_a_slope_that_is_off_gets_its_own_cause_alone(changes, cause):
+    note = upper(table(-0.4, **changes)).note
+    assert cause in note
+    assert sum(word in note for word in ("Neither", "coarse", "mix", "spans", "off too")) == 1
+
+
+def test_the_lower_claim_compares_the_reference_with_its_own_slope():
+    (curve,) = RateCurves(table(-0.9, linear=-0.8))
+    assert "Neither" in curve.lower(-0.8).note
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"slope": -0.6, "scatter": 0.5}, "too wide"),
+        ({"sizes": (1e3,)}, "too few cells"),
+        ({"converged": False}, "unconverged"),
+    ],
+)
+def test_an_inconclusive_claim_gives_its_reason(changes, reason):
+    claim = upper(table(**changes))
+    assert (claim.verdict, reason in claim.note) == ("inconclusive", True)
