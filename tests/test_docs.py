@@ -16,6 +16,7 @@ import pytest
 
 from pacjax.study.catalogue import experiments
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

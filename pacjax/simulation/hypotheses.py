@@ -55,6 +55,8 @@ class Hypotheses:
             yield f"the estimator {row.estimator} {_UNCHECKED['estimator']}"
         elif row.noise_law not in ("gaussian", "uniform"):
             yield f"no temperature is known for unbounded networks under {row.noise_law} noise"
+        elif pd.isna(row.noise) or pd.isna(row.beta):
+            yield "the cells do not give their noise and beta"
         elif row.beta < (least := fixed_design_temperature(row.noise_law, row.noise)) * (1 - 1e-9):
             yield f"beta is below {least:g}, the threshold for {row.noise_law} noise"
         given = pd.notna(row.rho2) or (pd.notna(row.rho1) and row.rho1 != self.rho1)

@@ -58,6 +58,7 @@ def assert_matches_the_posterior(draws, outputs):
 @pytest.mark.parametrize(
     ("kernel", "outputs"), [("units", 1), ("units", 2), ("nuts", 2), ("joint", 2)]
 )
+@pytest.mark.slow
 def test_aggregate_and_spread_match_importance_sampling(kernel, outputs):
     """Collapsed and joint samplers meet the same reference, and so agree."""
     model = GibbsRegressor(**MODEL, warmup=200, draws=4000, kernel=kernel)
@@ -72,6 +73,7 @@ def test_aggregate_and_spread_match_importance_sampling(kernel, outputs):
     np.testing.assert_allclose(std, draws.std(axis=(0, 1)), rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_vmapped_chains_have_the_same_law_as_sequential_ones():
     data, sampler = (
         Observations(X, WEIGHTS, Y[:, :1]),
@@ -110,6 +112,7 @@ def wave(n=120):
     return x, truth + 1e4 * rng.normal(size=n), truth
 
 
+@pytest.mark.slow
 def test_defaults_handle_unscaled_data_and_estimate_the_noise():
     x, y, truth = wave()
     model = GibbsRegressor().fit(x, y)
@@ -122,6 +125,7 @@ def test_defaults_handle_unscaled_data_and_estimate_the_noise():
     np.testing.assert_array_equal(GibbsRegressor().fit(x, y).predict(x), mean)
 
 
+@pytest.mark.slow
 def test_pipeline_and_cross_validation_on_real_data():
     x, y = load_diabetes(return_X_y=True, scaled=False)
     scores = [
@@ -167,6 +171,7 @@ def test_predicting_before_fitting_is_refused():
         GibbsRegressor().predict(X)
 
 
+@pytest.mark.slow
 def test_import_is_light_and_a_fit_leaves_jax_settings_alone():
     program = """
 import sys, pacjax, pacjax.cli

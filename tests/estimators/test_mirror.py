@@ -78,6 +78,7 @@ def front(name, **options):
 
 
 @EVERY_LOSS
+@pytest.mark.slow
 def test_aggregate_matches_quadrature_on_one_unit(name):
     """False-alarm rate 1e-4, allowing 0.002 for the grid. The last posterior alone would fail."""
     where, y = sample(name, 60)
@@ -99,6 +100,7 @@ def test_aggregate_matches_quadrature_on_one_unit(name):
     assert np.all(np.abs(found - exact) < stats.t.isf(1e-4 / 6, 31) * error + 0.002)
 
 
+@pytest.mark.slow
 def test_a_cold_posterior_calls_for_nuts_and_still_matches_the_data():
     rng = np.random.default_rng(0)
     x = rng.choice(np.linspace(-1, 1, 32), (400_000, 1))
@@ -164,6 +166,7 @@ def test_the_counterexample_to_section_4_2():
     assert warm["risk"] < warm["bound"]
 
 
+@pytest.mark.slow
 def test_defaults_work_on_ordinary_data():
     rng = np.random.default_rng(0)
     x = rng.integers(100, 200, (6000, 1))
@@ -179,6 +182,7 @@ def test_defaults_work_on_ordinary_data():
     assert clone(classifier).get_params() == classifier.get_params()
 
 
+@pytest.mark.slow
 def test_a_density_can_be_normalised():
     model = MirrorDensity(domain=(0, 4)).fit(4 * np.random.default_rng(0).beta(2, 5, (60, 1)))
     x = np.linspace(0, 4, 801)

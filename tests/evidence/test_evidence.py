@@ -20,6 +20,7 @@ def risks(rng, slope=-0.8, shared=0.0, counts=(80, 54, 40, 27, 20)):
 
 
 @pytest.mark.parametrize("shared", [0.0, 0.4])
+@pytest.mark.slow
 def test_slope_intervals_cover_a_known_slope(shared):
     """False alarms: 1e-4. Coverage of 88% or of 99.5% is caught nine times in ten."""
     rng, trials = np.random.default_rng(0), 600

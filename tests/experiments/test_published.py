@@ -21,6 +21,7 @@ def claims(name):
 
 
 @EVERY
+@pytest.mark.slow
 def test_smoke_profile_runs_and_published_cells_verify(cli, tmp_path, name):
     cli("run", name, "--profile", "smoke", "--jobs", 1)
     assert len(pd.read_csv(tmp_path / "runs" / name / "claims.csv")) > 0
@@ -29,6 +30,7 @@ def test_smoke_profile_runs_and_published_cells_verify(cli, tmp_path, name):
 
 
 @EVERY
+@pytest.mark.slow
 def test_published_claims_follow_from_the_stored_cells(name):
     results, published = pacjax.load(name, RESULTS), claims(name)
     assert (results.run["profile"], results.run["seed"], results.run["overrides"]) == (
@@ -54,6 +56,7 @@ def test_results_stay_small():
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.slow
 def test_a_run_stored_in_each_format_opens_whole(cli, tmp_path, version):
     stored = ROOT / "tests/stored" / f"format-{version}"
     shutil.copytree(stored, tmp_path / "runs")

@@ -74,6 +74,7 @@ def simulated(rng, heights, replicates=12):
     return cells.assign(risk=(heights[:, None] * noise).ravel() / cells["n"])
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_when_families_tie_at_one_end_only():
     """There, the largest sample mean is biased at one size alone, which tilts the slope."""
     rng, trials = np.random.default_rng(0), 200

@@ -21,6 +21,7 @@ def plans_cells(name, output):
 
 
 @pytest.mark.parametrize("name", SETTINGS)
+@pytest.mark.slow
 def test_released_settings_and_choices_are_accepted(cli, name):
     for call in SETTINGS[name]:
         assignments = [word for assignment in call.split() for word in ("--set", assignment)]
@@ -28,6 +29,7 @@ def test_released_settings_and_choices_are_accepted(cli, name):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.slow
 def test_a_documented_run_is_accepted(cli, tmp_path, command):
     shutil.copy(RELEASE / "study.toml", tmp_path)
     shutil.copy(RELEASE / "my_targets.py.txt", tmp_path / "my_targets.py")

@@ -23,6 +23,7 @@ NAMES = [name for name in IDS if name not in REPUBLISHED]
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in REGROUPED])
+@pytest.mark.slow
 def test_the_full_profile_plans_the_published_cells(tmp_path, name):
     (experiment,) = find([name])
     ids = sorted({cell.id for cell in make_plan(experiment, "full", 0, {}, tmp_path).cells})

@@ -53,6 +53,7 @@ def assert_opens_whole(name, folder, kept):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_a_released_run_opens_whole(stored, name):
     assert_opens_whole(name, stored / "smoke", ["verdict", "source"])
 

@@ -12,6 +12,7 @@ from pacjax.sampling.annealing import bracket_network
 ALARM = 1e-4
 
 
+@pytest.mark.slow
 def test_the_upper_end_holds_however_hurried_and_both_do_given_time():
     """Identity units on one point: given the hidden weight z, the value is normal."""
     z = np.linspace(-9, 9, 20_001)
@@ -25,6 +26,7 @@ def test_the_upper_end_holds_however_hurried_and_both_do_given_time():
     assert low < exact < high < low + 0.25 * exact
 
 
+@pytest.mark.slow
 def test_a_network_against_a_grid_over_all_its_weights():
     """One tanh unit and two outputs; the annealer pads it with seven idle units."""
     inputs, weights = np.array([[1, -1.0], [1, 0.3], [1, 2.0]]), np.array([4.0, 1.0, 2.5])

@@ -51,6 +51,7 @@ def test_collapsed_potential_and_hand_written_gradient_match_the_marginal(output
     assert ours(first)[0] - ours(second)[0] == pytest.approx(naive(first)[0] - naive(second)[0])
 
 
+@pytest.mark.slow
 def test_grouped_data_and_their_rows_give_the_same_potential():
     x, y = rows(2)
     grouped = make_problem(group_rows(x, y, np.ones(40)), PRIOR, BETA)
@@ -153,6 +154,7 @@ def least_p_value(moved, problems):
     ],
     ids=["units", "mixed", "nuts", "joint"],
 )
+@pytest.mark.slow
 def test_kernel_leaves_the_posterior_invariant(kernel):
     """The false-alarm rate is 1e-4. A temperature that is off by a factor of 4 is caught."""
     weights, problems = joint_law(4000)
@@ -163,6 +165,7 @@ def test_kernel_leaves_the_posterior_invariant(kernel):
     assert least_p_value(too_hot, problems) < FALSE_ALARM / 3
 
 
+@pytest.mark.slow
 def test_simulation_based_calibration_at_twice_the_noise_variance():
     """From a fresh start, the true f(x) has a uniform rank among draws. False alarms: 1e-4."""
     weights, problems = joint_law(4000)

@@ -26,6 +26,7 @@ def test_the_risk_is_that_of_the_pooled_conditional_means():
     assert found["risk_corrected"] == pytest.approx((4 - 0.5) * (1 - 0.5) / 3 + 0.2**2, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_the_correction_removes_monte_carlo_noise_and_the_error_measures_it():
     """False alarms: 1e-4 for each mean. An error off by a factor 1.3 fails."""
     rng, truth = np.random.default_rng(0), np.zeros(len(POINTS))

@@ -71,7 +71,10 @@ def number(smoothness, dim, rng):
         ("rate --set target=mine.py:number", "mine.py:number.*must return a function"),
     ],
 )
-def test_a_bad_call_gets_one_line_and_writes_nothing(cli, tmp_path, arguments, message):
+def test_a_bad_call_gets_one_line_and_writes_nothing(
+    cli, tmp_path, monkeypatch, arguments, message
+):
+    monkeypatch.setattr("pacjax.study.plans.MAX_CELLS", 2000)
     (tmp_path / "mine.py").write_text(CLASSES)
     assert re.fullmatch(f"error: .*{message}.*\n", cli("run", *arguments.split(), status=2))
     assert not (tmp_path / "runs").exists()
@@ -109,6 +112,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_run_from_start_to_finish(cli, tmp_path):
     cli("run", "rate", *FLAGS)
     folder = tmp_path / "runs/rate"
@@ -147,6 +151,7 @@ def test_a_run_from_start_to_finish(cli, tmp_path):
     assert (folder / "run.json").read_text() == '{"format": 99}'
 
 
+@pytest.mark.slow
 def test_redrawing_side_by_side_gives_the_same_files_and_reports_damage(cli, tmp_path):
     cli("run", "activations", "lemmas", "--profile", "smoke", "--jobs", 1)
     before = contents(tmp_path)
@@ -159,6 +164,7 @@ def test_redrawing_side_by_side_gives_the_same_files_and_reports_damage(cli, tmp
     assert "1 of the 2 cells of lemmas are missing" in cli("figures", "--jobs", 2, status=2)
 
 
+@pytest.mark.slow
 def test_starved_chains_leave_every_claim_inconclusive(tmp_path):
     settings = {**SMALL, "n": [1, 1400, 2000], "replicates": 4, "warmup": 2, "draws": 6}
     results = pacjax.run("rate", out=tmp_path, jobs=1, kernel="units", **settings)
@@ -169,6 +175,7 @@ def test_starved_chains_leave_every_claim_inconclusive(tmp_path):
     assert results.claims["note"].str.contains("unconverged").all()
 
 
+@pytest.mark.slow
 def test_editing_a_class_reruns_just_its_cells(cli, tmp_path):
     (tmp_path / "mine.py").write_text(CLASSES)
     command = "run", "rate", *FLAGS, "--set", "target=sobolev,mine.py:kinks"
@@ -191,6 +198,7 @@ def scaled(factor, name):
     return draw
 
 
+@pytest.mark.slow
 def test_python_api_after_jax_with_large_small_and_oddly_named_classes(tmp_path):
     assert jax.numpy.ones(3).sum() == 3
     names = {"=1+<script>$_^$|": 100, "small": 0.01}

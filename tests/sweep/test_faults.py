@@ -13,6 +13,7 @@ import pandas as pd
 import psutil
 import pytest
 
+pytestmark = pytest.mark.slow
 MANY = "size=" + ",".join(map(str, range(1, 31)))
 
 
