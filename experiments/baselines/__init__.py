@@ -9,6 +9,7 @@ from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import ratio_interval, slope_interval
 from pacjax.simulation.cases import CASE, case_name, complete
 from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation.hypotheses import SOBOLEV
 from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.sizes import expected_slope
 from pacjax.study.findings import Findings
@@ -81,7 +82,7 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
 
     if aggregate := methods.pop("aggregate", None):
         yield faster("The aggregate's risk", aggregate, Role.STATEMENT)
-    control = methods.pop(tasks.FROZEN.name)
+    control = replace(methods.pop(tasks.FROZEN.name), hypotheses=SOBOLEV)
     yield faster("The risk of a linear fit with a frozen cutoff", control, Role.CONTROL)
     for method, curve in methods.items():
         if method not in _UNJUDGED:

@@ -14,7 +14,7 @@ from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
-from pacjax.sweep.cells import Cell, Result, Seeds, Task
+from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
 from pacjax.targets.classes import Target
 from pacjax.targets.spectra import cosine_series
 from pacjax.theory.rates import sobolev_exponent
@@ -25,6 +25,10 @@ from pacjax_experiments.misspecified.targets import term_off_the_ball
 MAX_WIDTH = 256  # Beyond it, the off-ball frequency would be past the end of the series.
 REACHES = 3  # The off-ball frequency over width^(1/dim).
 CONTROL_SHARE = 0.3
+_LARGE_BALL = (
+    "The ball that holds this class has a radius of up to {:g}. The raised term must reach its "
+    "surface first, so it is large at any distance; a lower smoothness gives a smaller ball."
+)
 _CASES = {
     "fixed": "a fixed distance",
     "shrinking": "a distance that shrinks with the bound",
@@ -48,7 +52,7 @@ def compute(
     term = term_off_the_ball(series, trial.smoothness, frequency, distance)
     result = trial.run(seeds, Target(trial.target, lambda x: inside(x) + term(x)))
     del result["risk_linear"]  # A linear estimator that is told of the term would learn it.
-    return result
+    return result | {"radius": rounded(max(1.0, series.sobolev_norm(trial.smoothness)), 3)}
 
 
 TASK = Task("misspecified", 1, compute, verify={"risk": "risk_error"})
@@ -99,7 +103,9 @@ def _distance_claims(off: RateCurves, inside: Curve) -> Iterator[Claim]:
     for arm, text in _CASES.items():
         role = Role.CONTROL if arm == "aliased" else Role.STATEMENT
         if curve := off.twin(inside, arm=arm):
-            yield curve.upper(THEOREM, f"excess of √risk over {text}", role)
+            claim = curve.upper(THEOREM, f"excess of √risk over {text}", role)
+            radius = curve.cells.reindex(columns=["radius"])["radius"].max()
+            yield claim.noted(_LARGE_BALL.format(radius)) if radius > 1 else claim
     limit = inside.tolerance
     yield inside.judge(
         f"Over a shrinking distance, the excess has the slope of rate's √risk ± {limit:g}",

@@ -12,11 +12,9 @@ import pandas as pd
 from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import FAMILY_ALARM, slope_interval
 from pacjax.simulation import brackets
-from pacjax.simulation.cases import CASE, complete
+from pacjax.simulation.cases import CASE, complete, users_first
 from pacjax.simulation.curves import THEOREM, RateCurves
-from pacjax.simulation.hypotheses import (
-    SHARP_BOUND,
-)
+from pacjax.simulation.hypotheses import SHARP_BOUND, by_pool
 from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.trial import TASK, Trial
@@ -120,6 +118,10 @@ def _bound_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
         yield _under(Statement(text, "paper Theorem 2", Role.CONTROL), narrow, sides, "outside")
 
 
+def _filed_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> list[Claim]:
+    return SHARP_BOUND.file_all(_bound_claims(fits, sides), fits[fits["arm"] != "cold"])
+
+
 def _rate_claims(fits: pd.DataFrame) -> Iterator[Claim]:
     on_rule = fits[fits["on_rule"].astype(bool) & (fits["arm"] != "cold")]
     for curve in RateCurves(on_rule, fit=partial(slope_interval, y="risk_design")):
@@ -145,10 +147,12 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     fits, sides, erratum = (table[table["task"] == task.name] for task in tasks)
     fits, sides = (each.astype(dict.fromkeys(["dim", "n", "width"], int)) for each in (fits, sides))
     sides = _with_steps(sides)
-    claims = SHARP_BOUND.file_all(_bound_claims(fits, sides), fits[fits["arm"] != "cold"])
+    claims = list(by_pool(_filed_claims, fits, sides))
     claims += [*_rate_claims(fits), *_errata(erratum.iloc[0])]
     points = _risks(fits, sides, 0.05)
     losses = {f"loss_{b}": points[b] / points[a] for a, b in itertools.pairwise(STEPS)}
     points = points.assign(**losses)
-    drawn = figures.draw([group for _, group in points.groupby(list(CASE), sort=False)])
+    drawn = figures.draw(
+        [group for _, group in users_first(points).groupby(list(CASE), sort=False)]
+    )
     return Findings(claims, drawn, {"steps": points[[*POINT, "distance", *STEPS, *losses]]})

@@ -34,7 +34,8 @@ def _curves(panel: Axes, rows: pd.DataFrame, x: str, title: str) -> None:
     panel.set_xlabel("sample size $n$" if x == "n" else "width $D_1$")
     if x == "width":
         curves.ticks_at(panel, rows[x])
-    panel.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+    if rows[x].max() > 10 * rows[x].min():
+        panel.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
 
 
 def _bounds(rows: pd.DataFrame) -> Figure:
@@ -79,5 +80,5 @@ def _losses(cases: list[pd.DataFrame]) -> Figure:
 
 
 def draw(cases: list[pd.DataFrame]) -> dict[str, Figure]:
-    """The bounds for the first curve, and the losses for the first four."""
-    return {"bounds": _bounds(cases[0]), "losses": _losses(cases[:4])}
+    """The bounds for the first curve, and the losses for each."""
+    return {"bounds": _bounds(cases[0]), "losses": _losses(cases)}

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
-from pacjax.simulation.cases import CASE, part_labels
+from pacjax.simulation.cases import CASE, part_labels, users_first
 from pacjax.simulation.curves import Curve, RateCurves
 
 _ARMS = {
@@ -33,7 +33,7 @@ def _arms(groups: list[list[Curve]]) -> Figure:
             means = curves.plot_means(panel, nudged, label=label, **style.look(index))
             if first.arm == "main":
                 curves.plot_slope(panel, means, first.theory, color=style.GREY)
-        panel.set_title(_title(group[0].first), wrap=True)
+        panel.set_title(_title(group[0].first))
         panel.set(xlabel="sample size $n$", ylabel=curves.RISK_LABEL)
         panel.legend(loc="lower left", handletextpad=0.2)
         panel.set_ylim(bottom=panel.get_ylim()[0] / 2)
@@ -43,7 +43,7 @@ def _arms(groups: list[list[Curve]]) -> Figure:
 
 
 def _fits(shown: pd.DataFrame) -> Figure:
-    rows = curves.three_sizes(shown, list(CASE))
+    rows = curves.three_sizes(users_first(shown), list(CASE))
     figure, axes = style.panels(2, len(rows), height=1.9, sharex=True)
     for (top, bottom), (_, row) in zip(axes.T, rows.iterrows(), strict=True):
         target, error = np.array(row.line_target), np.array(row.line_error)

@@ -23,7 +23,8 @@ def _exponents(slopes: pd.DataFrame) -> Figure:
     for panel, rows in zip(axes, groups, strict=True):
         dim, space = rows.iloc[0][["dim", "space"]]
         names = ", ".join(part_labels(rows.iloc[0], ["target"], _SHOWN))
-        panel.set_title(f"{_TITLES[space]}: {names}, $D_0 = {dim}$", wrap=True)
+        lead = "" if rows["estimator"].iloc[0] == "gibbs" else "Beside "
+        panel.set_title(f"{lead}{_TITLES[space]}: {names}, $D_0 = {dim}$")
         least = 0.5 if space == "barron" else dim / 2
         orders = np.linspace(least, rows["smoothness"].max() + 0.5, 120)
         for exponents, line in ((_GUARANTEED, "-"), (_MINIMAX, "--")):

@@ -11,9 +11,7 @@ from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import FAMILY_ALARM
 from pacjax.simulation import brackets
 from pacjax.simulation.cases import CASE, complete
-from pacjax.simulation.hypotheses import (
-    SHARP_BOUND,
-)
+from pacjax.simulation.hypotheses import SHARP_BOUND, by_pool
 from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.trial import TASK, Trial
 from pacjax.study.findings import Findings
@@ -111,7 +109,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     largest = random.groupby(["law", "share"], sort=False, as_index=False)["largest"].max()
     means = _means(fits, sides, family=False).astype({"dim": int})
     return Findings(
-        [*_network_claims(fits, sides), *_dictionary_claims(largest, pairs)],
+        [*by_pool(_network_claims, fits, sides), *_dictionary_claims(largest, pairs)],
         {"temperature": figures.draw(fits, means, largest, GAUSSIAN_RATIO)},
         {"networks": means, "dictionaries": largest},
     )

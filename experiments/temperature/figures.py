@@ -3,8 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from pacjax.plugins.catalogue import KINDS
 from pacjax.report import curves, style
-from pacjax.simulation.cases import CASE, case_title
+from pacjax.simulation.cases import CASE, case_title, part_labels
 
 
 def draw(
@@ -12,17 +13,19 @@ def draw(
 ) -> Figure:
     """Both sides of (2) for networks, and the worst ratio of the two for dictionaries."""
     figure, ((left, right),) = style.panels(1, 2, height=3.1)
+    varied = [kind for kind in KINDS if fits[kind].nunique() > 1]
     for index, (key, curve) in enumerate(fits.groupby(list(CASE))):
         look, own = style.look(index), means.groupby(list(CASE)).get_group(key)
-        label = f"{case_title(curve.iloc[0])}, $D_1 = {curve['width'].iloc[0]:g}$"
+        label = f"{case_title(curve.iloc[0], (), varied)}, $D_1 = {curve['width'].iloc[0]:g}$"
         curves.plot_means(left, curve, "risk_design", "ratio", label=label, linestyle="-", **look)
         left.plot(own["ratio"], own["bound"], "--", color=look["color"])
         band = own["bound_low"].clip(own["bound"] / 30), own["bound_high"]
         left.fill_between(own["ratio"], *band, color=look["color"], alpha=0.2, lw=0)
     left.axvline(threshold, color=style.GREY, linestyle=":", lw=0.8)
     left.set(xlabel=r"$\beta/\sigma^2$", ylabel="risk on the design, and its bound")
-    left.set_title(f"Networks, $n = {fits['n'].iloc[0]:.0f}$")
-    left.legend(loc="upper left")
+    shared = part_labels(fits.iloc[0], (), [kind for kind in KINDS if kind not in varied])
+    left.set_title(", ".join(["Networks", *shared, f"$n = {fits['n'].iloc[0]:.0f}$"]))
+    left.legend(loc="best" if varied else "upper left")
     for index, (law, rows) in enumerate(largest.groupby("law", sort=False)):
         name = law if law == "uniform" else str(law).title()
         right.plot(rows["share"], rows["largest"], label=name, mfc="none", **style.look(index))

@@ -28,6 +28,7 @@ from pacjax_experiments.width import figures, optimum
 SWEEP = [*CASE, "arm"]
 LOSS_FACTOR = 1.5  # Of a risk over the least risk.
 GROWTH_TOLERANCE = 0.1
+_FLAT = "This estimator does not use the width."
 _SPAN = 8  # Widths are swept from equation (12) over this to equation (12) times this.
 
 
@@ -109,6 +110,10 @@ def _chosen(sweep: pd.DataFrame, which: str) -> pd.Series:
     return sweep["width"] == sweep.groupby("n")["width"].transform(which)
 
 
+def _ignores_width(sweep: pd.DataFrame) -> bool:
+    return bool(sweep.groupby(["n", "replicate"])["risk"].nunique().max() == 1)
+
+
 def _sweep_claims(sweep: pd.DataFrame) -> Iterator[Claim]:
     first = sweep.iloc[0]
     case = f"ρ1 {first.arm}, {case_name(first, ['target'])}"
@@ -127,7 +132,7 @@ def _sweep_claims(sweep: pd.DataFrame) -> Iterator[Claim]:
         found = guarded(
             lambda rows: claim.within(optimum.growth(rows, locate), power, GROWTH_TOLERANCE), sweep
         )
-        at_an_end = np.isnan(found.low) and sweep["replicate"].max() > 0
+        at_an_end = np.isnan(found.low) and sweep["replicate"].max() and not _ignores_width(sweep)
         return replace(found, note="At some n it may lie beyond the sweep.") if at_an_end else found
 
     yield loss("The width of equation (12)", "rule")
@@ -171,7 +176,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     table = complete(table).assign(**scales)
     sweeps, priors = table[table["arm"] != "priors"], table[table["arm"] == "priors"]
     claims = [
-        ANY_FUNCTION.file(claim, sweep)
+        ANY_FUNCTION.file(claim.undecided(_FLAT) if _ignores_width(sweep) else claim, sweep)
         for _, sweep in sweeps.groupby(SWEEP)
         for claim in _sweep_claims(sweep)
     ]

@@ -42,7 +42,7 @@ def _ratios(panel: Axes, main: pd.DataFrame, names: list[str]) -> None:
         curves.plot_means(panel, curve, "ratio", label=_name(curve.iloc[0]), **look)
     panel.axhline(1, linestyle="--", color=style.GREY)
     panel.set_yscale("log", base=2)
-    panel.yaxis.set_major_formatter("{x:g}")
+    panel.yaxis.set_major_formatter("{x:.3g}")
     panel.set_xlabel("sample size $n$")
 
 

@@ -100,7 +100,7 @@ class Claim:
 
 def _undecided(low: float, high: float, least: float, most: float) -> str:
     if np.isnan([low, high, least, most]).any():
-        return "There are too few cells for an interval."
+        return "It has no interval: there are too few cells, or a mean is not positive."
     limits = " and ".join(f"{limit:.4g}" for limit in (least, most) if low <= limit <= high)
     return f"The interval lies on both sides of {limits}, so it is too wide to decide."
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullLocator
+from matplotlib.ticker import LogFormatterSciNotation, LogLocator, MaxNLocator, NullLocator
 from PIL import Image
 
 # Okabe and Ito's palette. Markers differ too, so that colour never carries meaning alone.
@@ -69,9 +70,31 @@ def thin_ticks(figure: Figure) -> None:
             low, high = sorted(axis.get_view_interval())
             if high > 1000 * low:
                 axis.set_minor_locator(NullLocator())
+            elif high < 2 * low:  # It may hold no round multiple of a power of ten.
+                axis.set_major_locator(MaxNLocator(3))
+                axis.set_major_formatter("{x:g}")
+                axis.set_minor_locator(NullLocator())
             elif isinstance(axis.get_minor_formatter(), LogFormatterSciNotation):
                 digits = "23468" if high < 3 * low else "25" if high < 12 * low else "3"
                 axis.set_minor_formatter(partial(_minor_label, digits if high < 40 * low else ""))
+
+
+def _break_titles(figure: Figure) -> bool:
+    """Break titles that are wider than their panels at commas, outside mathematics."""
+    broken = False
+    for title in (panel.title for panel in figure.axes if panel.get_title()):
+        room = title.axes.bbox.width + 0.2 * figure.dpi  # type: ignore[union-attr]
+        if title.get_window_extent().width > room:
+            phrases = re.findall(
+                r"(?:\\.|\$.*?\$|[^,:])+[,:]?", title.get_text().replace("\n", " ")
+            )
+            text, broken = "", True
+            for phrase in phrases:
+                title.set_text(text + phrase)
+                fits = not text or phrase[0] != " " or title.get_window_extent().width <= room
+                text += phrase if fits else f"\n{phrase.lstrip()}"
+            title.set_text(text)
+    return broken
 
 
 def render(figure: Figure, kind: str) -> bytes:
@@ -88,6 +111,8 @@ def render(figure: Figure, kind: str) -> bytes:
     with paper_style():
         if engine := figure.get_layout_engine():
             engine.execute(figure)
+            if _break_titles(figure):
+                engine.execute(figure)
             figure.set_layout_engine(None)  # Laying out again would be slow, and shift things.
         if kind == "pdf":
             stamps = dict.fromkeys(["CreationDate", "Creator", "Producer"])

@@ -48,6 +48,25 @@ def part_names(
     ]
 
 
+def pool_names(cells: pd.DataFrame) -> pd.Series:
+    """For each cell, the parts that keep it out of a claim over our own classes and units."""
+    table = complete(cells).reindex(columns=[*_ORDER, "yours"]).fillna("")
+
+    def name(row: pd.Series) -> str:
+        return ", ".join(part_names(row, among=[*PARTS, *row.yours.split()]))
+
+    distinct = table.drop_duplicates()
+    names = distinct.assign(name=[name(row) for _, row in distinct.iterrows()])
+    return table.merge(names, "left")["name"].set_axis(cells.index)
+
+
+def users_first(cells: pd.DataFrame) -> pd.DataFrame:
+    """For a figure of one case: a user has come to see their own."""
+    if "yours" not in cells:
+        return cells
+    return cells.sort_values("yours", key=lambda mark: mark.fillna("") == "", kind="stable")
+
+
 def case_name(row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER) -> str:
     """How a claim names the case of this row."""
     return ", ".join(

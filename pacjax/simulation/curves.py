@@ -111,10 +111,8 @@ class Curve:
         other = [beside.cells.assign(beside=True)] if beside else []
         rows = pd.concat([self.cells.assign(beside=False), *other], ignore_index=True)
         claim = guarded(lambda some: rule(statement, some), rows, ["beside", "n"])
-        missed = role == Role.STATEMENT and claim.verdict != Verdict.CONSISTENT
-        coarse = missed and diagnosis.coarse_design(self.cells)
-        also = ["it needs a design that stands for the uniform measure"] if coarse else []
-        return self.hypotheses.file(claim, rows, also)
+        coarse = role == Role.STATEMENT and diagnosis.coarse_design(self.cells)
+        return self.hypotheses.file(claim, rows, [coarse] if coarse else [])
 
     def _of_slope(
         self,
@@ -319,7 +317,7 @@ def _label(row: pd.Series, compared: list[str]) -> str:
 def _dress(panel: Axes, row: pd.Series, compared: list[str], entries: int) -> None:
     rest = [key for key in CASE if key not in compared]
     title = ", ".join([f"$D_0 = {row.dim}$", *part_labels(row, ["activation"], rest)])
-    panel.set_title(case_title(row, (), rest) if compared else title, wrap=True)
+    panel.set_title(case_title(row, (), rest) if compared else title)
     panel.set(xlabel="sample size $n$", ylabel=curves.RISK_LABEL)
     if compared:  # Long names need a band of their own under the curves.
         low, high = panel.get_ylim()

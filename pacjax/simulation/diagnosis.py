@@ -43,7 +43,7 @@ def causes(
     if (linear_slope - expected) * math.copysign(1, slope - expected) > tolerance / 2:
         found.append(
             f"the linear reference is off too, with the slope {linear_slope:.3f}, so over these n "
-            "the class does not have this exponent"
+            "the class itself accounts for some of the gap"
         )
     if found:
         return f"The cells show that {'; '.join(found)}."

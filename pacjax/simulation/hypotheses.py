@@ -4,14 +4,14 @@ A claim stands under a statement of the sources only if its cells are of that st
 and are known to meet its hypotheses. Any other is a user's or a conjecture, and says what it lacks.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role
 from pacjax.plugins.catalogue import KINDS
-from pacjax.simulation.cases import complete, users_parts
+from pacjax.simulation.cases import complete, pool_names, users_parts
 from pacjax.theory.temperatures import fixed_design_temperature
 
 _HAT_ORDER = 1.5  # From it on, the hat function is too rough for Theorem 3.
@@ -49,12 +49,14 @@ class Hypotheses:
         rough = row.activation == "maiorov-hat" and row.get("smoothness", 0) >= _HAT_ORDER
         if self.activations is not None and (row.activation not in self.activations or rough):
             yield f"it does not cover the activation {row.activation} here"
-        if control or not self.aggregate:  # A control breaks these on purpose.
+        if not self.aggregate:
             return
         if row.estimator != KINDS["estimator"].default:
             yield f"the estimator {row.estimator} {_UNCHECKED['estimator']}"
         elif row.noise_law not in ("gaussian", "uniform"):
             yield f"no temperature is known for unbounded networks under {row.noise_law} noise"
+        elif control:  # It may break the rest on purpose.
+            return
         elif pd.isna(row.noise) or pd.isna(row.beta):
             yield "the cells do not give their noise and beta"
         elif row.beta < (least := fixed_design_temperature(row.noise_law, row.noise)) * (1 - 1e-9):
@@ -69,7 +71,9 @@ class Hypotheses:
         yours = users_parts(cells)
         for kind, name in yours:
             if kind != "target":
-                found.append(f"your {KINDS[kind].noun} {name} {_UNCHECKED[kind]}")
+                plain = self.ball is None and kind in ("design", "prior")
+                lack = "is unchecked" if plain else _UNCHECKED[kind]
+                found.append(f"your {KINDS[kind].noun} {name} {lack}")
             elif self.ball:
                 found.append(f"your class {name} is not known to lie in {self.ball}")
         for _, row in complete(cells).reindex(columns=facts).drop_duplicates().iterrows():
@@ -91,6 +95,15 @@ class Hypotheses:
     def file_all(self, claims: Iterable[Claim], cells: pd.DataFrame) -> list[Claim]:
         """`file` for claims that all pool these cells."""
         return [self.file(claim, cells) for claim in claims]
+
+
+def by_pool(
+    judge: Callable[..., Iterable[Claim]], cells: pd.DataFrame, *more: pd.DataFrame
+) -> Iterator[Claim]:
+    """Claims that pool many cases, made apart for each choice of other parts, which they name."""
+    for name in pool_names(cells).unique():
+        for claim in judge(*(each[pool_names(each) == name] for each in (cells, *more))):
+            yield replace(claim, claim=f"{claim.claim}; {name}") if name else claim
 
 
 ANY_FUNCTION = Hypotheses()

@@ -220,7 +220,10 @@ class Trial:
             Its points in the unit cube, and the number of rows at each.
         """
         rng = rng or seeds.shared("design", self.dim, self.n, self._member)
-        return self.design.points(self.points, self.dim, rng), spread_counts(self.n, self.points)
+        points = self.design.points(self.points, self.dim, rng)
+        counts = spread_counts(self.n, self.points)
+        # Every k-th point of a grid can lie in one hyperplane.
+        return points, rng.permutation(counts) if self.n < len(points) and self.dim > 1 else counts
 
     def observe(self, seeds: Seeds, truth: Target) -> Data:
         """Draw the data.

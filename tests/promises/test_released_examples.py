@@ -31,7 +31,6 @@ OUTCOMES = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", OUTCOMES)
-@pytest.mark.slow
 def test_a_released_example_runs(tmp_path, monkeypatch, name):
     path = HERE / f"0.1.0/examples/{name}.txt"
     (folder := tmp_path / "notebooks").mkdir()

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from pacjax.report import tables
+from pacjax.report import style, tables
 from pacjax.report.page import Section, render_report
 from pacjax.report.scoreboard import scoreboard
 
@@ -43,3 +43,13 @@ def test_latex_escapes_text_and_sets_numbers():
     table = tables.latex(pd.DataFrame({"a_b": [r"50% \input β"], "x": [-1.5e-7]}))
     assert r"a\_b & x" in table
     assert r"50\% \textbackslash{}input $\beta$ & $-1.5\times10^{-7}$" in table
+
+
+def test_a_long_title_is_broken_outside_its_mathematics():
+    figure, axes = style.panels(1, 4)
+    axes[0, 0].set_title(r"mine.py:smoother, costs \$5, $f(x, y) = 1$, prior mine.py:scales")
+    style.render(figure, "png")
+    lines = axes[0, 0].get_title().splitlines()
+    assert len(lines) > 2
+    assert any("$f(x, y) = 1$" in line for line in lines)
+    assert any("mine.py:smoother" in line for line in lines)

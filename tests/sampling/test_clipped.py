@@ -39,7 +39,6 @@ def logistic(rng, g):
 @pytest.mark.parametrize(
     ("model", "nuts"), [(gaussian, False), (logistic, False), (gaussian, True)]
 )
-@pytest.mark.slow
 def test_weights_drawn_with_their_data_keep_their_law(x64, model, nuts):
     """False-alarm rate 1e-4. A temperature off by 4 is caught, and so is a clip left out."""
     rng = np.random.default_rng(0)

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from pacjax import RateCurves
+from pacjax.evidence.claims import Role, Statement
+from pacjax.simulation.hypotheses import by_pool
 
 
 def table(slope=-2 / 3, linear=-2 / 3, sizes=(1e3, 1e4, 1e5, 1e6), scatter=0.01, **columns):
@@ -95,3 +97,20 @@ def test_the_lower_claim_compares_the_reference_with_its_own_slope():
 def test_an_inconclusive_claim_gives_its_reason(changes, reason):
     claim = upper(table(**changes))
     assert (claim.verdict, reason in claim.note) == ("inconclusive", True)
+
+
+def test_filing_does_not_depend_on_the_verdict_or_the_role():
+    claim = upper(table(risk_design=1e-3))
+    assert (claim.verdict, claim.source) == ("consistent", "conjecture")
+    assert "too coarse at 96 points an axis" in claim.note
+    (curve,) = RateCurves(table(-0.4, estimator="erm"))
+    assert curve.upper(role=Role.CONTROL).source == "conjecture"
+
+
+def test_a_pooled_claim_is_made_apart_for_other_parts():
+    cells = [table(), table(activation="relu"), table(prior="mine", yours="prior")]
+    claims = by_pool(
+        lambda own: [Statement("Few", "conjecture").at_most(len(own), 40)],
+        pd.concat(cells, ignore_index=True),
+    )
+    assert [(c.claim, c.measured) for c in claims] == [("Few", 64), ("Few; prior mine", 32)]

@@ -51,6 +51,11 @@ def test_a_designs_points_share_the_rows(design, size, points):
     assert np.ptp(data.counts) <= 1
 
 
+def test_fewer_rows_than_points_still_fill_every_axis():
+    points, counts = Trial("sobolev", 5, 1.0, 256, 4, design_size=1024).locate(SEEDS)
+    assert [len(np.unique(axis)) for axis in points[counts > 0].T] == [4] * 5
+
+
 def test_estimators_in_a_list_meet_the_same_data():
     trials = [
         Trial("sobolev", 1, 1.0, 500, 4, estimator=e, design="random") for e in ("erm", average)

@@ -19,7 +19,7 @@ from pacjax.evidence.intervals import (
 )
 from pacjax.simulation.cases import complete, part_names
 from pacjax.simulation.curves import RateCurves
-from pacjax.simulation.hypotheses import ANY_FUNCTION, SOBOLEV
+from pacjax.simulation.hypotheses import ANY_FUNCTION, SOBOLEV, by_pool
 from pacjax.simulation.mirror import exact
 from pacjax.simulation.mirror.figures import draw_fits, draw_risks
 from pacjax.simulation.mirror.problems import get_problem
@@ -163,6 +163,15 @@ def _filed(claim: Claim, fits: pd.DataFrame) -> Claim:
     return ANY_FUNCTION.file(claim, fits, sorted(gaps))
 
 
+def _bound_claims(fits: pd.DataFrame) -> Iterator[Claim]:
+    text = "Risk of the clipped networks' average, as a share of {}, is at most 1 at every size"
+    for bound, name, source in (
+        ("bound", "the right side of (1)", "paper Equation 1"),
+        ("theorem", "the bound from (6)", "paper Theorem 2"),
+    ):
+        yield _filed(_bound_claim(Statement(text.format(name), source), fits, bound), fits)
+
+
 class MirrorResults:
     """The claims, the slopes and the figures that follow from an experiment's table."""
 
@@ -175,17 +184,10 @@ class MirrorResults:
 
     def claims(self, section: str) -> Iterator[Claim]:
         """The bounds, the slopes, the shortcut, and the exact checks with their controls."""
-        text = "Risk of the clipped networks' average, as a share of {}, is at most 1 at every size"
-        for bound, name, source in (
-            ("bound", "the right side of (1)", "paper Equation 1"),
-            ("theorem", "the bound from (6)", "paper Theorem 2"),
-        ):
-            yield _filed(
-                _bound_claim(Statement(text.format(name), source), self.fits, bound), self.fits
-            )
+        yield from by_pool(_bound_claims, self.fits)
         for curve in self.curves:
             yield from (_filed(curve.upper(section), curve.cells), curve.sharp())
-        yield ANY_FUNCTION.file(_shortcut_claim(self.fits), self.fits)
+        yield from by_pool(lambda own: [ANY_FUNCTION.file(_shortcut_claim(own), own)], self.fits)
         yield from _exact_claims(self.table, section)
 
     def figures(self, risk: str, value: str, last: bool = False) -> dict[str, Figure]:

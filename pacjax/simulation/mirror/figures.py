@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
-from pacjax.simulation.cases import part_labels
+from pacjax.simulation.cases import part_labels, users_first
 from pacjax.simulation.curves import Curve, RateCurves
 
 _PANEL = ["variant", "target", "activation", "prior", "noise_law"]
@@ -44,7 +44,7 @@ def draw_risks(measured: RateCurves, label: str, last: bool) -> Figure:
 
 def draw_fits(fits: pd.DataFrame, label: str) -> Figure:
     """The first replicate of the first curve, at up to three sizes."""
-    rows = curves.three_sizes(fits[fits["replicate"] == 0], [*_PANEL, "smoothness"])
+    rows = curves.three_sizes(users_first(fits[fits["replicate"] == 0]), [*_PANEL, "smoothness"])
     figure, axes = style.panels(1, len(rows), height=2.4, sharey=True)
     for panel, (_, row) in zip(axes[0], rows.iterrows(), strict=True):
         x = (2 * np.arange(len(row.line_target)) + 0.5) / row.points
