@@ -90,7 +90,7 @@ def _break_titles(figure: Figure) -> bool:
             )
             text, broken = "", True
             for phrase in phrases:
-                title.set_text(text + phrase)
+                title.set_text(text.rpartition("\n")[2] + phrase)
                 fits = not text or phrase[0] != " " or title.get_window_extent().width <= room
                 text += phrase if fits else f"\n{phrase.lstrip()}"
             title.set_text(text)
