@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-PARTS = ("samplers", "kernels", "sweeps")
+PARTS = ("samplers", "kernels", "sweeps", "cold")
 SAVED = Path("runs/benchmark")
 PAGE = Path("docs/performance.md")
 
@@ -41,7 +41,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     parser.add_argument("--publish", action="store_true")
+    parser.add_argument("--data", type=Path, help="measure mixing on this folder's .txt files")
     arguments = parser.parse_args()
+    if arguments.data and not any(arguments.data.glob("*.txt")):
+        parser.error(f"{arguments.data} has no .txt file; docs/performance.md names the data")
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"unknown part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
     if arguments.publish:
@@ -49,8 +52,10 @@ def main() -> int:
         return 0
     SAVED.mkdir(parents=True, exist_ok=True)
     agree = True
-    for part in arguments.parts or PARTS:
-        for name, table in importlib.import_module(f"benchmarks.{part}").measure().items():
+    given = {"mixing": [arguments.data]} if arguments.data else {}
+    for part in [*arguments.parts, *given] or PARTS:
+        measure = importlib.import_module(f"benchmarks.{part}").measure
+        for name, table in measure(*given.get(part, [])).items():
             table.to_csv(SAVED / f"{name}.csv", index=False)
             print(
                 f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}",

@@ -12,41 +12,59 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.setting import BETA, CASES, Case, on_one_core, seconds
+from pacjax.compiling import compiler_options
 from pacjax.estimators.gibbs import fit_gibbs
-from pacjax.model.activations import ACTIVATIONS
+from pacjax.estimators.mirror.average import MirrorSampler, fit_mirror
+from pacjax.estimators.mirror.losses import squared_error
+from pacjax.estimators.mirror.path import ClippedModel, Tally
+from pacjax.model.activations import ACTIVATIONS, Activation
 from pacjax.model.observations import Observations
 from pacjax.sampling import units
 from pacjax.sampling.convergence import converged
-from pacjax.sampling.moves import Stage
-from pacjax.sampling.potentials import collapsed_potential, features, make_problem
-from pacjax.sampling.settings import Sampler
+from pacjax.sampling.moves import Stage, repeat
+from pacjax.sampling.potentials import Problem, collapsed_potential, features, make_problem
+from pacjax.sampling.settings import Sampler, block_size, count_blocks, default_batching
 
 TANH, MAIOROV = ACTIVATIONS["tanh"], ACTIVATIONS["maiorov"]
 HARD = Case(1, 3, 48)
 _LOOPS = 300
 
 
-def _microseconds(step: Callable[[Any], Any], start: Any) -> float:
+def _microseconds(step: Callable[[Any, Any], Any], start: Any, inputs: Any) -> float:
     """Of one step in a compiled loop. Each feeds the next, so none can be optimised away."""
-    loop = jax.jit(lambda state: jax.lax.fori_loop(0, _LOOPS, lambda _, x: step(x), state))
-    return 1e6 * seconds(lambda: jax.block_until_ready(loop(start)), repeats=5) / _LOOPS
+    loop = jax.jit(
+        lambda state, inputs: jax.lax.scan(lambda x, own: (step(x, own), None), state, inputs)[0],
+        compiler_options=compiler_options(),
+    )
+    inputs = jax.device_put(inputs)
+    least = seconds(lambda: jax.block_until_ready(loop(start, inputs)), repeats=6)
+    return 1e6 * least / len(jax.tree.leaves(inputs)[0])
+
+
+def _sweep(z: Any, problem: Problem, activation: Activation, loops: int) -> float:
+    rng, (rows, width) = np.random.default_rng(0), z.shape
+    visits = loops, count_blocks(width)
+    offers = units.draw_offers(rng, visits, rows, block_size(width))
+    move = repeat(partial(units.visit, problem=problem, activation=activation))
+    start, noise = units.make_layer(z, problem, activation), units.draw_firsts(rng, visits, width)
+    return _microseconds(lambda layer, own: move(own, layer, Stage())[0], start, (noise, offers))
+
+
+def _start(case: Case) -> tuple[Any, Problem]:
+    jax.config.update("jax_enable_x64", True)
+    z = jax.random.normal(jax.random.key(0), (case.dim + 1, case.width))
+    return z, jax.device_put(make_problem(*case.simulate(0), BETA))
 
 
 def _parts(case: Case) -> dict[str, Any]:
-    jax.config.update("jax_enable_x64", True)
-    problem = make_problem(*case.simulate(0), BETA)
-    z = jax.random.normal(jax.random.key(0), (case.dim + 1, case.width))
+    (z, problem), loops = _start(case), np.zeros(_LOOPS)
     h = features(z, problem, TANH)
-    products = _microseconds(lambda h: (h @ h.T) @ h, h / jnp.linalg.norm(h, 2))
+    products = _microseconds(lambda h, _: (h @ h.T) @ h, h / jnp.linalg.norm(h, 2), loops)
     gradient, sweep = {}, {}
     for activation in (TANH, MAIOROV):
         slope = jax.grad(partial(collapsed_potential, problem=problem, activation=activation))
-        move = partial(units.sweep, problem=problem, activation=activation, stage=Stage())
-        gradient[activation] = _microseconds(lambda z, slope=slope: z + 1e-30 * slope(z), z)  # type: ignore[misc]
-        sweep[activation] = _microseconds(
-            lambda s, move=move: (s[0] + 1, move(jax.random.key(s[0]), s[1])[0]),  # type: ignore[misc]
-            (0, units.make_layer(z, problem, activation)),
-        )
+        gradient[activation] = _microseconds(lambda z, _, g=slope: z + 1e-30 * g(z), z, loops)  # type: ignore[misc]
+        sweep[activation] = _sweep(z, problem, activation, _LOOPS)
     return {
         "dim, r, width": str(case),
         "gradient, µs": gradient[TANH],
@@ -58,6 +76,17 @@ def _parts(case: Case) -> dict[str, Any]:
     }
 
 
+def _wide(width: int) -> dict[str, Any]:
+    """The bare products are old × new and new × new features."""
+    (z, problem), loops = _start(Case(1, 1, width)), max(1, 2**27 // width**3)
+    old, new = features(z, problem, TANH), features(-z[::-1], problem, TANH)
+    both = jax.jit(lambda old, new: (old @ new.T, new @ new.T), compiler_options=compiler_options())
+    products = 1e3 * seconds(lambda: jax.block_until_ready(both(old, new)), repeats=6 * loops)
+    sweep = _sweep(z, problem, TANH, loops) / 1e3
+    times = {"sweep, ms": sweep, "its two products, ms": products, "ratio": sweep / products}
+    return {"width": width, "points": old.shape[1]} | times
+
+
 def _fit(data: Observations, case: Case, sampler: Sampler, seed: int = 0) -> Any:
     prior = case.simulate(seed)[1]
     return partial(
@@ -65,16 +94,42 @@ def _fit(data: Observations, case: Case, sampler: Sampler, seed: int = 0) -> Any
     )
 
 
+def _mirror(case: Case, batching: str) -> Callable[[], object]:
+    (data, prior), n = case.simulate(0), 4000
+    model = ClippedModel(squared_error, (-1.0, 1.0), 3 * BETA, case.width, TANH, prior)
+
+    def prefixes(lengths: np.ndarray) -> list[Tally]:
+        share = np.full_like(data.means.T, 1 / len(data.means))
+        return [Tally(length * share, data.means.T) for length in lengths]
+
+    sampler = MirrorSampler(4, draws=64, batching=batching)
+    return lambda: fit_mirror(np.random.default_rng(0), model, data.points, n, prefixes, sampler)
+
+
+def _gibbs(case: Case, batching: str, kernel: str) -> Callable[[], object]:
+    length = 16 if kernel == "nuts" or case.width > 64 else 256
+    return _fit(case.simulate(0)[0], case, Sampler(kernel, 2, 16, length, batching=batching))
+
+
 def _batching() -> list[dict[str, Any]]:
-    rows = []
-    for case in (CASES[1], CASES[3]):
-        for kernel in ("units", "nuts"):
-            fits = [
-                _fit(case.simulate(0)[0], case, Sampler(kernel, 4, 16, 16, batching=batching))
-                for batching in ("vmap", "map")
-            ]
-            ratio = seconds(fits[0], repeats=3) / seconds(fits[1], repeats=3)
-            rows.append({"dim, r, width": str(case), "kernel": kernel, "vmap / map": ratio})
+    wide, rows = Case(1, 1, 128), []
+    for moves, make, cases in (
+        ("sweeps", partial(_gibbs, kernel="units"), [*CASES[:2], CASES[4], wide]),
+        ("NUTS", partial(_gibbs, kernel="nuts"), [CASES[1]]),
+        ("mirror averaging", _mirror, CASES[:2]),
+    ):
+        for case in cases:
+            fits = [make(case, batching) for batching in ("vmap", "map")]
+            vmap, in_turn = np.min([[seconds(fit) for fit in fits] for _ in range(6)], axis=0)
+            used = default_batching("cpu", case.width, moves == "NUTS")
+            rows.append(
+                {
+                    "dim, r, width": str(case),
+                    "moves": moves,
+                    "vmap / map": vmap / in_turn,
+                    "used": used,
+                }
+            )
     return rows
 
 
@@ -134,6 +189,7 @@ def measure() -> dict[str, pd.DataFrame]:
     """One table for each question."""
     return {
         "parts": pd.DataFrame([on_one_core(_parts, case) for case in CASES]),
+        "wide": pd.DataFrame([on_one_core(_wide, width) for width in (128, 256, 512, 1024)]),
         "batching": pd.DataFrame(on_one_core(_batching)),
         "scaling": pd.DataFrame(on_one_core(_scaling)),
         "hard-cell": pd.DataFrame(on_one_core(_hard_cell)),

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import stats
 
 from benchmarks import peers
-from benchmarks.setting import BETA, CASES, Case, on_one_core, seconds
+from benchmarks.setting import BETA, CASES, WIDE, Case, on_one_core, seconds
 from pacjax.estimators.gibbs import Posterior, fit_gibbs
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.sampling import diagnostics
@@ -49,8 +49,10 @@ def _peer(case: Case, name: str) -> tuple[Posterior, float, float]:
 
 def _measure(case: Case, name: str) -> dict[str, Any]:
     posterior, sampling, compiling = _ours(case, OURS[name]) if name in OURS else _peer(case, name)
-    predictions = posterior.functions(diagnostics.probe_points(case.simulate(0)[0].points))[..., 0]
+    probes = diagnostics.probe_points(case.simulate(0)[0].points)
+    predictions = posterior.functions(probes)[..., 0]
     ess, rhat = diagnostics.effective_draws(predictions), diagnostics.worst_rhat(predictions)
+    means = posterior.functions(probes, conditional=True)[..., 0]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     precise = ess.min() >= THRESHOLDS.effective_draws
     return {
@@ -58,6 +60,9 @@ def _measure(case: Case, name: str) -> dict[str, Any]:
         "sampler": name,
         "ESS/s, median": np.median(ess) / sampling,
         "ESS/s, worst": ess.min() / sampling,
+        "ESS/s, hidden layer": np.median(diagnostics.effective_draws(means)) / sampling
+        if name in OURS
+        else np.nan,
         "R-hat": rhat,
         "seconds": sampling,
         "compiling": compiling,
@@ -71,12 +76,13 @@ def _measure(case: Case, name: str) -> dict[str, Any]:
 def measure() -> dict[str, pd.DataFrame]:
     """Runs that converged, with pacjax's lead over each; and apart, those that did not."""
     rows, names = [], [*OURS, *peers.PEERS]
-    for case in CASES:
-        runs = [on_one_core(_measure, case, name) for name in names]
-        # BlackJAX's adaptations compete on the first case, and the best goes on to the others.
-        rivals = [run for run in runs if run["sampler"].startswith("BlackJAX")]
-        best = max(rivals, key=lambda run: (run["converged"], run["ESS/s, median"]))["sampler"]
-        names = [name for name in names if name == best or not name.startswith("BlackJAX")]
+    for case in [*CASES, WIDE]:
+        chosen = ["pacjax", "NumPyro"] if case == WIDE else names
+        runs = [on_one_core(_measure, case, name) for name in chosen]
+        if case == CASES[0]:  # BlackJAX's adaptations compete, and the best goes on.
+            rivals = [run for run in runs if run["sampler"].startswith("BlackJAX")]
+            best = max(rivals, key=lambda run: (run["converged"], run["ESS/s, median"]))["sampler"]
+            names = [name for name in names if name == best or not name.startswith("BlackJAX")]
         ours = runs[0]
         for run in runs:
             gaps = np.abs(run["mean"] - ours["mean"]) / np.hypot(run["error"], ours["error"])
@@ -87,6 +93,9 @@ def measure() -> dict[str, pd.DataFrame]:
         times = ", ".join(f"{run['sampler']} {run['seconds']:.1f} s" for run in runs)
         print(f"dim, r, width = {case}: {times}", file=sys.stderr, flush=True)
     table = pd.DataFrame(rows).drop(columns=["mean", "error"])
+    # Its gradient is called from Python, so it checks our answer but not our speed.
+    speeds = table.columns.str.match("ESS/s|lead|seconds|compiling")
+    table.loc[table["sampler"] == "nutpie", speeds] = np.nan
     converged = table.pop("converged")
     limit = stats.norm.isf(FALSE_ALARM / (2 * diagnostics.PROBES * len(table)))
     table["agrees"] = table["gap"] <= limit

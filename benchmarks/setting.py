@@ -38,6 +38,7 @@ class Case(NamedTuple):
 
 
 CASES = [Case(1, 1, 16), Case(1, 2, 32), Case(1, 3, 24), Case(2, 2, 48), Case(3, 2, 64)]
+WIDE = Case(3, 1, 256)  # Rough, so that NumPyro converges within minutes.
 
 
 def seconds(action: Callable[[], object], repeats: int = 1) -> float:

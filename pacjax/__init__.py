@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from pacjax.estimators.fronts.mirror import MirrorDensity as MirrorDensity
     from pacjax.estimators.fronts.mirror import MirrorRegressor as MirrorRegressor
     from pacjax.estimators.mirror.losses import MirrorLoss as MirrorLoss
+    from pacjax.estimators.numpyro_model import numpyro_model as numpyro_model
     from pacjax.model.activations import Activation as Activation
+    from pacjax.model.priors import GeneralPrior as GeneralPrior
+    from pacjax.model.priors import Law as Law
     from pacjax.simulation.curves import RateCurves as RateCurves
     from pacjax.simulation.data import Data as Data
     from pacjax.simulation.data import Known as Known
@@ -28,8 +31,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "Activation": "pacjax.model.activations",
     "Data": "pacjax.simulation.data",
+    "GeneralPrior": "pacjax.model.priors",
     "GibbsRegressor": "pacjax.estimators.fronts.gibbs",
     "Known": "pacjax.simulation.data",
+    "Law": "pacjax.model.priors",
     "MirrorClassifier": "pacjax.estimators.fronts.mirror",
     "MirrorDensity": "pacjax.estimators.fronts.mirror",
     "MirrorLoss": "pacjax.estimators.mirror.losses",
@@ -38,6 +43,7 @@ _HOMES = {
     "Trial": "pacjax.simulation.trial",
     "load": "pacjax.study.api",
     "measure": "pacjax.study.api",
+    "numpyro_model": "pacjax.estimators.numpyro_model",
     "plan_curves": "pacjax.study.api",
     "run": "pacjax.study.api",
 }

@@ -47,9 +47,19 @@ def check_masses(name: str, values: Any, rows: int) -> np.ndarray:
     return masses
 
 
+def round_size(count: int) -> int:
+    """At least `count`, from a short list: 32, 64, 96 and so on, then eight sizes an octave."""
+    unit = max(32, 2 ** (count.bit_length() - 4))
+    return count + -count % unit
+
+
 def padded(array: np.ndarray, *multiples: int) -> np.ndarray:
     """Zeros take each leading axis up to a multiple, so that nearby shapes compile once."""
-    spare = [-size % multiple for size, multiple in zip(array.shape, multiples, strict=False)]
-    if not any(spare):
+    sizes = [
+        size + -size % multiple for size, multiple in zip(array.shape, multiples, strict=False)
+    ]
+    if array.shape[: len(sizes)] == tuple(sizes):
         return array
-    return np.pad(array, [(0, count) for count in spare] + [(0, 0)] * (array.ndim - len(spare)))
+    larger = np.zeros((*sizes, *array.shape[len(sizes) :]), array.dtype)
+    larger[tuple(map(slice, array.shape))] = array
+    return larger

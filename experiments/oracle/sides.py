@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import jax
@@ -10,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from pacjax.compiling import compiled
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.descent import minimise
 from pacjax.model.network import Prior, hidden_layer
@@ -24,7 +24,7 @@ _RESTARTS = 3
 _LEARNING_RATE = 0.05
 
 
-@partial(jax.jit, static_argnames="activation")
+@compiled("activation")
 def _descend(start: tuple, data: tuple, steps: int, activation: Activation) -> tuple[Any, Array]:
     """In units of the prior, where each ball has the squared radius 2 x its dimension."""
     inputs, masses, values = data

@@ -3,11 +3,11 @@
 import math
 from functools import partial
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from pacjax.compiling import compiled
 from pacjax.model.activations import Activation
 from pacjax.model.descent import minimise
 from pacjax.model.network import Prior
@@ -38,7 +38,7 @@ def _objective(q: tuple, data: tuple, activation: Activation, rule: tuple) -> Ar
     return loss + sum(jnp.sum(m**2 + jnp.expm1(2 * s) - 2 * s) for m, s in layers) / 2
 
 
-@partial(jax.jit, static_argnames="activation")
+@compiled("activation")
 def _descend(start: tuple, data: tuple, steps: int, rate: float, activation: Activation) -> Array:
     """Descend on a coarse quadrature, and score on a fine one that the descent cannot exploit."""
     objective = partial(_objective, data=data, activation=activation)

@@ -39,8 +39,9 @@ def compute(seeds: Seeds, scale1: float | None, scale2: float | None, **settings
     bias and $\|e - e'\|^2/2$ for the variance. The two add up to the pair's mean risk.
     """
     plain = Trial.from_settings(settings)
-    prior, truth, points = plain.scales(), plain.truth(seeds), plain.risk_points
-    trial = replace(plain, rho1=(scale1 or 1) * prior.rho1, rho2=(scale2 or 1) * prior.rho2)
+    prior, truth, points = plain.general_prior(), plain.truth(seeds), plain.risk_points
+    rho1, rho2 = (scale1 and scale1 * prior.rho1), (scale2 and scale2 * prior.rho2)
+    trial = replace(plain, rho1=rho1 or plain.rho1, rho2=rho2 or plain.rho2)
     values, errors, halves = truth(points), [], []
     for half in (0, 1):
         data = replace(trial, replicate=2 * trial.replicate + half).observe(seeds, truth)
@@ -78,7 +79,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
         widest = max(trial.width for trial in curve)
         size = settings.side**dim if settings.side else own.design_size or default_size(widest, dim)
         for trial in (replace(each, member=0, design_size=size) for each in curve):
-            rule, rho1 = trial.width, rounded(trial.scales().rho1)
+            rule, rho1 = trial.width, rounded(trial.general_prior().rho1)
             near = {w for w in settings.swept if rule / _SPAN <= w <= rule * _SPAN}
             if len(near | {rule}) < 2:
                 raise UsageError(

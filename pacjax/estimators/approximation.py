@@ -5,7 +5,6 @@ Least squares gives the output layer for any hidden layer, so Adam moves the hid
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 
+from pacjax.compiling import compiled
 from pacjax.errors import UsageError, check_count
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation, get_activation
@@ -58,7 +58,7 @@ def padded_width(width: int) -> int:
     return max(16, 1 << (width - 1).bit_length())
 
 
-@partial(jax.jit, static_argnames="activation")
+@compiled("activation")
 def _descend(
     start: Array,
     gains: Array,

@@ -9,13 +9,13 @@ step instead (variable projection), and Adam moves the hidden layer alone.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from pacjax.compiling import compiled
 from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
@@ -72,7 +72,7 @@ class TrainedNetwork:
         return self.squares + 2 * noise**2 * self.freedom
 
 
-@partial(jax.jit, static_argnames="activation")
+@compiled("activation")
 def _train(
     start: Array, problem: Problem, penalty: Array, steps: Array, activation: Activation
 ) -> tuple[Array, ...]:

@@ -3,22 +3,26 @@ r"""The exponentially weighted aggregate of section 4.1: the mean of $f_w$ under
 $$\hat\pi(dw) \propto \exp(-\textstyle\sum_i \|y_i - f_w(x_i)\|^2/\beta)\, \pi(dw).$$
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Float
 
+from pacjax.arrays import padded
+from pacjax.compiling import compiled
 from pacjax.errors import check_positive
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
 from pacjax.model.network import Prior
 from pacjax.model.observations import Observations
+from pacjax.model.priors import GeneralPrior
 from pacjax.sampling.chains import rounds
 from pacjax.sampling.convergence import grow
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
 from pacjax.sampling.kernels import Draws
-from pacjax.sampling.potentials import features, make_problem, output_layer
+from pacjax.sampling.potentials import make_problem, output_layer
 from pacjax.sampling.settings import Sampler, check_size
 
 
@@ -35,12 +39,17 @@ class Posterior:
         output: The draws of $w_2$.
         output_mean: The mean of `output` given `hidden`. The aggregate uses it, as it varies less.
         activation: $\sigma$.
+        scales: The draws of the bias's $\rho_1$, each covariate's, $\rho_2$ and $\beta$, in that
+            order. A scale that is not learned is constant.
     """
 
     hidden: Float[np.ndarray, "chains draws inputs width"]
     output: Float[np.ndarray, "chains draws width outputs"]
     output_mean: Float[np.ndarray, "chains draws width outputs"]
     activation: Activation
+    scales: Float[np.ndarray, "chains draws scales"] = field(
+        default_factory=lambda: np.empty((0, 0, 0))
+    )
 
     def chain_means(
         self, x: Float[np.ndarray, "points dim"]
@@ -97,15 +106,25 @@ class Posterior:
         return values.reshape(*self.hidden.shape[:2], *values.shape[1:])
 
 
-def _posterior(draws: Draws, prior: Prior, activation: Activation) -> Posterior:
+def _posterior(draws: Draws, prior: Prior | GeneralPrior, activation: Activation) -> Posterior:
     hidden, output, output_mean = map(np.asarray, draws[:3])
     return Posterior(prior.rho1 * hidden, prior.rho2 * output, prior.rho2 * output_mean, activation)
 
 
+def _scales(eta: Any, prior: GeneralPrior, beta: float, dim: int) -> np.ndarray:
+    logs = prior.spread * np.pad(eta, ((0, 0), (0, 0), (0, 1)))[..., prior.owners(dim)]
+    logs[..., -1] *= 2  # Its η moves σ.
+    return np.asarray(np.exp(logs) * [*[prior.rho1] * (dim + 1), prior.rho2, beta])
+
+
 def diagnose(
-    draws: Draws, iterations: int, prior: Prior, activation: Activation, probes: np.ndarray
+    draws: Draws,
+    iterations: int,
+    prior: Prior | GeneralPrior,
+    activation: Activation,
+    probes: np.ndarray,
 ) -> Diagnostics:
-    r"""Judge the draws by their predictions at the probe points.
+    r"""Judge the draws by their predictions at the probe points, and by any learned scales.
 
     Args:
         draws: The sampler's draws, with each layer in units of its $\rho_\ell$.
@@ -118,17 +137,25 @@ def diagnose(
         The R-hats, the effective numbers of draws, and the moves' mean health.
     """
     posterior = _posterior(draws, prior, activation)
+    # One pass over the units gives the draws and their conditional means.
+    both = np.concatenate([posterior.output, posterior.output_mean], axis=3)
+    values = np.split(replace(posterior, output=both).functions(probes), 2, axis=3)
     shape = (*draws.potential.shape, -1)
-    predictions = posterior.functions(probes).reshape(shape)
-    ess = effective_draws(predictions)
+    predictions, means = (each.reshape(shape) for each in values)
+    ess, eta = effective_draws(predictions), np.asarray(draws.eta)
+    acceptance, divergent, saturated = np.mean(draws.health, axis=(0, 1)).tolist()
     return Diagnostics(
         worst_rhat(predictions),
-        worst_rhat(posterior.functions(probes, conditional=True).reshape(shape)),
+        worst_rhat(means),
         worst_rhat(np.asarray(draws.potential).reshape(shape)),
         float(np.median(ess)),
         float(np.min(ess)),
         iterations,
-        *np.mean(draws.health, axis=(0, 1)).tolist(),
+        acceptance,
+        divergent,
+        saturated,
+        worst_rhat(eta),
+        float(np.min(effective_draws(eta), initial=np.inf)),
     )
 
 
@@ -137,7 +164,7 @@ def fit_gibbs(
     data: Observations,
     width: int,
     activation: Activation,
-    prior: Prior,
+    prior: Prior | GeneralPrior,
     beta: float,
     sampler: Sampler | None = None,
 ) -> tuple[Posterior, Diagnostics]:
@@ -148,8 +175,8 @@ def fit_gibbs(
         data: The rows, grouped by point.
         width: The number of hidden units $D_1$.
         activation: $\sigma$.
-        prior: The standard deviations $\rho_1$ and $\rho_2$.
-        beta: The temperature $\beta$.
+        prior: The paper's, or a `pacjax.model.priors.GeneralPrior`.
+        beta: The temperature $\beta$, or its prior median if the noise is learned.
         sampler: The moves and the lengths; `Sampler()` by default.
 
     Returns:
@@ -172,7 +199,13 @@ def fit_gibbs(
         problem = make_problem(data, prior, beta)
         growing = rounds(rng, problem, width, activation, sampler, judge)
         draws, diagnostics = grow(growing, fixed=sampler.draws is not None)
-    return _posterior(draws, prior, activation), diagnostics
+    scales = _scales(draws.eta, GeneralPrior.of(prior), beta, data.points.shape[1])
+    return replace(_posterior(draws, prior, activation), scales=scales), diagnostics
+
+
+@compiled()
+def _output_mean(h: Any, response: Any) -> Any:
+    return output_layer(h, response).mean
 
 
 def fit_random_features(
@@ -198,8 +231,9 @@ def fit_random_features(
         the posterior's.
     """
     z = rng.standard_normal((data.points.shape[1] + 1, width))
+    problem = make_problem(data, prior, beta).padded()
+    h = ensemble.activate(activation, z.T @ np.asarray(problem.inputs).T) * problem.scale
     with jax.enable_x64(True):
-        problem = make_problem(data, prior, beta)
-        h = features(jax.numpy.asarray(z), problem, activation)
-        output = prior.rho2 * np.asarray(output_layer(h, problem.response).mean)[None, None]
+        mean = np.asarray(_output_mean(padded(h, 8), problem.response))
+    output = prior.rho2 * mean[None, None, :width]
     return Posterior(prior.rho1 * z[None, None], output, output, activation)

@@ -1,26 +1,29 @@
 """Evaluate many networks at many points, in blocks: bounded memory, one compilation a width."""
 
+import itertools
 from collections.abc import Iterator
-from functools import partial
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float
 
 from pacjax.arrays import padded
+from pacjax.compiling import compiled
 from pacjax.model.activations import Activation
 from pacjax.model.network import Weights, network
 
 _NETWORKS = 16
+_POINTS = 512
+_FEW_POINTS = 32
 _BLOCK = 2**13
 
 
-@partial(jax.jit, static_argnames="activation")
+@compiled("activation")
 def _block(hidden: Array, output: Array, x: Array, activation: Activation) -> Array:
     return jax.lax.map(lambda w: network(Weights(*w), x, activation), (hidden, output))
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled("activation")
 def _activate_block(activation: Activation, block: Array) -> Array:
     return activation(block)
 
@@ -34,17 +37,32 @@ def activate(activation: Activation, u: np.ndarray) -> np.ndarray:
     return flat[: u.size].reshape(u.shape)
 
 
+def _small_pieces(
+    hidden: np.ndarray, output: np.ndarray, x: np.ndarray, activation: Activation
+) -> Iterator[tuple[slice, slice, np.ndarray]]:
+    many = max(1, 8 * _BLOCK // (hidden.shape[2] * max(1, min(len(x), _POINTS))))
+    for first, start in itertools.product(range(0, len(x), _POINTS), range(0, len(hidden), many)):
+        networks, points = slice(start, start + many), slice(first, first + _POINTS)
+        before = np.insert(x[points], 0, 1.0, axis=1) @ hidden[networks]
+        yield networks, points, activate(activation, before) @ output[networks]
+
+
 def _pieces(
     hidden: np.ndarray, output: np.ndarray, x: np.ndarray, activation: Activation
 ) -> Iterator[tuple[slice, slice, np.ndarray]]:
-    size = 32 if len(x) <= 32 else 512  # The short block serves the convergence probes.
-    for first in range(0, len(x), size):
-        points = slice(first, min(first + size, len(x)))
+    if len(x) <= _FEW_POINTS or len(hidden) == 1:  # Not worth a compilation for each width.
+        yield from _small_pieces(hidden, output, x, activation)
+        return
+    for first in range(0, len(x), _POINTS):
+        points = slice(first, min(first + _POINTS, len(x)))
         for start in range(0, len(hidden), _NETWORKS):
             networks = slice(start, min(start + _NETWORKS, len(hidden)))
-            weights = [padded(layer[networks], _NETWORKS) for layer in (hidden, output)]
+            weights = (
+                padded(hidden[networks], _NETWORKS, 1, 4),
+                padded(output[networks], _NETWORKS, 4),
+            )
             with jax.enable_x64(True):
-                values = np.asarray(_block(*weights, padded(x[points], size), activation))
+                values = np.asarray(_block(*weights, padded(x[points], _POINTS), activation))
             yield networks, points, values[: networks.stop - start, : points.stop - first]
 
 

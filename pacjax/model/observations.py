@@ -15,11 +15,16 @@ class Observations(NamedTuple):
         points: The points $x_i$, without the constant coordinate.
         counts: The number of rows at each point, or their total weight.
         means: The mean response of those rows.
+        scatter: The weighted sum of squares of the rows about their points' means.
+        repeats: The number of rows beyond the first at each point. It and `scatter` matter only
+            where the noise is learned.
     """
 
     points: Float[np.ndarray, "points dim"]
     counts: Float[np.ndarray, " points"]
     means: Float[np.ndarray, "points outputs"]
+    scatter: float = 0.0
+    repeats: int = 0
 
 
 def group_rows(
@@ -41,7 +46,9 @@ def group_rows(
     points, group = np.unique(x[used], axis=0, return_inverse=True)
     counts = np.bincount(group.ravel(), weights[used])
     sums = [np.bincount(group.ravel(), weights[used] * column) for column in y[used].T]
-    return Observations(points, counts, np.stack(sums, axis=1) / counts[:, None])
+    means = np.stack(sums, axis=1) / counts[:, None]
+    scatter = float(np.sum(weights[used] @ (y[used] - means[group.ravel()]) ** 2))
+    return Observations(points, counts, means, scatter, len(group) - len(points))
 
 
 def midpoint_grid(side: int, dim: int) -> Float[np.ndarray, "points dim"]:

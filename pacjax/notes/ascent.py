@@ -7,7 +7,6 @@ shares of the ball's vertices, $w = b (p_+ - p_-)$, and projected on the simplex
 """
 
 import itertools
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +15,7 @@ from jaxtyping import Array
 from numpy.typing import ArrayLike
 
 from pacjax.arrays import check_array, padded
+from pacjax.compiling import compiled
 from pacjax.errors import check_count
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.descent import minimise
@@ -36,7 +36,7 @@ def _project(nodes: list[Layer]) -> list[Layer]:
     return [Layer(_normalised(jnp.maximum(p, 1e-12)), jnp.clip(v, -1, 1)) for p, v in nodes]
 
 
-@partial(jax.jit, static_argnames="activation")
+@compiled("activation")
 def _ascend(
     starts: list[Layer],
     signs: Array,

@@ -1,7 +1,6 @@
 """Train feed-forward networks of any depth from several random starts."""
 
 import itertools
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +10,7 @@ from jaxtyping import Array
 from numpy.typing import ArrayLike
 
 from pacjax.arrays import padded
+from pacjax.compiling import compiled
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.descent import check_data, minimise
@@ -48,7 +48,7 @@ def _start(
     return [*layers, Layer(rng.normal(size=(width, 1)) / width, np.zeros(1))]
 
 
-@partial(jax.jit, static_argnames=("activation", "loss"))
+@compiled("activation", "loss")
 def _train(
     starts: list[Layer],
     free: list[Layer],

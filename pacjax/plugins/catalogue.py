@@ -79,7 +79,11 @@ _NOISE_LAWS = {
 }
 _PRIORS = {
     "rule": "The paper's Gaussian, with scales fixed beforehand from the width and the size of the "
-    "class, by a rule that was chosen on Sobolev classes."
+    "class, by a rule that was chosen on Sobolev classes.",
+    "learned": "The same Gaussian, with ρ1 and ρ2 learned under log-normal hyperpriors.",
+    "laplace": "Laplace hidden weights and normal biases, with their scales and ρ2 learned.",
+    "cauchy": "Cauchy hidden weights and normal biases, with their scales and ρ2 learned.",
+    "sharp": "Normal hidden weights times one half-Cauchy factor a unit, with ρ1 and ρ2 learned.",
 }
 _ACTIVATIONS = {
     "tanh": "The hyperbolic tangent.",

@@ -23,14 +23,17 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from pacjax.arrays import check_array, check_masses, padded
+from pacjax.compiling import compiled
 from pacjax.errors import check_count
 from pacjax.model.activations import ACTIVATIONS, Activation
+from pacjax.model.ensemble import activate
 from pacjax.model.network import Prior
 from pacjax.sampling import units
-from pacjax.sampling.moves import Move, Stage
+from pacjax.sampling.moves import Stage
 from pacjax.sampling.potentials import Problem, output_layer
 
 _BATCH = 8  # Chains a call, so that their number is not compiled in.
+_STEPS = 64  # The same for temperatures.
 
 
 class Bracket(NamedTuple):
@@ -80,53 +83,69 @@ class Bracket(NamedTuple):
         return Bracket(lower, upper, lower_error, upper_error, self.chains)
 
 
-def _fraction(progress: Array, scale: Array) -> Array:
-    """From 0 to 1: evenly while fraction x `scale` is under one nat, then geometrically."""
-    scale = jnp.maximum(scale, 1e-3)
-    return jnp.expm1(progress * jnp.log1p(scale)) / scale
+def _fractions(steps: int, scale: float) -> np.ndarray:
+    """To 1 and back: evenly while fraction x `scale` is under one nat, then geometrically."""
+    scale, last = max(scale, 1e-3), 2 * steps + steps // 4
+    along = np.arange(last + 1)
+    progress = np.minimum(np.minimum(along, last - along), steps) / steps
+    return np.expm1(progress * math.log1p(scale)) / scale
 
 
-def _round_trip(
-    key: Array, layer: units.Layer, problem: Problem, move: Move, steps: Array, scale: Array
-) -> Array:
-    """The works of heating and of cooling."""
-    last = 2 * steps + steps // 4
+@compiled("menu")
+def _anneal(
+    offers: units.Offers,
+    z: Array,
+    fractions: Array,
+    problem: Problem,
+    choice: Array,
+    menu: tuple,
+) -> tuple[Array, Array]:
+    """Step through pairs of fractions, and give each step's change of energy.
 
-    def fraction(i: Array) -> Array:
-        return _fraction(jnp.minimum(jnp.minimum(i, last - i), steps) / steps, scale)
+    The activation is `menu[choice]`, so that all built-in ones share a compilation.
+    """
+
+    def chosen(u: Array) -> Array:
+        return jax.lax.switch(choice, [each.function for each in menu], u)
+
+    activation = replace(menu[0], function=chosen)
 
     def energy(layer: units.Layer, fraction: Array) -> Array:
         root = jnp.sqrt(fraction)
         return output_layer(root * layer.h, root * problem.response, fraction * layer.gram).misfit
 
-    def step(i: Array, carry: tuple[units.Layer, Array]) -> tuple[units.Layer, Array]:
-        layer, works = carry
-        before, after = jax.vmap(partial(energy, layer))(fraction(i + jnp.arange(2)))
-        change = jnp.where(i < steps, jnp.array([0.0, 1.0]), jnp.array([-1.0, 0.0]))
-        layer, _ = move(jax.random.fold_in(key, i), layer, Stage(fraction(i + 1)))
-        return layer, works + change * (after - before)
+    def step(layer: units.Layer, own: tuple[units.Offers, Array]) -> tuple[units.Layer, Array]:
+        before, after = jax.vmap(partial(energy, layer))(own[1])
+        return units.visit((0, own[0]), layer, Stage(own[1][1]), problem, activation)[
+            0
+        ], after - before
 
-    return jax.lax.fori_loop(0, last, step, (layer, jnp.zeros(2)))[1]
+    def chain(offers: units.Offers, z: Array) -> tuple[Array, Array]:
+        start = units.make_layer(z, problem, activation)
+        layer, changes = jax.lax.scan(step, start, (offers, fractions))
+        return layer.z, changes
+
+    return jax.vmap(chain)(offers, z)
 
 
-@partial(jax.jit, static_argnames="menu")
-def _anneal(
-    seed: Array, problem: Problem, used: Array, steps: Array, choice: Array, menu: tuple
-) -> Array:
-    """The activation is `menu[choice]`, and only `used` units count: so shapes can be shared."""
-
-    def masked(u: Array) -> Array:
-        return used[:, None] * jax.lax.switch(choice, [each.function for each in menu], u)
-
-    activation = replace(menu[0], function=masked)
-    start_key, key = jax.random.split(jax.random.wrap_key_data(seed, impl="threefry2x32"))
-    z = jax.random.normal(start_key, (_BATCH + 1, problem.inputs.shape[1], len(used)))
-    layers = jax.vmap(lambda z: units.make_layer(z, problem, activation))(z)
+def _round_trips(
+    rng: np.random.Generator, problem: Problem, width: int, activation: Activation, steps: int
+) -> np.ndarray:
+    """The works of heating and of cooling, for a batch of chains."""
+    used = padded(np.ones(width), 8)
+    menu = tuple(ACTIVATIONS.values()) if activation in ACTIVATIONS.values() else (activation,)
+    z = rng.standard_normal((_BATCH + 1, problem.rows, len(used)))
     # The spare layer sets the schedule, which must not depend on the chains themselves.
-    scale = (jnp.sum(problem.response**2) + jnp.trace(layers.gram[-1])) / 2
-    move = partial(units.sweep, problem=problem, activation=activation)
-    starts = jax.random.split(key, _BATCH), jax.tree.map(lambda field: field[:-1], layers)
-    return jax.lax.map(lambda s: _round_trip(s[0], s[1], problem, move, steps, scale), starts)
+    inputs, scale, response = map(np.asarray, problem[:3])
+    spare, z = activate(activation, z[-1, :, :width].T @ inputs.T) * scale, z[:-1]
+    plan = _fractions(steps, float(np.sum(response**2) + np.sum(spare**2)) / 2)
+    pairs, changes = padded(np.stack([plan[:-1], plan[1:]], axis=1), _STEPS), []
+    for part in pairs.reshape(-1, _STEPS, 2):
+        offers = units.draw_offers(rng, (_BATCH, _STEPS), problem.rows, len(used))
+        z, own = _anneal(offers, z, part, problem._replace(used=used), menu.index(activation), menu)
+        changes.append(np.asarray(own))
+    cooling, heating = np.split(np.hstack(changes), [steps], axis=1)
+    return np.stack([-heating.sum(axis=1), cooling.sum(axis=1)], axis=1)
 
 
 def bracket_network(
@@ -178,12 +197,10 @@ def bracket_network(
         padded(prior.rho2 * root, 16),
         padded(root[:, None] * y, 16),
     )
-    used = padded(np.ones(check_count("width", width)), 8)
-    menu = tuple(ACTIVATIONS.values()) if activation in ACTIVATIONS.values() else (activation,)
-    seeds = rng.integers(2**32, size=(math.ceil(chains / _BATCH), 2), dtype=np.uint32)
+    model = Problem(*arrays), check_count("width", width), activation  # type: ignore[arg-type]
     with jax.enable_x64(True):
-        problem, choice = Problem(*map(jnp.asarray, arrays)), menu.index(activation)
-        works = np.concatenate([_anneal(s, problem, used, steps, choice, menu) for s in seeds])
+        batches = range(math.ceil(chains / _BATCH))
+        works = np.concatenate([_round_trips(rng, *model, steps) for _ in batches])
     if not np.isfinite(works := works[:chains]).all():
         raise FloatingPointError("The misfit was NaN or infinite at a draw. It must be finite.")
     lower, upper = works.mean(axis=0).tolist()

@@ -10,7 +10,6 @@ Weights are scaled to a standard normal prior.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -19,9 +18,10 @@ import numpy as np
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float
 
+from pacjax.compiling import compiled, over_chains
 from pacjax.model.activations import Activation
 from pacjax.model.network import hidden_layer
-from pacjax.sampling.moves import Health, Stage, health, in_turn, repeat
+from pacjax.sampling.moves import Health, Stage, choose, health, in_turn, repeat
 from pacjax.sampling.nuts import nuts_step
 
 PointLoss = Callable[[Array, Array], Array]  # Q(y, g), entry by entry.
@@ -53,7 +53,7 @@ class State(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """The randomness of one block. The leading axes are iterations and moves in each."""
+    """The randomness of one block. The leading axes are chains, iterations and moves in each."""
 
     hidden: Any
     residual: Any
@@ -88,19 +88,15 @@ class _Fit(NamedTuple):
     energy: Float[Array, ""]  # Minus the log density, against a standard normal state.
 
 
-def draw_noise(rng: np.random.Generator, inputs: int, width: int) -> Noise:
+def draw_noise(rng: np.random.Generator, chains: int, inputs: int, width: int) -> Noise:
     """Wider layers get more moves an iteration, so that all their units have a turn."""
-    shape = BLOCK, max(2, width // 12)
+    shape = chains, BLOCK, max(2, width // 12)
     return Noise(
         rng.standard_normal((*shape, inputs, width)),
         rng.standard_normal((*shape, width)),
         rng.uniform(size=(*shape, 3)),
-        rng.integers(2**31, size=BLOCK),
+        rng.integers(2**31, size=shape[:2]),
     )
-
-
-def _choose(condition: Array, new: Any, old: Any) -> Any:
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), new, old)
 
 
 def _chance(new: _Fit, old: _Fit) -> Array:
@@ -161,14 +157,14 @@ class _Moves:
         new_layer = self.layer(_crank_nicolson(layer.hidden, hidden_noise, step))
         new_fit = self.fit(new_layer, fit.residual)
         moved = _chance(new_fit, fit)
-        layer, fit = _choose(uniform[1] < moved, (new_layer, new_fit), (layer, fit))
+        layer, fit = choose(uniform[1] < moved, (new_layer, new_fit), (layer, fit))
 
         new_fit = self.fit(layer, _crank_nicolson(fit.residual, residual_noise, state.refresh))
         refreshed = _chance(new_fit, fit)
         # After a change of posterior, a start beyond the clip can hold the chain for ever. So while
         # it warms up, the chain also takes whatever lowers the true potential by much.
         better = (stage.gain > 0) & (new_fit.potential < fit.potential - width)
-        fit = _choose((uniform[2] < refreshed) | better, new_fit, fit)
+        fit = choose((uniform[2] < refreshed) | better, new_fit, fit)
         state = state._replace(
             boldness=_adapted(state.boldness, moved, stage, width),
             refresh=_adapted(state.refresh, jnp.maximum(refreshed, better), stage, 1.0),
@@ -186,7 +182,6 @@ class _Moves:
         return (state._replace(step_size=step), *self.locate(weights[:-1], weights[-1])), shares
 
 
-@partial(jax.jit, static_argnames=("loss", "activation", "nuts"))
 def advance(
     state: State,
     conditions: Conditions,
@@ -198,10 +193,10 @@ def advance(
 ) -> tuple[State, Record]:
     """`BLOCK` iterations. With a gain of zero nothing adapts, and the posterior is invariant."""
     moves = _Moves(conditions, loss, activation)
-    move = in_turn(repeat(moves.metropolis, noise.uniform.shape[1]), moves.nuts if nuts else None)
+    move = in_turn(repeat(moves.metropolis), moves.nuts)
 
     def iterate(carry: tuple, noise: Noise) -> tuple[tuple, Record]:
-        carry, shares = move((noise[:3], noise.seed), carry, Stage(gain=gain))
+        carry, shares = move((noise[:3], noise.seed if nuts else None), carry, Stage(gain=gain))
         _, layer, fit = carry
         # By the true loss: the parabola's own value has an offset that differs between chains.
         evidence = -moves.fit(layer, jnp.zeros_like(fit.residual)).energy
@@ -210,3 +205,23 @@ def advance(
     start = state, *moves.locate(state.hidden, state.output)
     (state, layer, fit), record = jax.lax.scan(iterate, start, noise)
     return state._replace(hidden=layer.hidden, output=fit.output), record
+
+
+@compiled("loss", "activation", "nuts", "batching")
+def advance_chains(
+    states: State,
+    conditions: Conditions,
+    noise: Noise,
+    gain: Any,
+    loss: PointLoss,
+    activation: Activation,
+    nuts: bool,
+    batching: str,
+) -> tuple[State, Record]:
+    """`advance` for several chains, each with its own data, in turn or in lock-step."""
+
+    def one(state: State, data: tuple, noise: Noise) -> tuple[State, Record]:
+        own = Conditions(*conditions[:3], *data)
+        return advance(state, own, noise, gain, loss, activation, nuts)
+
+    return over_chains(one, batching)(states, conditions[3:], noise)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from arviz_stats.base import array_stats
 from jaxtyping import Float
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 PROBES = 16
 
@@ -22,27 +24,40 @@ class Diagnostics:
     acceptance: float  # Of hidden units drawn afresh from the prior.
     divergent: float  # Share of NUTS transitions.
     saturated: float  # Share of NUTS trees that reached the greatest depth.
+    rhat_scales: float  # The worst over the learned scales; 1 if there are none.
+    ess_scales: float  # Their least; infinite if there are none.
 
     def worst(self) -> tuple[float, float, float]:
-        return self.rhat, self.ess_min, max(self.rhat_mean, self.rhat_potential)
+        rhat, draws = max(self.rhat, self.rhat_scales), min(self.ess_min, self.ess_scales)
+        return rhat, draws, max(self.rhat_mean, self.rhat_potential)
 
 
 def _usable(series: np.ndarray) -> bool:
     return series.shape[1] >= 4 and bool(np.isfinite(series).all())
 
 
+def _rank_rhat(halves: Float[np.ndarray, "quantities halves draws"]) -> np.ndarray:
+    """Vehtari and others' R-hat. ArviZ takes one quantity at a time, and longer than the chains."""
+    ranks = rankdata(halves.reshape(len(halves), -1), axis=1).reshape(halves.shape)
+    scores = ndtri((ranks - 3 / 8) / (ranks[0].size + 1 / 4))
+    within, between = scores.var(axis=2, ddof=1).mean(axis=1), scores.mean(axis=2).var(1, ddof=1)
+    return np.asarray(np.sqrt(1 - 1 / halves.shape[2] + between / within))
+
+
 def worst_rhat(series: Float[np.ndarray, "chains draws quantities"]) -> float:
     """The largest R-hat. Infinite if there are too few draws, or any that is not finite."""
     if not _usable(series):
         return np.inf
+    half = series.shape[1] // 2
+    halves = np.concatenate([series[:, :half], series[:, -half:]])
     if len(series) == 1:  # Its halves stand in for two chains.
-        half = series.shape[1] // 2
-        return worst_rhat(np.concatenate([series[:, :half], series[:, -half:]]))
-    varying = series[..., np.ptp(series, axis=(0, 1)) > 0]
-    if varying.size == 0:
+        return worst_rhat(halves)
+    halves = np.moveaxis(halves[..., np.ptp(series, axis=(0, 1)) > 0], 2, 0)
+    if halves.size == 0:
         return 1.0
+    folded = np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True))
     with np.errstate(divide="ignore", invalid="ignore"):
-        rhat = array_stats.rhat(varying, chain_axis=0, draw_axis=1)
+        rhat = _rank_rhat(np.concatenate([halves, folded]))
     return float(np.max(np.where(np.isnan(rhat), np.inf, rhat)))
 
 
@@ -50,7 +65,7 @@ def effective_draws(
     series: Float[np.ndarray, "chains draws quantities"],
 ) -> Float[np.ndarray, " quantities"]:
     """Each quantity's variance over the Monte Carlo variance of its mean."""
-    if not _usable(series):
+    if not _usable(series) or series.size == 0:
         return np.zeros(series.shape[2])
     spread = series.std(axis=(0, 1))
     # ArviZ takes a series of small range for a constant, so the scale must go first.

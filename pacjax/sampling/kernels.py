@@ -1,121 +1,204 @@
-"""The Markov kernels, and the one compiled function that advances chains by a block of draws."""
+"""The Markov kernels, and the one compiled function that advances chains by some draws."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float, Int
 
+from pacjax.compiling import compiled, over_chains
 from pacjax.model.activations import Activation
-from pacjax.sampling import units
-from pacjax.sampling.moves import Health, Move, Stage, in_turn, repeat
-from pacjax.sampling.nuts import nuts_step
+from pacjax.sampling import scales, units
+from pacjax.sampling.moves import Health, Move, Stage, health, in_turn, repeat
+from pacjax.sampling.nuts import Tuning, nuts_with_scales
 from pacjax.sampling.potentials import Problem, collapsed_potential, joint_potential, output_layer
-
-BLOCK = 32  # Draws a call. Shorter runs leave slots empty, so that no length is compiled in.
+from pacjax.sampling.settings import block_size
 
 
 class Kernel(NamedTuple):
-    """Which moves an iteration makes. Each leaves the exact posterior invariant."""
+    """Which moves one step makes. Each leaves the exact posterior invariant."""
 
-    sweeps: bool  # Metropolis on one unit at a time.
+    visits: int  # To blocks of units, by Metropolis. The learned scales' moves follow them.
     nuts: bool
     joint: bool = False  # NUTS moves all the weights, not the collapsed hidden layer.
     tree_depth: int = 6
+    mass: bool = False  # Adapt NUTS's mass matrix.
+    passes: int = 1  # Of the visits and the scales' moves, before NUTS.
 
 
 class Chain(NamedTuple):
     """One chain's state. The position is z, with the scaled output weights below it if joint."""
 
     position: Float[Array, "rows width"]
-    step_size: Float[Array, ""]
+    eta: Float[Array, " learned"]
+    tuning: Tuning
+
+
+class Noise(NamedTuple):
+    """The variates of a call, by step. All but `firsts` may have an axis of chains in front."""
+
+    firsts: Any
+    offers: Any
+    shifts: Any
+    seeds: Any  # Of NUTS.
+    output: Any
 
 
 class Schedule(NamedTuple):
-    """What a block does. All of it is traced, so changing it compiles nothing."""
+    """What a call does. All of it is traced, so changing it compiles nothing."""
 
-    draws: Int[Array, ""]  # At most BLOCK.
-    stride: Int[Array, ""]  # Iterations a draw.
-    sweeps: Int[Array, ""]  # Sweeps an iteration.
-    fractions: Float[Array, " block"]  # Of the inverse temperature, for each draw.
-    gains: Float[Array, " block"]  # Of the step size's adaptation; zero after the warm-up.
+    draws: Int[Array, ""]  # With the stride, they use at most the steps of the noise.
+    stride: Int[Array, ""]  # Steps a draw.
+    fractions: Float[Array, " slots"]  # Of the inverse temperature, for each draw.
+    gains: Float[Array, " slots"]  # Of the adaptation of NUTS; zero after the warm-up.
 
 
 class Draws(NamedTuple):
-    """Weights in units of the prior's scales, and the health of the moves that led to them."""
+    """Weights in units of the prior's given scales, and the health of the moves behind them."""
 
     hidden: Float[Array, "*draws inputs width"]
     output: Float[Array, "*draws width outputs"]
     output_mean: Float[Array, "*draws width outputs"]  # Given the hidden layer, unless joint.
     potential: Float[Array, " *draws"]
     health: Float[Array, "*draws 3"]  # Shares: fresh units accepted, divergences, saturated trees.
+    eta: Float[Array, "*draws learned"]
 
 
 class _Walk(NamedTuple):
-    chain: Chain
-    layer: units.Layer
+    state: scales.Scaled
+    output: Float[Array, "outputs_if_joint width"]
+    tuning: Tuning
 
 
-def _iteration(problem: Problem, activation: Activation, kernel: Kernel, sweeps: Array) -> Move:
-    def sweep(key: Array, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
-        layer, health = units.sweep(key, walk.layer, stage, problem, activation)
-        return _Walk(walk.chain._replace(position=layer.z), layer), health
-
-    def nuts(key: Array, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
-        potential = joint_potential if kernel.joint else collapsed_potential
-        own = partial(potential, problem=problem.tempered(stage.fraction), activation=activation)
-        position, step, health = nuts_step(key, own, *walk.chain, stage.gain, kernel.tree_depth)
-        layer = units.make_layer(position[: len(walk.layer.z)], problem, activation)
-        return _Walk(Chain(position, step), layer), health
-
-    return in_turn(repeat(sweep, sweeps) if kernel.sweeps else None, nuts if kernel.nuts else None)
+def start_chains(
+    rng: np.random.Generator, count: int, problem: Problem, width: int, kernel: Kernel
+) -> Chain:
+    """Weights from the prior. Learned scales start within a factor of about 2 of the given ones."""
+    rows = problem.rows + kernel.joint * problem.response.shape[1]
+    eta, mass = np.empty((count, 0)), 1.0
+    if (own := problem.learning) is not None:
+        eta = rng.normal(0, min(1, 0.7 / float(own.spread)), (count, int(own.owners.max()) + 1))
+        mass = max(1.0, 2 * width * float(own.spread) ** 2)  # The curvature with the weights held.
+    tuning = Tuning(np.full(count, 0.1), np.ones((count, rows)), np.full(eta.shape, mass), eta)
+    return Chain(rng.standard_normal((count, rows, width)), eta, tuning)  # type: ignore[arg-type]
 
 
-def _read_out(key: Array, walk: _Walk, health: Health, problem: Problem, kernel: Kernel) -> Draws:
-    z, position = walk.layer.z, walk.chain.position
-    if kernel.joint:
-        output = position[z.shape[0] :].T
-        misfit = jnp.sum((problem.response - walk.layer.h.T @ output) ** 2)
-        return Draws(z, output, output, (misfit + jnp.sum(position**2)) / 2, health)
-    given = output_layer(walk.layer.h, problem.response, walk.layer.gram)
-    noise = jax.random.normal(key, given.mean.shape)
-    output = given.mean + solve_triangular(given.factor, noise, lower=True, trans="T")
-    return Draws(z, output, given.mean, given.misfit + jnp.sum(z**2) / 2, health)
+def draw_noise(
+    rng: np.random.Generator, chains: int, steps: int, problem: Problem, width: int, kernel: Kernel
+) -> Noise:
+    """For this many steps of each chain. None stands for a move that is left out."""
+    shape, firsts, offers, shifts = (chains, steps), None, None, None
+    if kernel.visits:
+        passes = (*shape, kernel.passes)
+        firsts = units.draw_firsts(rng, (*passes[1:], kernel.visits), width)
+        offers = units.draw_offers(rng, (*passes, kernel.visits), problem.rows, block_size(width))
+        shifts = scales.draw_shifts(rng, passes, problem, width)
+    seeds = rng.integers(2**32, size=(*shape, 2), dtype=np.uint32) if kernel.nuts else None
+    output = rng.standard_normal((*shape, width, problem.response.shape[1]))
+    return Noise(firsts, offers, shifts, seeds, output)
+
+
+def _step(problem: Problem, activation: Activation, kernel: Kernel) -> Move:
+    def visits(noise: Any, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
+        eta, layer = walk.state
+        visit = partial(units.visit, problem=problem.at(eta), activation=activation)
+        layer, shares = repeat(visit)(noise, layer, stage)
+        return walk._replace(state=scales.Scaled(eta, layer)), shares
+
+    def rescale(noise: Any, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
+        state, shares = scales.move(noise, walk.state, stage, problem, activation)
+        return walk._replace(state=state), shares
+
+    def nuts(seed: Array, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
+        own = problem.tempered(stage.fraction)
+        of_weights = joint_potential if kernel.joint else collapsed_potential
+
+        def potential(position: Array, eta: Array) -> Array:
+            return of_weights(position, own.at(eta), activation) + own.of_scales(eta)
+
+        def log_rho1(eta: Array) -> Array:
+            logs = jnp.zeros(0) if own.learning is None else own.learning.log_factors(eta)[:-2]
+            return jnp.pad(logs, (0, len(walk.tuning.rows) - len(logs)))
+
+        key = jax.random.wrap_key_data(seed, impl="threefry2x32")
+        start = jnp.concatenate([walk.state.layer.z, walk.output]), walk.state.eta
+        (position, eta), tuning, shares = nuts_with_scales(
+            key, potential, log_rho1, start, walk.tuning, stage.gain, kernel.tree_depth, kernel.mass
+        )
+        return _walk(Chain(position, eta, tuning), problem, activation), shares
+
+    return in_turn(repeat(in_turn(visits, rescale)), nuts)
+
+
+def _walk(chain: Chain, problem: Problem, activation: Activation) -> _Walk:
+    layer = units.make_layer(chain.position[: problem.rows], problem.at(chain.eta), activation)
+    return _Walk(scales.Scaled(chain.eta, layer), chain.position[problem.rows :], chain.tuning)
+
+
+def _read_out(normals: Array, walk: _Walk, shares: Health, problem: Problem) -> Draws:
+    (eta, layer), own = walk.state, problem.at(walk.state.eta)
+    if len(walk.output):
+        output = mean = walk.output.T
+        misfit = (jnp.sum((own.response - layer.h.T @ output) ** 2) + jnp.sum(output**2)) / 2
+    else:
+        mean, factor, _, misfit = output_layer(layer.h, own.response, layer.gram, layer.overlap)
+        output = mean + solve_triangular(factor, normals, lower=True, trans="T")
+    if problem.learning is not None:
+        rho2 = jnp.exp(problem.learning.log_factors(eta)[-2])
+        output, mean = rho2 * output, rho2 * mean
+    z = layer.z if problem.used is None else layer.z * problem.used
+    potential = misfit + jnp.sum(z**2) / 2 + problem.of_scales(eta)
+    return Draws(own.weights(layer.z), output, mean, potential, shares, eta)
+
+
+def _row(index: Array, array: Array) -> Array:
+    """`array[index]`, which compiles sooner without its care for a negative index."""
+    return jax.lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
 
 
 def advance(
-    key: Array,
+    noise: Noise,
     chain: Chain,
     problem: Problem,
     schedule: Schedule,
     activation: Activation,
     kernel: Kernel,
 ) -> tuple[Chain, Draws]:
-    """Run one chain for a block. It can be `vmap`-ed over chains and over problems."""
-    inputs = problem.inputs.shape[1]
-    move = repeat(_iteration(problem, activation, kernel, schedule.sweeps), schedule.stride)
+    """Run one chain for a call. It can be `vmap`-ed over chains and over problems."""
+    move = _step(problem, activation, kernel)
+    variates = (noise[:2], noise.shifts) if kernel.visits else None, noise.seeds
 
     def draw(slot: Array, carry: tuple[_Walk, Draws]) -> tuple[_Walk, Draws]:
-        move_key, read_key = jax.random.split(jax.random.fold_in(key, slot))
-        walk, health = move(
-            move_key, carry[0], Stage(schedule.fractions[slot], schedule.gains[slot])
+        def iterate(i: Array, inner: tuple[_Walk, Health]) -> tuple[_Walk, Health]:
+            own = jax.tree.map(partial(_row, slot * schedule.stride + i), variates)
+            walk, shares = move(own, inner[0], stage)
+            return walk, inner[1] + shares / schedule.stride
+
+        stage = Stage(_row(slot, schedule.fractions), _row(slot, schedule.gains))
+        walk, shares = jax.lax.fori_loop(0, schedule.stride, iterate, (carry[0], health()))
+        new = _read_out(_row(slot, noise.output), walk, shares, problem)
+        return walk, jax.tree.map(
+            lambda block, one: jax.lax.dynamic_update_index_in_dim(
+                block, one, slot, 0, allow_negative_indices=False
+            ),
+            carry[1],
+            new,
         )
-        new = _read_out(read_key, walk, health, problem, kernel)
-        return walk, jax.tree.map(lambda block, one: block.at[slot].set(one), carry[1], new)
 
-    width, outputs = chain.position.shape[1], problem.response.shape[1]
-    shapes = [(inputs, width), (width, outputs), (width, outputs), (), (3,)]
-    empty = Draws(*(jnp.zeros((BLOCK, *shape)) for shape in shapes))
-    walk = _Walk(chain, units.make_layer(chain.position[:inputs], problem, activation))
-    walk, draws = jax.lax.fori_loop(0, schedule.draws, draw, (walk, empty))
-    return walk.chain, draws
+    block, width, outputs = noise.output.shape
+    shapes = (problem.inputs.shape[1], width), *[(width, outputs)] * 2, (), (3,), chain.eta.shape
+    empty = Draws(*(jnp.zeros((block, *shape)) for shape in shapes))
+    start = _walk(chain, problem, activation), empty
+    ((eta, layer), output, tuning), draws = jax.lax.fori_loop(0, schedule.draws, draw, start)
+    return Chain(jnp.concatenate([layer.z, output]), eta, tuning), draws
 
 
-@partial(jax.jit, static_argnames=("activation", "kernel", "batching"))
+@compiled("activation", "kernel", "batching")
 def advance_chains(
-    seeds: Array,
+    noise: Noise,
     chains: Chain,
     problem: Problem,
     schedule: Schedule,
@@ -123,15 +206,9 @@ def advance_chains(
     kernel: Kernel,
     batching: str,
 ) -> tuple[Chain, Draws]:
-    """`advance` for several chains, in turn ("map") or in lock-step ("vmap").
+    """`advance` for several chains, in turn ("map") or in lock-step ("vmap")."""
 
-    `seeds` holds two 32-bit words for each chain.
-    """
+    def one(own: tuple, chain: Chain) -> tuple[Chain, Draws]:
+        return advance(Noise(noise.firsts, *own), chain, problem, schedule, activation, kernel)
 
-    def one(pair: tuple[Array, Chain]) -> tuple[Chain, Draws]:
-        key = jax.random.wrap_key_data(pair[0], impl="threefry2x32")
-        return advance(key, pair[1], problem, schedule, activation, kernel)
-
-    return (
-        jax.vmap(one)((seeds, chains)) if batching == "vmap" else jax.lax.map(one, (seeds, chains))
-    )
+    return over_chains(one, batching)(noise[1:], chains)

@@ -17,7 +17,11 @@ class Stage(NamedTuple):
 
 
 class Move(Protocol):
-    """Leaves the posterior at `stage.fraction` invariant. `noise` is a key, or variates."""
+    """Leaves the posterior at `stage.fraction` invariant.
+
+    `noise` holds its random variates. They are drawn with NumPy: JAX's generator would take longer
+    to compile than the rest of a sweep, and longer to run than a narrow network's products.
+    """
 
     def __call__(self, noise: Any, state: Any, stage: Stage, /) -> tuple[Any, Health]: ...
 
@@ -27,29 +31,28 @@ def health(accepted: Any = 0.0, diverged: Any = 0.0, saturated: Any = 0.0) -> He
     return jnp.array([accepted, diverged, saturated], dtype=float)
 
 
-def repeat(move: Move, times: Any) -> Move:
-    """`move` several times, with its mean health. Variates have one row for each time."""
+def choose(condition: Array, new: Any, old: Any) -> Any:
+    """The state after a Metropolis decision."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), new, old)
+
+
+def repeat(move: Move) -> Move:
+    """`move` once for each row of the noise, with its mean health."""
 
     def repeated(noise: Any, state: Any, stage: Stage) -> tuple[Any, Health]:
-        def once(i: Array, carry: tuple[Any, Health]) -> tuple[Any, Health]:
-            drawn = isinstance(noise, tuple)
-            own = tuple(each[i] for each in noise) if drawn else jax.random.fold_in(noise, i)
-            state, shares = move(own, carry[0], stage)
-            return state, carry[1] + shares / times
-
-        return jax.lax.fori_loop(0, times, once, (state, health()))
+        state, shares = jax.lax.scan(lambda state, own: move(own, state, stage), state, noise)
+        return state, shares.mean(axis=0)
 
     return repeated
 
 
-def in_turn(*moves: Move | None) -> Move:
-    """One move after another, with their healths added. None is a move that is left out."""
+def in_turn(*moves: Move) -> Move:
+    """One move after another, with their healths added. One whose noise is None is left out."""
 
     def composed(noise: Any, state: Any, stage: Stage) -> tuple[Any, Health]:
         total = health()
-        parts = noise if isinstance(noise, tuple) else jax.random.split(noise, len(moves))
-        for move, own in zip(moves, parts, strict=True):
-            if move is not None:
+        for move, own in zip(moves, noise, strict=True):
+            if own is not None:
                 state, shares = move(own, state, stage)
                 total += shares
         return state, total

@@ -13,6 +13,7 @@ KERNELS = {
 }
 DEFAULT_WARMUP = 48
 DEFAULT_DRAWS = 64
+MIXED_SWEEPS = 16  # Between two transitions of NUTS.
 MAX_WIDTH = 1024
 MAX_DRAWS = 1_000_000
 MAX_MEGABYTES = 8000
@@ -31,7 +32,8 @@ class Sampler:
         effort: The cap on that growth, in nominal CPU seconds. A fixed formula turns it into
             iterations, so that results never depend on a clock.
         tree_depth: The greatest depth of a NUTS tree, at most 12.
-        batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks by device.
+        batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks the faster.
+        mass: Whether NUTS adapts a mass matrix. If None, it does where a scale is learned.
 
     Raises:
         UsageError: If a name is unknown, a count is out of range, or `effort` is not a positive
@@ -45,6 +47,7 @@ class Sampler:
     effort: float = 60.0
     tree_depth: int = 6
     batching: str | None = None
+    mass: bool | None = None
 
     def __post_init__(self) -> None:
         if self.kernel not in KERNELS:
@@ -60,6 +63,20 @@ class Sampler:
             check_count("draws", self.draws, most=MAX_DRAWS)
 
 
+def default_batching(platform: str, width: int, nuts: bool) -> str:
+    """Whether chains run in lock-step or in turn.
+
+    Args:
+        platform: JAX's name for the device.
+        width: The number of hidden units $D_1$.
+        nuts: Whether NUTS is among the moves. In lock-step, every tree waits for the deepest.
+
+    Returns:
+        "vmap" on an accelerator, and on a CPU for narrow sweeps; else "map".
+    """
+    return "map" if platform == "cpu" and (nuts or width > 64) else "vmap"
+
+
 def sweep_seconds(width: int, points: int) -> float:
     """The nominal time of one sweep on one core: overhead, activations, Gram matrices, tableau.
 
@@ -73,17 +90,40 @@ def sweep_seconds(width: int, points: int) -> float:
     return 1e-6 * (8 + 2.2 * width + (6e-3 + 1e-4 * width) * width * points + 1.3e-3 * width**3)
 
 
-def sweeps_per_iteration(width: int, points: int) -> int:
-    """How many sweeps to make between draws.
+def count_blocks(width: int) -> int:
+    """Into how many blocks a sweep cuts the units.
 
     Args:
         width: The number of hidden units $D_1$.
-        points: The number of distinct points.
 
     Returns:
-        From 1 to 8: several where a sweep costs less than recording and diagnosing a draw.
+        From 1 to 8. More blocks mean more factorings, and fewer mean larger tableaux.
     """
-    return max(1, min(8, round(4e-4 / sweep_seconds(width, points))))
+    return 1 if width <= 16 else 2 if width <= 32 else 4 if width <= 512 else 8
+
+
+def block_size(width: int) -> int:
+    """The units of a block.
+
+    Args:
+        width: The number of hidden units $D_1$.
+
+    Returns:
+        The least with which `count_blocks` blocks cover them all.
+    """
+    return -(-width // count_blocks(width))
+
+
+def sweeps_per_iteration(acceptance: float) -> float:
+    """How many sweeps to make between draws.
+
+    Args:
+        acceptance: The share of fresh units that were accepted so far.
+
+    Returns:
+        From a half to 4: about enough to renew half of the units, and more where few pass.
+    """
+    return 0.5 if acceptance >= 0.7 else 1 if acceptance >= 0.45 else 2 if acceptance >= 0.3 else 4
 
 
 def check_memory(megabytes: float, width: int, points: int) -> float:

@@ -57,6 +57,7 @@ def point_cells(
     trial: Trial, bound: Task, labels: Result, replicates: int, annealers: int, steps: int
 ) -> Iterator[Cell]:
     """One cell of the task `bound`, which anneals, and the trial on each data set."""
+    trial.scales()  # Refuses a prior for which there is no bound.
     cell = trial.unsampled().cell(labels, bound, annealers=annealers, steps=steps)
     time = 2 * seconds(trial.width, trial.points, annealers, steps)
     yield replace(cell, cost=Cost(time, cell.cost.megabytes, f"anneal {cell.cost.shape}"))

@@ -13,7 +13,7 @@ _CUBIC = {"gaussian-process": 3e-6, "linear-oracle": 2e-7}  # Seconds for each p
 
 def _chains(known: Known, points: int, sampler: sampling.Sampler) -> float:
     length = (sampler.warmup or sampling.DEFAULT_WARMUP) + (sampler.draws or sampling.DEFAULT_DRAWS)
-    sweeps = sampler.chains * length * sampling.sweeps_per_iteration(known.width, points)
+    sweeps = sampler.chains * length
     seconds = sweeps * sampling.sweep_seconds(known.width, points)
     if sampler.draws is not None:
         return seconds

@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from pacjax.model.activations import Activation
-from pacjax.model.network import Prior
 from pacjax.model.observations import spread_counts
+from pacjax.model.priors import GeneralPrior
 from pacjax.plugins.part import SURVEY_SEED, Part, digest
 from pacjax.sampling.settings import Sampler
 from pacjax.simulation.data import Data, Known
@@ -27,7 +27,7 @@ class Given(NamedTuple):
     """What our own estimators get besides the data. Only an oracle looks at `truth`."""
 
     activation: Activation
-    prior: Prior
+    prior: GeneralPrior
     sampler: Sampler
     steps: int
     restarts: int

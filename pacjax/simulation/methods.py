@@ -51,14 +51,21 @@ class Selected(Estimate):
 def _model(
     data: Data, known: Known, given: Given
 ) -> tuple[Observations, int, Activation, Prior, float]:
-    return data.observations, known.width, given.activation, given.prior, known.beta
+    """For the estimators that take the paper's prior alone; a trial gives them no other."""
+    prior = Prior(given.prior.rho1, given.prior.rho2)
+    return data.observations, known.width, given.activation, prior, known.beta
 
 
 def gibbs(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
-    posterior, health = fit_gibbs(rng, *_model(data, known, given), sampler=given.sampler)
-    kept = ("rhat", "rhat_mean", "rhat_potential", "ess_min")
+    model = known.width, given.activation, given.prior, known.beta
+    posterior, health = fit_gibbs(rng, data.observations, *model, given.sampler)
+    kept = ["rhat", "rhat_mean", "rhat_potential", "ess_min"]
+    kept += ["rhat_scales", "ess_scales"] if given.prior.learned else []
     columns = {name: rounded(getattr(health, name), 5) for name in kept}
     columns |= {"iterations": health.iterations, "converged": converged(health)}
+    if given.prior.learned:
+        rho1, rho2 = np.median(posterior.scales[..., -3:-1], axis=(0, 1))
+        columns |= {"rho1_learned": rounded(rho1, 3), "rho2_learned": rounded(rho2, 3)}
     return Aggregate(lambda x: posterior.mean(centred(x))[:, 0], columns, posterior=posterior)
 
 

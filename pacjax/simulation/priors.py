@@ -1,11 +1,13 @@
-"""The scales of the Gaussian prior, which the paper leaves open."""
+"""The prior of a trial, which the paper leaves open."""
 
 import math
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from pacjax.model.network import Prior
+from pacjax.model.priors import GAUSSIAN, GeneralPrior
 from pacjax.plugins.part import Part
 from pacjax.simulation.data import Known
 from pacjax.targets.classes import class_scale, get_target
@@ -32,23 +34,59 @@ def rule(known: Known) -> tuple[float, float]:
     return sharpness * known.width ** (1 / known.dim), known.scale / math.sqrt(known.width)
 
 
+def learned(known: Known, law: str = "gaussian") -> GeneralPrior:
+    r"""$\rho_1$ and $\rho_2$ are learned, from a hyperprior whose medians are the rule's."""
+    # A law that stretches the weights leaves the bias normal, so the two need scales apart.
+    apart = ["bias"] if law in ("laplace", "cauchy") else []
+    return GeneralPrior(*rule(known), law, ["rho1", "rho2", *apart])
+
+
+laplace, cauchy, sharp = (partial(learned, law=law) for law in ("laplace", "cauchy", "sharp"))
+
+
 class PriorRule(Part):
-    """A function `(known)` that returns (rho1, rho2)."""
+    """A function `(known)` that returns (rho1, rho2), or a `GeneralPrior`."""
 
     KIND = "prior"
     SITUATION: ClassVar = KNOWN
 
-    def scales(self, known: Known) -> Prior:
+    def general(self, known: Known) -> GeneralPrior:
         """The prior for one trial."""
         with self.guard():
             returned = self.function(known)
+        if isinstance(returned, GeneralPrior):
+            if "noise" in returned.learned:
+                raise self.refusal(
+                    "learns the noise, but a trial has a fixed β. Leave 'noise' out."
+                )
+            return returned
         rho1, rho2 = self.checked(returned, (2,)).tolist()
         if min(rho1, rho2) <= 0:
             raise self.refusal(f"gave ({rho1:g}, {rho2:g}). Return two positive scales.")
-        return Prior(rho1, rho2)
+        return GeneralPrior(rho1, rho2)
+
+    def scales(self, known: Known) -> Prior:
+        """The same for a bound or an estimator that knows only the paper's prior."""
+        prior = self.general(known)
+        if prior.law != GAUSSIAN or prior.learned:
+            raise self.refusal(
+                "is not normal with fixed scales, which this experiment or estimator needs. "
+                "Use prior=rule here, or the estimator gibbs in a rate experiment."
+            )
+        return Prior(prior.rho1, prior.rho2)
 
     def survey(self, **situation: Any) -> np.ndarray:
-        """The logarithms of the cell's own scales."""
+        """The logarithms of the cell's own scales, and what else a `GeneralPrior` holds."""
         scale = class_scale(situation.pop("target"), situation["smoothness"], situation["dim"])
-        prior = self.scales(Known(**situation, scale=scale))
-        return np.log([prior.rho1, prior.rho2])
+        prior = self.general(Known(**situation, scale=scale))
+        values = np.log([prior.rho1, prior.rho2])
+        if prior == GeneralPrior(prior.rho1, prior.rho2):
+            return values
+        law, normals = prior.unit_law, np.linspace(-4, 4, 33)
+        with self.guard():
+            weights = law.weights(np.tile(normals, (2 + law.spare_rows, 1)))  # type: ignore[arg-type]
+            back = law.unstretch(law.stretch(normals))  # type: ignore[arg-type]
+        if not np.allclose(self.checked(back, normals.shape), normals, atol=1e-4):
+            raise self.refusal("has a law whose unstretch does not undo its stretch. Correct it.")
+        rest = prior.spread, *prior.owners(2), *np.arctan(self.checked(weights, (2, 33))).ravel()
+        return np.append(values, rest)

@@ -9,6 +9,7 @@ import numpy as np
 from pacjax.errors import check_count
 from pacjax.model.network import Prior
 from pacjax.model.observations import spread_counts
+from pacjax.model.priors import GeneralPrior
 from pacjax.sampling.settings import MAX_WIDTH, Sampler
 from pacjax.simulation.costs import fit_cost
 from pacjax.simulation.data import Data, Known
@@ -76,9 +77,9 @@ class Trial:
         design: Where the $x_i$ lie.
         design_size: How many points they share; by default at least four for each unit.
         noise_law: The law of the $e_i$.
-        prior: The rule for $\rho_1$ and $\rho_2$.
-        rho1: $\rho_1$, in place of the rule's.
-        rho2: $\rho_2$, in place of the rule's.
+        prior: The law of the weights, and the rule for $\rho_1$ and $\rho_2$.
+        rho1: $\rho_1$, in place of the prior's own, be that fixed or learned.
+        rho2: The same for $\rho_2$.
         keep_line: Also keep the fit along one line, for a figure.
         kernel: The sampler's moves.
         chains: Its chains.
@@ -183,8 +184,12 @@ class Trial:
         """How a posterior is sampled."""
         return Sampler(**{k: getattr(self, k) for k in SAMPLER if getattr(self, k) is not None})
 
-    def scales(self) -> Prior:
+    def general_prior(self) -> GeneralPrior:
         """The prior. It never depends on the drawn target or the data."""
+        return self.prior.general(self.known).fixing(self.rho1, self.rho2)
+
+    def scales(self) -> Prior:
+        """The same as the paper's prior, which the bounds need. Any other is refused."""
         prior = self.prior.scales(self.known)
         return Prior(self.rho1 or prior.rho1, self.rho2 or prior.rho2)
 
@@ -253,7 +258,8 @@ class Trial:
         Returns:
             The fitted function.
         """
-        given = Given(self.activation.function, self.scales(), self.sampler, *self._training, truth)
+        model = self.activation.function, self.general_prior()
+        given = Given(*model, self.sampler, *self._training, truth)
         return self.estimator.fit(data, self.known, rng, given)
 
     def score(self, truth: Target, data: Data, estimate: Estimate) -> Result:
@@ -307,15 +313,19 @@ class Trial:
             The cell.
 
         Raises:
-            UsageError: If n, the width, the design or the memory is beyond its limit.
+            UsageError: If n, the width, the design or the memory is beyond its limit, or the
+                estimator cannot take the prior.
         """
         check_count("n", self.n, most=MAX_N)
         if self.estimator.is_builtin(*NETWORKS):
             check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
+        if self.estimator.is_builtin(*TRAINED, _HIDDEN_PRIOR) and not self.prior.is_default:
+            self.scales()
         steps, restarts = self._training
         cost = fit_cost(self.estimator, self.known, self.points, self.sampler, steps * restarts)
         seconds = cost.seconds + self.noise_law.seconds(self.n)
-        cost = replace(cost, seconds=seconds, shape=f"{self.activation.name} {cost.shape}")
+        family = "" if self.prior.is_default else f" {self.prior.name}"
+        cost = replace(cost, seconds=seconds, shape=f"{self.activation.name} {cost.shape}{family}")
         parts = {name: getattr(self, name).name for name in ("activation", *_UNSTATED)}
         labels = {**(labels or {}), **parts, "design_size": self.points}
         return Cell(task or TASK, self.settings() | more, labels, cost)

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 from scipy import stats
 from sklearn.datasets import load_diabetes
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -74,10 +75,10 @@ def test_aggregate_and_spread_match_importance_sampling(kernel, outputs):
 
 
 @pytest.mark.slow
-def test_vmapped_chains_have_the_same_law_as_sequential_ones():
+def test_chains_in_turn_have_the_same_law_as_those_in_lock_step():
     data, sampler = (
         Observations(X, WEIGHTS, Y[:, :1]),
-        Sampler("units", 8, 50, 1000, batching="vmap"),
+        Sampler("units", 8, 50, 1000, batching="map"),
     )
     posterior, _ = fit_gibbs(np.random.default_rng(5), data, 2, TANH, Prior(1.5, 0.8), 1.0, sampler)
     assert_matches_the_posterior(posterior.functions(NEW), outputs=1)
@@ -89,13 +90,36 @@ def test_chains_with_a_frozen_hidden_layer_are_flagged():
     hidden = np.repeat(rng.normal(size=(2, 1, 2, 200)), 400, axis=1)
     mean = np.repeat(0.02 * rng.normal(size=(2, 1, 200, 1)), 400, axis=1)
     potential = np.repeat(rng.normal(size=(2, 1)), 400, axis=1)
-    draws = Draws(
-        hidden, mean + rng.normal(size=mean.shape), mean, potential, np.zeros((2, 400, 3))
+    output, shares, eta = (
+        mean + rng.normal(size=mean.shape),
+        *np.split(np.zeros((2, 400, 3)), [3], 2),
     )
+    draws = Draws(hidden, output, mean, potential, shares, eta)
     health = diagnose(draws, 400, Prior(1, 1), TANH, probe_points(X))
     assert health.rhat < 1.1
     assert health.ess_min > 20
     assert not converged(health)
+
+
+def test_a_learned_scale_on_which_chains_disagree_is_flagged():
+    rng = np.random.default_rng(0)
+    weights = [rng.normal(size=(2, 400, *shape)) for shape in [(2, 3), (3, 1), (3, 1), (), (3,)]]
+    eta = rng.normal(size=(2, 400, 2))
+    apart = eta + np.array([[[0, 0]], [[0, 1.5]]])
+    verdicts = [
+        converged(diagnose(Draws(*weights, each), 400, Prior(1, 1), TANH, probe_points(X)))
+        for each in (eta, apart)
+    ]
+    assert verdicts == [True, False]
+
+
+@pytest.mark.parametrize("draws", [40, 41])
+def test_rhat_is_arvizs(draws):
+    series = np.random.default_rng(0).standard_t(3, (3, draws, 4)).round(1)
+    series[0, :, 1] += 1
+    series[0, :, 2] *= 5
+    for each in np.split(series, 4, axis=2):
+        assert worst_rhat(each) == pytest.approx(array_stats.rhat(each[..., 0], 0, 1), rel=1e-9)
 
 
 def test_diagnostics_do_not_depend_on_the_scale():

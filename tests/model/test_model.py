@@ -68,7 +68,8 @@ def test_counts_add_up_and_differ_by_at_most_one(n, points):
 def test_rows_are_grouped_by_weight():
     x, y = np.array([[1.0], [0.0], [1.0], [2.0]]), np.array([[1.0], [5.0], [4.0], [9.0]])
     data = group_rows(x, y, np.array([1.0, 1.0, 2.0, 0.0]))
-    assert [field.ravel().tolist() for field in data] == [[0, 1], [1, 3], [5, 3]]
+    assert [field.ravel().tolist() for field in data[:3]] == [[0, 1], [1, 3], [5, 3]]
+    assert (data.scatter, data.repeats) == (6, 1)
 
 
 @pytest.mark.parametrize("shape", [(150,), (5, 4), (3, 4, 2)])

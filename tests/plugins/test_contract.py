@@ -11,10 +11,10 @@ from pacjax.plugins.catalogue import KINDS
 from pacjax.sweep.cells import Seeds, plain
 
 BUILTINS = [(kind, name) for kind, each in KINDS.items() for name in each.builtins]
-# Random features use every part, and need no chains.
+# Random features use every part but a learned prior, and need no chains.
 BASE = {"target": "sobolev", "dim": 1, "smoothness": 1.0, "n": 400, "width": 4, "noise": 0.1}
 BASE |= {"beta": 0.04, "estimator": "random-features", "kernel": "units", "draws": 16, "steps": 20}
-SLOW = ("gibbs", "erm", "penalised-erm")
+SLOW = ("gibbs", "erm", "penalised-erm", *KINDS["prior"].builtins)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,8 @@ SLOW = ("gibbs", "erm", "penalised-erm")
     [pytest.param(*pair, marks=[pytest.mark.slow] * (pair[1] in SLOW)) for pair in BUILTINS],
 )
 def test_a_builtin_part_ships_repeats_and_takes_effect(x64, kind, name):
-    trial = Trial(**{**BASE, kind: name})
+    base = BASE | ({"estimator": "gibbs"} if kind == "prior" else {})
+    trial = Trial(**{**base, kind: name})
     cell = trial.cell()
     result = cell.compute()
     assert cloudpickle.loads(cloudpickle.dumps(cell)).compute() == result
@@ -33,7 +34,7 @@ def test_a_builtin_part_ships_repeats_and_takes_effect(x64, kind, name):
     of_zero = np.mean(trial.truth(seeds)(trial.risk_points) ** 2)
     assert 0 < result["risk"] < of_zero
 
-    others = [Trial(**{**BASE, kind: other}) for other in KINDS[kind].builtins if other != name]
+    others = [Trial(**{**base, kind: other}) for other in KINDS[kind].builtins if other != name]
     assert cell.id not in {other.cell().id for other in others}
     assert trial.run(seeds)["risk"] != trial.run(Seeds.of(1, "", {}))["risk"]
 

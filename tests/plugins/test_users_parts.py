@@ -58,6 +58,8 @@ def test_a_faulty_part_of_any_kind_is_refused_in_one_line(cli, kind, fault, mess
         ("estimator=gibs", "Did you mean 'gibbs'.*FILE.py:NAME"),
         ("design=mine.py:outside", "unit cube"),
         ("prior=mine.py:negative", "two positive scales"),
+        ("prior=mine.py:crooked", "unstretch does not undo"),
+        ("prior=cauchy --set estimator=erm", "'cauchy' is not normal with fixed scales"),
         ("activation=mine.py:boastful", "bound = 0.5, but reaches 1"),
         ("noise_law=student --set n=1e9 --set smoothness=2", r"limit of 2e\+08"),
         ("estimator=gaussian-process --set design_size=5000", "limit of 2000"),
@@ -66,6 +68,12 @@ def test_a_faulty_part_of_any_kind_is_refused_in_one_line(cli, kind, fault, mess
 def test_a_part_that_breaks_the_rules_of_its_kind_is_refused(cli, setting, message):
     said = cli("run", "rate", "--set", *setting.split(), status=2)
     assert re.fullmatch(f"error: .*{message}.*\n", said)
+
+
+@pytest.mark.parametrize("name", ["oracle", "temperature", "mirror-density"])
+def test_an_experiment_on_the_papers_bounds_refuses_another_prior(cli, name):
+    said = cli("run", name, "--profile", "smoke", "--set", "prior=learned", status=2)
+    assert re.fullmatch("error: Prior 'learned' is not normal with fixed scales.*\n", said)
 
 
 def test_a_part_that_cannot_be_shipped_is_refused():

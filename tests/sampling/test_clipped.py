@@ -1,10 +1,13 @@
 """The clipped sampler leaves its exact posterior invariant: a test of the joint distribution."""
 
+from functools import partial
+
 import jax
 import numpy as np
 import pytest
 from scipy import special, stats
 
+from pacjax.compiling import compiler_options
 from pacjax.estimators.mirror.losses import MARGINS, squared_error
 from pacjax.model.activations import get_activation
 from pacjax.sampling import clipped
@@ -44,11 +47,9 @@ def test_weights_drawn_with_their_data_keep_their_law(x64, model, nuts):
     rng = np.random.default_rng(0)
     hidden, output = rng.normal(size=(CHAINS, 2, WIDTH)), rng.normal(size=(CHAINS, WIDTH))
     loss, weights, responses, pivot = model(rng, values(hidden, output))
-    noise = jax.tree.map(
-        lambda *each: np.stack(each), *(clipped.draw_noise(rng, 2, WIDTH) for _ in hidden)
-    )
+    noise = clipped.draw_noise(rng, CHAINS, 2, WIDTH)
 
-    @jax.jit
+    @partial(jax.jit, compiler_options=compiler_options())
     @jax.vmap
     def advance(hidden, output, weights, responses, noise, clip):
         given = clipped.Conditions(

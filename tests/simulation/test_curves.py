@@ -53,6 +53,7 @@ def test_the_slopes_table():
         ({"target": "holder"}, "conjecture", "holder is not known to lie"),
         ({"activation": "relu"}, "conjecture", "activation relu"),
         ({"noise_law": "student"}, "conjecture", "student noise"),
+        ({"prior": "learned"}, "conjecture", "prior learned is not"),
         ({"beta": 1.0}, "conjecture", "beta is below 4"),
         ({"rho1": 0.01}, "conjecture", "given scales"),
     ],

@@ -16,7 +16,7 @@ from pacjax.errors import check_count, check_positive
 from pacjax.estimators.mirror.path import ClippedModel, Path, Tally, follow
 from pacjax.sampling import diagnostics as health
 from pacjax.sampling.convergence import grow
-from pacjax.sampling.settings import MAX_DRAWS, check_memory
+from pacjax.sampling.settings import MAX_DRAWS, Sampler, check_memory
 
 MAX_N = 10**12  # Beyond it, rounding in the total loss would reach the acceptance ratios.
 DEFAULT_STRATA = 10
@@ -89,6 +89,7 @@ class MirrorSampler:
         draws: The draws kept at each prefix. If None, they double from 64 until the chains
             converge.
         most_draws: The cap on that doubling.
+        batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks the faster.
 
     Raises:
         UsageError: If `strata`, `chains`, `warmup` or `draws` is not an integer in its range. The
@@ -100,8 +101,10 @@ class MirrorSampler:
     warmup: int | None = None
     draws: int | None = None
     most_draws: int = 512
+    batching: str | None = None
 
     def __post_init__(self) -> None:
+        Sampler(batching=self.batching)
         check_count("strata", self.strata, most=10_000)
         check_count("chains", self.chains, least=2, most=10_000)
         if self.warmup is not None:
@@ -273,11 +276,8 @@ def fit_mirror(
 
     def attempt(draws: int) -> tuple[MirrorAverage, MirrorDiagnostics]:
         warmup = max(1, draws // 4) if sampler.warmup is None else sampler.warmup
-        paths = [
-            follow(rng, model, points, own, [tallies[m] for m in own], warmup, draws)
-            for own in lengths
-        ]
-        average = MirrorAverage(model, shares, Path(*map(np.stack, zip(*paths, strict=True))))
+        path = follow(rng, model, points, lengths, tallies, warmup, draws, sampler.batching)
+        average = MirrorAverage(model, shares, path)
         return average, diagnose(average, probes)
 
     first = sampler.draws or _FIRST_DRAWS

@@ -1,20 +1,28 @@
-"""One chain that follows the posterior of a clipped network as the data grow."""
+"""Chains that follow the posterior of a clipped network as the data grow."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Real
 
 from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
 from pacjax.model.network import Prior
-from pacjax.sampling.clipped import BLOCK, Conditions, PointLoss, Record, State, advance, draw_noise
-from pacjax.sampling.settings import MAX_WIDTH
+from pacjax.sampling.clipped import (
+    BLOCK,
+    Conditions,
+    PointLoss,
+    Record,
+    State,
+    advance_chains,
+    draw_noise,
+)
+from pacjax.sampling.settings import MAX_WIDTH, default_batching
 
 _GAIN = 0.3
 _LARGEST_JUMP = 8.0  # In the amount of data. Longer jumps are bridged by tempering.
@@ -24,8 +32,8 @@ _TIMID = 0.3  # Metropolis steps below this call for NUTS.
 class Tally(NamedTuple):
     r"""Data whose total loss is $\sum_{k,j} count_{kj}\, Q(response_{kj}, g(x_j))$."""
 
-    counts: Float[np.ndarray, "kinds points"]
-    responses: Float[np.ndarray, "kinds points"]
+    counts: Float[np.ndarray, "*chains kinds points"]
+    responses: Float[np.ndarray, "*chains kinds points"]
 
 
 @dataclass(frozen=True)
@@ -63,28 +71,39 @@ class Path(NamedTuple):
     nuts: Float[np.ndarray, "..."]  # One where NUTS was called for.
 
 
-class _Chain:
-    def __init__(self, rng: np.random.Generator, model: ClippedModel, points: np.ndarray) -> None:
-        self.rng, self.model, self.nuts = rng, model, False
-        self.inputs = model.prior.rho1 * np.insert(points, 0, 1.0, axis=1)
-        self.reference = np.full(len(points), np.mean(model.bounds))
-        start = rng.standard_normal((self.inputs.shape[1] + 1, model.width))
-        self.state = State(start[:-1], start[-1], *np.array([model.width, 1.0, 0.1]))
+class _Chains:
+    """They visit prefixes of their own, and share only the choice of moves, made in warm-ups."""
 
-    def run(self, tally: Tally, fraction: float = 1.0, gain: float = 0.0) -> Record:
-        model, weights = self.model, tally.counts * (fraction / self.model.beta)
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        model: ClippedModel,
+        points: np.ndarray,
+        count: int,
+        batching: str | None,
+    ) -> None:
+        self.rng, self.model, self.batching, self.nuts = rng, model, batching, False
+        self.inputs = model.prior.rho1 * np.insert(points, 0, 1.0, axis=1)
+        self.reference = np.full((count, len(points)), np.mean(model.bounds))
+        start = rng.standard_normal((count, self.inputs.shape[1] + 1, model.width))
+        sizes = np.outer([model.width, 1.0, 0.1], np.ones(count))
+        self.state = State(start[:, :-1], start[:, -1], *sizes)
+
+    def run(self, tally: Tally, gain: float = 0.0) -> Record:
+        model, weights = self.model, tally.counts / self.model.beta
         scales = np.float64(model.prior.rho2), np.array(model.bounds, dtype=float)
         given = Conditions(self.inputs, *scales, weights, tally.responses, self.reference)
-        noise = draw_noise(self.rng, self.inputs.shape[1], model.width)
-        self.state, record = advance(
-            self.state, given, noise, np.float64(gain), model.loss, model.activation, self.nuts
-        )
-        return Record(*map(np.asarray, record))
+        noise = draw_noise(self.rng, len(weights), self.inputs.shape[1], model.width)
+        batching = self.batching or default_batching(jax.default_backend(), model.width, self.nuts)
+        static = model.loss, model.activation, self.nuts, batching
+        moved = advance_chains(self.state, given, noise, np.float64(gain), *static)
+        self.state, record = jax.tree.map(np.asarray, moved)
+        return record
 
-    def warm(self, tally: Tally, fraction: float = 1.0) -> None:
+    def warm(self, tally: Tally) -> None:
         while True:
-            self.reference = self.run(tally, fraction, _GAIN).values[BLOCK // 2 :].mean(axis=0)
-            if self.nuts or min(float(self.state.boldness), float(self.state.refresh)) >= _TIMID:
+            self.reference = self.run(tally, _GAIN).values[:, BLOCK // 2 :].mean(axis=1)
+            if self.nuts or np.min([self.state.boldness, self.state.refresh]) >= _TIMID:
                 return
             self.nuts = True  # For good, and with a warm-up of its own.
 
@@ -93,27 +112,33 @@ def follow(
     rng: np.random.Generator,
     model: ClippedModel,
     points: Float[np.ndarray, "points dim"],
-    lengths: Sequence[float] | np.ndarray,
-    tallies: Sequence[Tally],
+    lengths: Real[np.ndarray, "chains stages"],
+    tallies: Mapping[Any, Tally],
     warmup: int,
     draws: int,
+    batching: str | None = None,
 ) -> Path:
-    """Sample the posterior of each tally, starting where the last one ended.
+    """Each chain samples the posterior of each of its prefixes, starting where the last one ended.
 
-    `lengths` rise, and say how many observations each tally holds.
+    `lengths` rise, and `tallies` has the data of each length.
     """
-    chain, previous, stages = _Chain(rng, model, points), 1.0, []
-    for length, tally in zip(lengths, tallies, strict=True):
-        jump = max(length / previous, 1.0)
-        bridges = math.ceil(math.log(jump, _LARGEST_JUMP))
+    chains, previous, stages = _Chains(rng, model, points, len(lengths), batching), 1.0, []
+    for length in lengths.T:
+        tally = Tally(*map(np.stack, zip(*(tallies[each] for each in length), strict=True)))
+        jump = np.maximum(length / previous, 1.0)[:, None, None]
+        bridges = math.ceil(math.log(jump.max(), _LARGEST_JUMP))
         with jax.enable_x64(True):
             for left in range(bridges - 1, 0, -1):
-                chain.warm(tally, jump ** (-left / bridges))
+                chains.warm(tally._replace(counts=tally.counts * jump ** (-left / bridges)))
             for _ in range(math.ceil(warmup / BLOCK)):
-                chain.warm(tally)
-            blocks = [chain.run(tally)._replace(values=[]) for _ in range(math.ceil(draws / BLOCK))]
-        kept = Record(*(np.concatenate(parts)[:draws] for parts in zip(*blocks, strict=True)))
+                chains.warm(tally)
+            blocks = [
+                chains.run(tally)._replace(values=np.empty((len(lengths), 0)))
+                for _ in range(math.ceil(draws / BLOCK))
+            ]
+        kept = Record(*(np.concatenate(parts, 1)[:, :draws] for parts in zip(*blocks, strict=True)))
         weights = model.prior.rho1 * kept.hidden, model.prior.rho2 * kept.output
-        stages.append((*weights, kept.evidence, kept.acceptance, kept.diverged, chain.nuts))
-        previous = max(length, 1.0)
-    return Path(*(np.array(parts, dtype=float) for parts in zip(*stages, strict=True)))
+        nuts = np.full(len(lengths), chains.nuts)
+        stages.append((*weights, kept.evidence, kept.acceptance, kept.diverged, nuts))
+        previous = np.maximum(length, 1.0)
+    return Path(*(np.stack(parts, axis=1).astype(float) for parts in zip(*stages, strict=True)))

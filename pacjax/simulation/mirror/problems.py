@@ -7,13 +7,13 @@ A problem turns a function of the target class into $f_P$, gives the law of one 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from pacjax.compiling import compiled
 from pacjax.estimators.mirror import losses
 from pacjax.estimators.mirror.path import Tally
 from pacjax.model.observations import midpoint_grid
@@ -167,7 +167,7 @@ def get_problem(name: str, noise: float | None = None, errors: NoiseLaw | None =
     return Density() if name == "density" else Classification(name)
 
 
-@partial(jax.jit, static_argnames="loss")
+@compiled("loss")
 def _totals(loss: PointLoss, tally: Tally, values: Array) -> Array:
     return jnp.sum(tally.counts * loss(jnp.asarray(tally.responses), values[:, None]), axis=(1, 2))
 

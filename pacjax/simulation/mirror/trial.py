@@ -10,7 +10,7 @@ import numpy as np
 
 from pacjax.errors import check_count
 from pacjax.estimators.mirror.average import MAX_N, MirrorAverage, MirrorSampler, fit_mirror
-from pacjax.estimators.mirror.path import ClippedModel, Tally, follow
+from pacjax.estimators.mirror.path import ClippedModel, Path, Tally, follow
 from pacjax.model.ensemble import activate
 from pacjax.model.network import Weights
 from pacjax.model.observations import midpoint_grid
@@ -121,8 +121,9 @@ def right_side(
     """
     lengths = np.append(0.0, np.geomspace(min(model.beta, 1 + n / 10), n + 1, _RUNGS))
     law = kind.law(truth, mu)
-    tallies = [Tally(length * law.counts, law.responses) for length in lengths]
-    path = follow(rng, model, x, lengths, tallies, _RUNG_DRAWS, draws)
+    tallies = {length: Tally(length * law.counts, law.responses) for length in lengths}
+    one = follow(rng, model, x, lengths[None], tallies, _RUNG_DRAWS, draws)
+    path = Path(*(field[0] for field in one))
     risks = problems.excess_risk(kind, truth, mu, model.values(path.hidden, path.output, x))
     means, steps, best = risks.mean(axis=1), np.diff(lengths) / (n + 1), int(risks[-1].argmin())
     close = Weights(path.hidden[-1, best], path.output[-1, best][:, None])  # type: ignore[arg-type]

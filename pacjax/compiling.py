@@ -1,0 +1,60 @@
+"""`jax.jit` as pacjax needs it: quick to compile, and with a bounded number of shapes in memory."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+KEPT_SHAPES = 8  # Of each function. The one that was used longest ago is dropped.
+_OPTIONS: dict[str, Any] = {
+    "xla_cpu_use_fusion_emitters": False,  # The older emitters compile in half the time.
+    "xla_cpu_prefer_vector_width": 512,  # Where the processor has it, tanh takes a third less.
+}
+
+
+@functools.cache
+def compiler_options() -> dict[str, Any]:
+    """XLA retires options between releases and refuses one that it lacks. They only gain time."""
+    try:
+        jax.jit(lambda: None).lower().compile(_OPTIONS)
+    except jax.errors.JaxRuntimeError:
+        return {}
+    return _OPTIONS
+
+
+def compiled(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorate a function that is called from Python. `static` names its constant arguments.
+
+    Inside another JAX transformation, call its `__wrapped__` instead.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        names = list(inspect.signature(function).parameters)
+
+        @functools.lru_cache(maxsize=KEPT_SHAPES)
+        def specialised(constants: tuple, *_shapes: Any) -> Callable[..., Any]:
+            # JAX keeps an executable for as long as its function lives, so each gets a new one.
+            own = functools.wraps(function)(lambda given: function(**given, **dict(constants)))
+            del own.__wrapped__
+            return jax.jit(own, compiler_options=compiler_options())
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            given = dict(zip(names, arguments, strict=False)) | keywords
+            constants = tuple((name, given.pop(name)) for name in static)
+            leaves, tree = jax.tree.flatten(given)
+            return specialised(constants, tree, *map(np.shape, leaves))(given)
+
+        return call
+
+    return decorate
+
+
+def over_chains(function: Callable[..., Any], batching: str) -> Callable[..., Any]:
+    """Along the first axis of its arguments: in turn ("map") or in lock-step ("vmap")."""
+    if batching == "vmap":
+        return jax.vmap(function)
+    return lambda *arguments: jax.lax.map(lambda own: function(*own), arguments)

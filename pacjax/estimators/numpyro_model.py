@@ -1,0 +1,93 @@
+"""The Gibbs posterior as an ordinary NumPyro model, on all the weights."""
+
+import math
+from typing import Any
+
+import jax.numpy as jnp
+import numpyro
+from numpyro.distributions import Normal
+
+from pacjax.errors import UsageError, check_count, check_positive
+from pacjax.model.activations import Activation, get_activation
+from pacjax.model.network import Weights, network
+from pacjax.model.priors import GeneralPrior, Law
+
+
+def _general(prior: Any, width: int, rho1: Any, rho2: Any, beta: Any) -> GeneralPrior:
+    if not isinstance(prior, GeneralPrior):
+        learned = ["rho1", "rho2", *(["noise"] if beta is None else [])]
+        prior = GeneralPrior(1.0, 1 / math.sqrt(width), prior, learned)
+    elif beta is None:
+        raise UsageError("A GeneralPrior needs beta: the temperature, or its prior median.")
+    for name, value in {"rho1": rho1, "rho2": rho2, "beta": beta}.items():
+        if value is not None:
+            check_positive(name, value)
+    return prior.fixing(rho1, rho2)
+
+
+def _normals(name: str, *shape: int) -> Any:
+    return numpyro.sample(name, Normal().expand(shape).to_event(len(shape)))
+
+
+def numpyro_model(
+    x: Any,
+    y: Any = None,
+    *,
+    width: int,
+    rho1: float | None = None,
+    rho2: float | None = None,
+    beta: float | None = None,
+    prior: str | Law | GeneralPrior = "gaussian",
+    activation: str | Activation = "tanh",
+    sample_weight: Any = None,
+    outputs: int | None = None,
+) -> None:
+    r"""The prior, and the likelihood $\exp(-\sum_i c_i \|y_i - f_w(x_i)\|^2/\beta)$.
+
+    That is a normal one with $\sigma^2 = \beta/2$. The latent sites are standard normals: `hidden`,
+    `output`, and `eta` if a scale is learned. `w1`, `w2`, `rho1` (the bias's first), `rho2`, `beta`
+    and `f` are deterministic sites, and `y` is observed. The data are taken as they are, unscaled.
+    A scale left at None is learned, under a log-normal hyperprior whose logarithm has the standard
+    deviation 3, with the median 1 for $\rho_1$ and $\sigma$, and $D_1^{-1/2}$ for $\rho_2$.
+
+    Args:
+        x: The covariates, of shape (n, dim).
+        y: The responses, of shape (n,) or (n, outputs). None draws them, as `Predictive` does.
+        width: The number of hidden units $D_1$.
+        rho1: The scale $\rho_1$ of the hidden weights.
+        rho2: The standard deviation $\rho_2$ of the output weights.
+        beta: The temperature $\beta$.
+        prior: "gaussian", "laplace", "cauchy", "sharp" or a `Law`. A `GeneralPrior` also says which
+            scales are learned, and about which medians.
+        activation: $\sigma$, or its name.
+        sample_weight: The positive $c_i$; all 1 by default. For grouped data, the counts.
+        outputs: Without `y`: the number of its columns, if it was a matrix.
+
+    Raises:
+        UsageError: If a name is unknown, a number is not positive, or the shapes do not match.
+    """
+    own = _general(prior, check_count("width", width), rho1, rho2, beta)
+    x, y = jnp.asarray(x), None if y is None else jnp.asarray(y)
+    weights = jnp.ones(len(x)) if sample_weight is None else jnp.asarray(sample_weight)
+    shape = y.shape if y is not None else (len(x), outputs) if outputs else (len(x),)
+    if x.ndim != 2 or len(shape) not in (1, 2) or not shape[:1] == weights.shape == x.shape[:1]:
+        raise UsageError(
+            f"x, y and sample_weight have the shapes {x.shape}, {shape} and {weights.shape}. "
+            "Give them (n, dim), (n,) or (n, outputs), and (n,)."
+        )
+    dim, law = x.shape[1], own.unit_law
+    owners = own.owners(dim)
+    eta = _normals("eta", int(owners.max()) + 1) if own.learned else jnp.zeros(0)
+    factors = jnp.exp(own.spread * jnp.append(eta, 0.0)[owners])
+    inner = numpyro.deterministic("rho1", own.rho1 * factors[:-2])
+    outer = numpyro.deterministic("rho2", own.rho2 * factors[-2])
+    temperature = numpyro.deterministic("beta", (beta or 2.0) * factors[-1] ** 2)
+    hidden = law.weights(_normals("hidden", dim + 1 + law.spare_rows, width))
+    w = Weights(
+        numpyro.deterministic("w1", inner[:, None] * hidden),
+        numpyro.deterministic("w2", outer * _normals("output", width, math.prod(shape[1:]))),
+    )
+    f = numpyro.deterministic("f", network(w, x, get_activation(activation)).reshape(shape))
+    noise = jnp.sqrt(temperature / (2 * weights)).reshape(len(x), *[1] * (len(shape) - 1))
+    with numpyro.plate("rows", len(x)):
+        numpyro.sample("y", Normal(f, noise).to_event(len(shape) - 1), obs=y)

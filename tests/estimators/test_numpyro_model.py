@@ -1,0 +1,87 @@
+"""The NumPyro model has our sampler's posterior."""
+
+import jax
+import numpy as np
+import pytest
+from numpyro.infer import MCMC, NUTS, Predictive
+from numpyro.infer.util import log_density
+from scipy import stats
+
+from pacjax import GeneralPrior, numpyro_model
+from pacjax.errors import UsageError
+from pacjax.estimators.gibbs import fit_gibbs
+from pacjax.model.activations import ACTIVATIONS
+from pacjax.model.observations import group_rows
+from pacjax.model.priors import LAWS
+from pacjax.sampling.diagnostics import effective_draws
+from pacjax.sampling.potentials import joint_potential, make_problem
+from pacjax.sampling.settings import Sampler
+
+pytestmark = pytest.mark.usefixtures("x64")
+TANH, RNG = ACTIVATIONS["tanh"], np.random.default_rng(0)
+X = RNG.uniform(-1, 1, (5, 2))[[0, 0, 1, 1, 1, 2, 3, 4]]
+Y, WEIGHTS = np.sin(2 * X) + 0.4 * RNG.normal(size=X.shape), RNG.uniform(0.5, 2, 8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("learned", [(), ("inputs", "rho2", "noise")], ids=["fixed", "learned"])
+@pytest.mark.parametrize("law", LAWS)
+def test_its_density_on_the_rows_is_our_potential_on_the_groups(law, learned):
+    prior, rng = GeneralPrior(1.3, 0.6, law, learned, 0.5), np.random.default_rng(1)
+    problem, offsets = make_problem(group_rows(X, Y, WEIGHTS), prior, 0.7), []
+    model = {"width": 3, "prior": prior, "beta": 0.7, "sample_weight": WEIGHTS}
+    for _ in range(3):
+        z, output, eta = (
+            rng.normal(size=s) for s in [(problem.rows, 3), (3, 2), 5 * bool(learned)]
+        )
+        theirs = log_density(
+            numpyro_model, (X, Y), model, {"hidden": z, "output": output, "eta": eta}
+        )
+        ours = joint_potential(np.vstack([z, output.T]), problem.at(eta), TANH)
+        offsets.append(theirs[0] + ours + problem.of_scales(eta))
+    np.testing.assert_allclose(offsets, offsets[0], rtol=1e-10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("prior", "kernel"),
+    [
+        (GeneralPrior(1.3, 0.6), "auto"),
+        (GeneralPrior(1.3, 0.6, "laplace", ("rho1", "rho2", "noise"), 0.7), "mixed"),
+    ],
+    ids=["paper's", "learned"],
+)
+def test_numpyros_nuts_agrees_with_our_sampler(prior, kernel):
+    """Up to 19 two-sided comparisons, with false alarms of 1e-4 in all."""
+    mcmc = MCMC(NUTS(numpyro_model), num_warmup=500, num_samples=8000, progress_bar=False)
+    mcmc.run(jax.random.key(0), X, Y[:, 0], width=3, prior=prior, beta=0.7, sample_weight=WEIGHTS)
+    sites = jax.device_get(mcmc.get_samples(group_by_chain=True))
+    data, sampler = group_rows(X, Y[:, :1], WEIGHTS), Sampler(kernel, 2, 100, 2000, tree_depth=3)
+    posterior, _ = fit_gibbs(np.random.default_rng(0), data, 3, TANH, prior, 0.7, sampler)
+
+    def summary(f, scales):
+        series = np.concatenate([f, f**2, np.log(scales)[..., : len(prior.learned)]], axis=2)
+        return series.mean(axis=(0, 1)), series.std(axis=(0, 1)) / effective_draws(series) ** 0.5
+
+    ours = summary(posterior.functions(X)[..., 0], posterior.scales[..., -3:])
+    theirs = summary(sites["f"], np.stack([sites["rho1"][..., 1], sites["rho2"], sites["beta"]], 2))
+    error = np.hypot(ours[1], theirs[1])
+    assert error.max() < 0.03
+    assert np.max(np.abs(ours[0] - theirs[0]) / error) < stats.norm.isf(1e-4 / 38)
+
+
+@pytest.mark.slow
+def test_a_scale_left_at_none_is_learned_and_y_can_be_drawn():
+    drawn = Predictive(numpyro_model, num_samples=4)(jax.random.key(0), X, width=3, rho2=0.5)
+    assert (drawn["y"].shape, drawn["eta"].shape) == ((4, 8), (4, 2))
+    assert np.all(drawn["rho2"] == 0.5)
+    assert np.ptp(drawn["beta"]) > 0 < np.ptp(drawn["rho1"])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"y": Y[:3]}, "shapes"), ({"prior": "cauchi"}, "'cauchy'"), ({"beta": -1}, "beta must be")],
+)
+def test_a_bad_call_is_refused(changes, message):
+    with pytest.raises(UsageError, match=message):
+        numpyro_model(**{"x": X, "y": Y, "width": 3} | changes)
