@@ -27,7 +27,8 @@ _MAIN = {"prior-hidden": {"estimator": "gibbs"}, "distinct-points": {"design": "
 
 def _variants(trial: Trial, settings: Settings) -> Iterator[tuple[str, Trial]]:
     yield "frozen-width", frozen(trial)
-    yield "prior-hidden", replace(trial, estimator=Estimator.get("random-features"))
+    if trial.general_prior().is_papers:
+        yield "prior-hidden", replace(trial, estimator=Estimator.get("random-features"))
     if trial.design.is_default:
         yield "double-grid", replace(trial, design_size=2 * trial.points)
         if trial.n <= settings.distinct_up_to:

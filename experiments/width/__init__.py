@@ -80,6 +80,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
         size = settings.side**dim if settings.side else own.design_size or default_size(widest, dim)
         for trial in (replace(each, member=0, design_size=size) for each in curve):
             rule, rho1 = trial.width, rounded(trial.general_prior().rho1)
+            learns = bool(trial.general_prior().learned)  # A scale that is given is not learned.
             near = {w for w in settings.swept if rule / _SPAN <= w <= rule * _SPAN}
             if len(near | {rule}) < 2:
                 raise UsageError(
@@ -88,10 +89,12 @@ def cells(settings: Settings) -> Iterator[Cell]:
                 )
             for width in sorted(near | {rule}):
                 yield _cell(replace(trial, width=width), "tied", rule)
-                fixed = replace(trial, width=width, rho1=None if width == rule else rho1)
+                fixed = replace(
+                    trial, width=width, rho1=None if width == rule and not learns else rho1
+                )
                 yield _cell(fixed, "fixed", rule)
             middle = trial.n == sizes[len(sizes) // 2] and trial.estimator.is_builtin(*NETWORKS)
-            if middle and trial.replicate < settings.prior_pairs:
+            if middle and not learns and trial.replicate < settings.prior_pairs:
                 for scales in itertools.product(sorted({1, *settings.scales}), repeat=2):
                     yield _cell(trial, "priors", rule, *scales)
 

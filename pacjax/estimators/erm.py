@@ -20,7 +20,7 @@ from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
 from pacjax.model.descent import minimise, solve_ridge
-from pacjax.model.network import Prior
+from pacjax.model.network import Prior, check_papers
 from pacjax.model.observations import Observations
 from pacjax.sampling.potentials import Problem, features, make_problem
 
@@ -135,6 +135,7 @@ def fit_erm(
         UsageError: If `beta` is not a positive number, a penalty is negative or not finite, or
             `width`, `steps` or `restarts` is not a positive integer.
     """
+    check_papers(prior)
     check_positive("beta", beta)
     check_count("steps", steps)
     if not all(0 <= penalty < math.inf for penalty in penalties):

@@ -3,7 +3,7 @@ r"""The exponentially weighted aggregate of section 4.1: the mean of $f_w$ under
 $$\hat\pi(dw) \propto \exp(-\textstyle\sum_i \|y_i - f_w(x_i)\|^2/\beta)\, \pi(dw).$$
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -15,9 +15,9 @@ from pacjax.compiling import compiled
 from pacjax.errors import check_positive
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
-from pacjax.model.network import Prior
+from pacjax.model.network import Prior, check_papers
 from pacjax.model.observations import Observations
-from pacjax.model.priors import GeneralPrior
+from pacjax.model.priors import LAWS, GeneralPrior
 from pacjax.sampling.chains import rounds
 from pacjax.sampling.convergence import grow
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
@@ -40,16 +40,14 @@ class Posterior:
         output_mean: The mean of `output` given `hidden`. The aggregate uses it, as it varies less.
         activation: $\sigma$.
         scales: The draws of the bias's $\rho_1$, each covariate's, $\rho_2$ and $\beta$, in that
-            order. A scale that is not learned is constant.
+            order. A scale that is not learned is constant. Only `fit_gibbs` gives them.
     """
 
     hidden: Float[np.ndarray, "chains draws inputs width"]
     output: Float[np.ndarray, "chains draws width outputs"]
     output_mean: Float[np.ndarray, "chains draws width outputs"]
     activation: Activation
-    scales: Float[np.ndarray, "chains draws scales"] = field(
-        default_factory=lambda: np.empty((0, 0, 0))
-    )
+    scales: Float[np.ndarray, "chains draws scales"] | None = None
 
     def chain_means(
         self, x: Float[np.ndarray, "points dim"]
@@ -139,7 +137,9 @@ def diagnose(
     posterior = _posterior(draws, prior, activation)
     # One pass over the units gives the draws and their conditional means.
     both = np.concatenate([posterior.output, posterior.output_mean], axis=3)
-    values = np.split(replace(posterior, output=both).functions(probes), 2, axis=3)
+    values = np.split(
+        replace(posterior, output=both, output_mean=both).functions(probes), 2, axis=3
+    )
     shape = (*draws.potential.shape, -1)
     predictions, means = (each.reshape(shape) for each in values)
     ess, eta = effective_draws(predictions), np.asarray(draws.eta)
@@ -184,8 +184,8 @@ def fit_gibbs(
         warning.
 
     Raises:
-        UsageError: If `beta` is not a positive number, or `pacjax.sampling.settings.check_size`
-            refuses the width or the memory.
+        UsageError: If `beta` is not a positive number, `Law.check` fails, or
+            `pacjax.sampling.settings.check_size` refuses the width or the memory.
     """
     sampler = sampler or Sampler()
     check_positive("beta", beta)
@@ -197,6 +197,8 @@ def fit_gibbs(
 
     with jax.enable_x64(True):
         problem = make_problem(data, prior, beta)
+        if problem.law not in LAWS.values():
+            problem.law.check()
         growing = rounds(rng, problem, width, activation, sampler, judge)
         draws, diagnostics = grow(growing, fixed=sampler.draws is not None)
     scales = _scales(draws.eta, GeneralPrior.of(prior), beta, data.points.shape[1])
@@ -229,7 +231,11 @@ def fit_random_features(
     Returns:
         One chain of one network, which is exactly the posterior mean. So its `std` is zero, and not
         the posterior's.
+
+    Raises:
+        UsageError: If `prior` is not the paper's.
     """
+    check_papers(prior)
     z = rng.standard_normal((data.points.shape[1] + 1, width))
     problem = make_problem(data, prior, beta).padded()
     h = ensemble.activate(activation, z.T @ np.asarray(problem.inputs).T) * problem.scale

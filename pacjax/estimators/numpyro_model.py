@@ -5,8 +5,10 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpyro
+from jax.core import Tracer
 from numpyro.distributions import Normal
 
+from pacjax.arrays import check_array, check_masses
 from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.network import Weights, network
@@ -20,9 +22,14 @@ def _general(prior: Any, width: int, rho1: Any, rho2: Any, beta: Any) -> General
     elif beta is None:
         raise UsageError("A GeneralPrior needs beta: the temperature, or its prior median.")
     for name, value in {"rho1": rho1, "rho2": rho2, "beta": beta}.items():
-        if value is not None:
-            check_positive(name, value)
-    return prior.fixing(rho1, rho2)
+        if _is_known(value):
+            check_positive(name, check_array(name, [value], (1,))[0])
+    # Given scales may be traced, as in a model around this one, so they multiply a 1 later.
+    return prior.fixing(*(None if scale is None else 1.0 for scale in (rho1, rho2)))
+
+
+def _is_known(value: Any) -> bool:
+    return value is not None and not isinstance(value, Tracer)
 
 
 def _normals(name: str, *shape: int) -> Any:
@@ -60,34 +67,38 @@ def numpyro_model(
         prior: "gaussian", "laplace", "cauchy", "sharp" or a `Law`. A `GeneralPrior` also says which
             scales are learned, and about which medians.
         activation: $\sigma$, or its name.
-        sample_weight: The positive $c_i$; all 1 by default. For grouped data, the counts.
+        sample_weight: The $c_i$; all 1 by default. Under a given `beta`, grouped data can be passed
+            as their means, with their counts here.
         outputs: Without `y`: the number of its columns, if it was a matrix.
 
     Raises:
-        UsageError: If a name is unknown, a number is not positive, or the shapes do not match.
+        UsageError: If a name is unknown, a number is not positive, or the data are not finite
+            or not of these shapes.
     """
     own = _general(prior, check_count("width", width), rho1, rho2, beta)
-    x, y = jnp.asarray(x), None if y is None else jnp.asarray(y)
-    weights = jnp.ones(len(x)) if sample_weight is None else jnp.asarray(sample_weight)
+    if _is_known(x):
+        x = check_array("x", x, ("n", "dim"))
+    if _is_known(y):
+        y = check_array("y", y, (len(x),), (len(x), "outputs"))
+    if _is_known(sample_weight):
+        sample_weight = check_masses("sample_weight", sample_weight, len(x))
+    weights = jnp.ones(len(x)) if sample_weight is None else sample_weight
     shape = y.shape if y is not None else (len(x), outputs) if outputs else (len(x),)
-    if x.ndim != 2 or len(shape) not in (1, 2) or not shape[:1] == weights.shape == x.shape[:1]:
-        raise UsageError(
-            f"x, y and sample_weight have the shapes {x.shape}, {shape} and {weights.shape}. "
-            "Give them (n, dim), (n,) or (n, outputs), and (n,)."
-        )
     dim, law = x.shape[1], own.unit_law
     owners = own.owners(dim)
     eta = _normals("eta", int(owners.max()) + 1) if own.learned else jnp.zeros(0)
     factors = jnp.exp(own.spread * jnp.append(eta, 0.0)[owners])
-    inner = numpyro.deterministic("rho1", own.rho1 * factors[:-2])
-    outer = numpyro.deterministic("rho2", own.rho2 * factors[-2])
-    temperature = numpyro.deterministic("beta", (beta or 2.0) * factors[-1] ** 2)
+    inner = numpyro.deterministic("rho1", (own.rho1 if rho1 is None else rho1) * factors[:-2])
+    outer = numpyro.deterministic("rho2", (own.rho2 if rho2 is None else rho2) * factors[-2])
+    temperature = numpyro.deterministic("beta", (2.0 if beta is None else beta) * factors[-1] ** 2)
     hidden = law.weights(_normals("hidden", dim + 1 + law.spare_rows, width))
     w = Weights(
         numpyro.deterministic("w1", inner[:, None] * hidden),
         numpyro.deterministic("w2", outer * _normals("output", width, math.prod(shape[1:]))),
     )
     f = numpyro.deterministic("f", network(w, x, get_activation(activation)).reshape(shape))
-    noise = jnp.sqrt(temperature / (2 * weights)).reshape(len(x), *[1] * (len(shape) - 1))
-    with numpyro.plate("rows", len(x)):
+    noise = jnp.sqrt(temperature / (2 * jnp.where(weights > 0, weights, 1))).reshape(
+        len(x), *[1] * (len(shape) - 1)
+    )
+    with numpyro.plate("rows", len(x)), numpyro.handlers.mask(mask=weights > 0):
         numpyro.sample("y", Normal(f, noise).to_event(len(shape) - 1), obs=y)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from pacjax.errors import check_positive
+from pacjax.errors import UsageError, check_positive
 from pacjax.model.activations import Activation
 
 
@@ -109,3 +109,16 @@ class Prior:
             self.rho1 * jax.random.normal(hidden_key, (dim + 1, width)),
             self.rho2 * jax.random.normal(output_key, (width, outputs)),
         )
+
+
+def check_papers(prior: object) -> None:
+    """Guard code that knows only the paper's prior. Another has `rho1` and `rho2` too.
+
+    Args:
+        prior: What the caller was given.
+
+    Raises:
+        UsageError: If it has a law or learned scales, as a `GeneralPrior` does.
+    """
+    if not getattr(prior, "is_papers", True):
+        raise UsageError("This takes only the paper's prior. Give it Prior(rho1, rho2).")

@@ -15,7 +15,7 @@ import numpy as np
 from jax.scipy.special import erfc, ndtri
 from jaxtyping import Array, Float, Int
 
-from pacjax.errors import check_positive, unknown_name
+from pacjax.errors import UsageError, check_positive, unknown_name
 from pacjax.model.network import Prior
 
 Entrywise = Callable[[Array], Array]
@@ -48,6 +48,18 @@ class Law:
     def spare_rows(self) -> int:
         """The normals that a unit has beyond one for each weight."""
         return int(self.factor is not None)
+
+    def check(self) -> None:
+        """Try the law, in the caller's precision. A wrong inverse would bias learned scales.
+
+        Raises:
+            UsageError: If `unstretch` does not undo `stretch`.
+        """
+        u = jnp.linspace(-4, 4, 33)
+        if not np.allclose(self.unstretch(self.stretch(u)), u, atol=1e-3):
+            raise UsageError(
+                f"In the law {self.name!r}, unstretch does not undo stretch. Give it the inverse."
+            )
 
     def weights(self, u: Float[Array, "rows width"]) -> Float[Array, "inputs width"]:
         r"""Apply the map.
@@ -140,6 +152,11 @@ class GeneralPrior:
             The same law.
         """
         return prior if isinstance(prior, GeneralPrior) else cls(prior.rho1, prior.rho2)
+
+    @property
+    def is_papers(self) -> bool:
+        """Whether it is normal with fixed scales."""
+        return self.law == GAUSSIAN and not self.learned
 
     @property
     def unit_law(self) -> Law:

@@ -27,7 +27,7 @@ from pacjax.compiling import compiled
 from pacjax.errors import check_count
 from pacjax.model.activations import ACTIVATIONS, Activation
 from pacjax.model.ensemble import activate
-from pacjax.model.network import Prior
+from pacjax.model.network import Prior, check_papers
 from pacjax.sampling import units
 from pacjax.sampling.moves import Stage
 from pacjax.sampling.potentials import Problem, output_layer
@@ -187,6 +187,7 @@ def bracket_network(
             zero, or a count is out of range.
         FloatingPointError: If the misfit is NaN or infinite at a draw.
     """
+    check_papers(prior)
     check_count("chains", chains, least=2)
     check_count("steps", steps)
     x = check_array("inputs", inputs, ("points", "D0"))

@@ -50,7 +50,7 @@ def part_names(
 
 def pool_names(cells: pd.DataFrame) -> pd.Series:
     """For each cell, the parts that keep it out of a claim over our own classes and units."""
-    table = complete(cells).reindex(columns=[*_ORDER, "yours"]).fillna("")
+    table = complete(cells).reindex(columns=[*_ORDER, "yours"]).astype(object).fillna("")
 
     def name(row: pd.Series) -> str:
         return ", ".join(part_names(row, among=[*PARTS, *row.yours.split()]))

@@ -8,21 +8,28 @@ from pacjax.simulation.estimators import NETWORKS, TRAINED, Estimator
 from pacjax.sweep.cells import Cost
 
 MAX_CUBIC_POINTS = 2000
+_LEARNED_GROWTH = 16.0  # Learned scales converge that much later than predictions.
 _CUBIC = {"gaussian-process": 3e-6, "linear-oracle": 2e-7}  # Seconds for each pair of points.
 
 
-def _chains(known: Known, points: int, sampler: sampling.Sampler) -> float:
+def _chains(known: Known, points: int, sampler: sampling.Sampler, learns: bool) -> float:
     length = (sampler.warmup or sampling.DEFAULT_WARMUP) + (sampler.draws or sampling.DEFAULT_DRAWS)
-    sweeps = sampler.chains * length
+    sweeps = sampler.chains * length * (1 + learns)
     seconds = sweeps * sampling.sweep_seconds(known.width, points)
     if sampler.draws is not None:
         return seconds
     # Measured: chains grow once n/β passes about 3e8.
-    return min(seconds * max(1.0, known.n / known.beta / 3e8) ** 0.7, sampler.effort)
+    growth = max(_LEARNED_GROWTH if learns else 1.0, (known.n / known.beta / 3e8) ** 0.7)
+    return min(seconds * growth, sampler.effort)
 
 
 def fit_cost(
-    estimator: Estimator, known: Known, points: int, sampler: sampling.Sampler, descents: int
+    estimator: Estimator,
+    known: Known,
+    points: int,
+    sampler: sampling.Sampler,
+    descents: int,
+    learns: bool,
 ) -> Cost:
     """Of one fit to this many points. `descents` is Adam's steps times its restarts."""
     most = MAX_CUBIC_POINTS if estimator.is_builtin(*_CUBIC) else MAX_POINTS
@@ -38,5 +45,5 @@ def fit_cost(
     if estimator.name in TRAINED:
         seconds = 3 * descents * (2e-5 + 2e-8 * known.width * points)
     elif estimator.is_default:
-        seconds = 0.03 + _chains(known, points, sampler)
+        seconds = 0.03 + _chains(known, points, sampler, learns)
     return Cost(0.02 + seconds, megabytes, f"{estimator.name} {known.dim} {known.width} {points}")

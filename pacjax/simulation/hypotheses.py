@@ -51,6 +51,8 @@ class Hypotheses:
             yield f"it does not cover the activation {row.activation} here"
         if not self.aggregate:
             return
+        if self.ball and row.prior != KINDS["prior"].default:
+            yield f"the prior {row.prior} is not the paper's Gaussian with fixed scales"
         if row.estimator != KINDS["estimator"].default:
             yield f"the estimator {row.estimator} {_UNCHECKED['estimator']}"
         elif row.noise_law not in ("gaussian", "uniform"):
@@ -61,8 +63,6 @@ class Hypotheses:
             yield "the cells do not give their noise and beta"
         elif row.beta < (least := fixed_design_temperature(row.noise_law, row.noise)) * (1 - 1e-9):
             yield f"beta is below {least:g}, the threshold for {row.noise_law} noise"
-        if self.ball and row.prior != KINDS["prior"].default:
-            yield f"the prior {row.prior} is not the paper's Gaussian with fixed scales"
         given = pd.notna(row.rho2) or (pd.notna(row.rho1) and row.rho1 != self.rho1)
         if self.ball and given:
             yield f"a prior with given scales {_UNCHECKED['prior']}"

@@ -63,7 +63,7 @@ def gibbs(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
     kept += ["rhat_scales", "ess_scales"] if given.prior.learned else []
     columns = {name: rounded(getattr(health, name), 5) for name in kept}
     columns |= {"iterations": health.iterations, "converged": converged(health)}
-    if given.prior.learned:
+    if given.prior.learned and posterior.scales is not None:
         rho1, rho2 = np.median(posterior.scales[..., -3:-1], axis=(0, 1))
         columns |= {"rho1_learned": rounded(rho1, 3), "rho2_learned": rounded(rho2, 3)}
     return Aggregate(lambda x: posterior.mean(centred(x))[:, 0], columns, posterior=posterior)

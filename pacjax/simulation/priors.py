@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from pacjax.model.network import Prior
-from pacjax.model.priors import GAUSSIAN, GeneralPrior
+from pacjax.model.priors import GeneralPrior
 from pacjax.plugins.part import Part
 from pacjax.simulation.data import Known
 from pacjax.targets.classes import class_scale, get_target
@@ -68,10 +68,10 @@ class PriorRule(Part):
     def scales(self, known: Known) -> Prior:
         """The same for a bound or an estimator that knows only the paper's prior."""
         prior = self.general(known)
-        if prior.law != GAUSSIAN or prior.learned:
+        if not prior.is_papers:
             raise self.refusal(
-                "is not normal with fixed scales, which this experiment or estimator needs. "
-                "Use prior=rule here, or the estimator gibbs in a rate experiment."
+                "is not normal with fixed scales, as the paper's bounds, mirror averaging and the "
+                "estimators erm, penalised-erm and random-features need. Use prior=rule with those."
             )
         return Prior(prior.rho1, prior.rho2)
 
@@ -85,8 +85,6 @@ class PriorRule(Part):
         law, normals = prior.unit_law, np.linspace(-4, 4, 33)
         with self.guard():
             weights = law.weights(np.tile(normals, (2 + law.spare_rows, 1)))  # type: ignore[arg-type]
-            back = law.unstretch(law.stretch(normals))  # type: ignore[arg-type]
-        if not np.allclose(self.checked(back, normals.shape), normals, atol=1e-4):
-            raise self.refusal("has a law whose unstretch does not undo its stretch. Correct it.")
+            law.check()
         rest = prior.spread, *prior.owners(2), *np.arctan(self.checked(weights, (2, 33))).ravel()
         return np.append(values, rest)

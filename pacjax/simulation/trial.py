@@ -322,7 +322,10 @@ class Trial:
         if self.estimator.is_builtin(*TRAINED, _HIDDEN_PRIOR) and not self.prior.is_default:
             self.scales()
         steps, restarts = self._training
-        cost = fit_cost(self.estimator, self.known, self.points, self.sampler, steps * restarts)
+        learns = not self.prior.is_default and bool(self.general_prior().learned)
+        cost = fit_cost(
+            self.estimator, self.known, self.points, self.sampler, steps * restarts, learns
+        )
         seconds = cost.seconds + self.noise_law.seconds(self.n)
         family = "" if self.prior.is_default else f" {self.prior.name}"
         cost = replace(cost, seconds=seconds, shape=f"{self.activation.name} {cost.shape}{family}")

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from pacjax.arrays import check_array, check_masses
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.model.activations import Activation, get_activation
-from pacjax.model.network import Prior, Weights
+from pacjax.model.network import Prior, Weights, check_papers
 
 _ROUNDING = 1e-9  # Weights projected onto a ball may overshoot it by this share.
 
@@ -122,6 +122,7 @@ class Setup:
     outputs: int = 1
 
     def __post_init__(self) -> None:
+        check_papers(self.prior)
         get_activation(self.activation)
         check_count("width", self.width)
         check_count("outputs", self.outputs)

@@ -4,6 +4,7 @@ import functools
 import subprocess
 import sys
 
+import jax
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
@@ -20,9 +21,11 @@ from pacjax.estimators.gibbs import diagnose, fit_gibbs
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.network import Prior
 from pacjax.model.observations import Observations
+from pacjax.sampling import chains
 from pacjax.sampling.convergence import converged
 from pacjax.sampling.diagnostics import effective_draws, probe_points, worst_rhat
 from pacjax.sampling.kernels import Draws
+from pacjax.sampling.potentials import make_problem
 from pacjax.sampling.settings import Sampler
 
 TANH = ACTIVATIONS["tanh"]
@@ -82,6 +85,18 @@ def test_chains_in_turn_have_the_same_law_as_those_in_lock_step():
     )
     posterior, _ = fit_gibbs(np.random.default_rng(5), data, 2, TANH, Prior(1.5, 0.8), 1.0, sampler)
     assert_matches_the_posterior(posterior.functions(NEW), outputs=1)
+
+
+@pytest.mark.slow
+def test_a_stride_longer_than_a_call_keeps_one_draw_a_stride():
+    problem = make_problem(Observations(X, 1e-9 * WEIGHTS, Y[:, :1]), Prior(1, 1), 1.0)
+    run, rng = chains._Run(problem.padded(), TANH, Sampler("units"), 8), np.random.default_rng(0)
+    with jax.enable_x64(True):
+        start, pace = run.warm_up(rng, 0)
+        end, draws = run.advance(rng, start, pace._replace(steps=2), np.ones(3), np.zeros(3), 64)
+    assert draws.hidden.shape == (2, 3, 2, 8)
+    assert len(np.unique(draws.hidden)) == draws.hidden.size
+    np.testing.assert_array_equal(draws.hidden[:, -1], end.position)
 
 
 def test_chains_with_a_frozen_hidden_layer_are_flagged():

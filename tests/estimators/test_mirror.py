@@ -118,7 +118,7 @@ def test_the_hidden_layers_evidence_does_not_depend_on_a_chains_parabola(x64):
     truth, kind = 0.5 * np.tanh(x), mirror_problems.get_problem("logistic")
     law = kind.law(truth, np.full(16, 1e7))
     state = clipped.State(np.array([[0.0], [1.0]]), np.array([0.5]), 1e-6, 1e-6, 0.1)
-    noise, evidence = clipped.draw_noise(rng, 2, 1), []
+    noise, evidence = clipped.Noise(*(each[0] for each in clipped.draw_noise(rng, 1, 2, 1))), []
     for shift in (0.0, 1e-4):
         inputs = np.stack([np.ones(16), x], axis=1)
         target = clipped.Conditions(inputs, 1.0, np.array([-1.0, 1.0]), *law, truth * (1 + shift))

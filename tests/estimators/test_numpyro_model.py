@@ -78,9 +78,26 @@ def test_a_scale_left_at_none_is_learned_and_y_can_be_drawn():
     assert np.ptp(drawn["beta"]) > 0 < np.ptp(drawn["rho1"])
 
 
+def test_a_traced_scale_is_taken_and_a_row_of_weight_zero_is_not():
+    sites = {"hidden": np.ones((3, 2)), "output": np.ones((2, 2))}
+
+    def density(rho1, rows, weights=None):
+        model = {"width": 2, "rho1": rho1, "rho2": 1, "beta": 1, "sample_weight": weights}
+        return log_density(numpyro_model, (X[:rows], Y[:rows]), model, sites)[0]
+
+    masked = jax.jit(lambda rho1: density(rho1, 8, np.arange(8) < 7))(0.5)
+    assert masked == pytest.approx(density(0.5, 7))
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"y": Y[:3]}, "shapes"), ({"prior": "cauchi"}, "'cauchy'"), ({"beta": -1}, "beta must be")],
+    [
+        ({"y": Y[:3]}, "y has shape"),
+        ({"prior": "cauchi"}, "'cauchy'"),
+        ({"beta": -1}, "beta must be"),
+        ({"y": Y * np.nan}, "NaN"),
+        ({"sample_weight": -WEIGHTS}, "negative"),
+    ],
 )
 def test_a_bad_call_is_refused(changes, message):
     with pytest.raises(UsageError, match=message):

@@ -1,12 +1,19 @@
 """The laws against SciPy's, and which scales a prior learns."""
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
 
-from pacjax import GeneralPrior
+from pacjax import GeneralPrior, Law
 from pacjax.errors import UsageError
+from pacjax.estimators.erm import fit_erm
+from pacjax.estimators.gibbs import fit_gibbs, fit_random_features
+from pacjax.model.activations import ACTIVATIONS
+from pacjax.model.observations import Observations
 from pacjax.model.priors import LAWS
+from pacjax.sampling.annealing import bracket_network
+from pacjax.theory.bounds import Measure, Setup
 
 pytestmark = pytest.mark.usefixtures("x64")
 U = np.linspace(0.05, 9, 40)  # At 9, Φ(u) rounds to 1.
@@ -57,3 +64,18 @@ def test_a_scale_that_is_given_is_not_learned():
 def test_a_bad_prior_is_refused(given, message):
     with pytest.raises(UsageError, match=message):
         GeneralPrior(1, 1, **given)
+
+
+def test_code_for_the_papers_prior_refuses_another_and_a_fit_refuses_a_wrong_inverse():
+    rng, data = np.random.default_rng(0), Observations(np.ones((1, 1)), np.ones(1), np.ones((1, 1)))
+    model = 2, ACTIVATIONS["tanh"], GeneralPrior(1, 1, Law("sinh", jnp.sinh), "rho1")
+    for call in (
+        lambda: bracket_network(rng, [[1.0, 0.5]], [1.0], [1.0], *model),
+        lambda: fit_random_features(rng, data, *model, 1.0),
+        lambda: fit_erm(rng, data, *model, 1.0),
+        lambda: Setup("tanh", Measure.on_points(np.ones((1, 2))), 2, model[2], 10, 1.0),
+    ):
+        with pytest.raises(UsageError, match="only the paper's prior"):
+            call()
+    with pytest.raises(UsageError, match="unstretch does not undo"):
+        fit_gibbs(rng, data, *model, 1.0)

@@ -76,6 +76,13 @@ def test_an_experiment_on_the_papers_bounds_refuses_another_prior(cli, name):
     assert re.fullmatch("error: Prior 'learned' is not normal with fixed scales.*\n", said)
 
 
+@pytest.mark.parametrize(
+    "name", ["rate", "width", "smoothness", "relu", "misspecified", "worst-case"]
+)
+def test_a_rate_experiment_plans_a_learned_prior(cli, name):
+    assert "missing" in cli("run", name, "--profile", "smoke", "--set", "prior=sharp", "--dry-run")
+
+
 def test_a_part_that_cannot_be_shipped_is_refused():
     lock = threading.Lock()
     with pytest.raises(UsageError, match="cannot be sent to a worker"):

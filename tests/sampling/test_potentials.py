@@ -69,7 +69,7 @@ def test_points_of_count_zero_change_nothing():
     z, larger = np.random.default_rng(1).normal(size=(2, 3)), problem.padded()
     assert len(larger.scale) == 32
     potential = jax.jit(partial(collapsed_potential, activation=ACTIVATIONS["logistic"]))
-    assert potential(z, larger) == pytest.approx(potential(z, problem), rel=1e-12)
+    np.testing.assert_allclose(potential(z, larger), potential(z, problem), rtol=1e-12)
 
 
 def misfit_by_qr(h, t):

@@ -56,7 +56,7 @@ def number(smoothness, dim, rng):
         ("rate --set noise=loud", "must be a number.*loud"),
         ("rate --set n=1e17 --set smoothness=1", "width.*limit of 1024"),
         ("rate --set dim=9", "limit of 6"),
-        ("rate --set replicates=10000", "too many cells"),
+        ("rate --set replicates=500", "too many cells"),
         ("rate --set n=1e5 --set distinct_up_to=1e6", "limit of 100000"),
         ("rate --set draws=100000 --set chains=256", "MB, beyond the limit"),
         ("rate --jobs 0", "jobs must be"),

@@ -12,7 +12,7 @@ from jaxtyping import Float, Real
 from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
-from pacjax.model.network import Prior
+from pacjax.model.network import Prior, check_papers
 from pacjax.sampling.clipped import (
     BLOCK,
     Conditions,
@@ -48,6 +48,7 @@ class ClippedModel:
     prior: Prior
 
     def __post_init__(self) -> None:
+        check_papers(self.prior)
         check_positive("beta", self.beta)
         check_count("width", self.width, most=MAX_WIDTH)
         if not self.bounds[0] < self.bounds[1]:
