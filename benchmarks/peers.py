@@ -7,11 +7,13 @@ sampling (warm-up included) and the seconds spent compiling.
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
 from jaxtyping import Array
 
+from pacjax.compiling import compiler_options
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.sampling.potentials import Problem, joint_potential
 
@@ -26,17 +28,19 @@ def _potential(problem: Problem, flat: Array) -> Array:
     return joint_potential(weights, problem, ACTIVATIONS["tanh"])
 
 
-def _time_jax(chain: Callable[[Array, np.ndarray], Array], starts: np.ndarray) -> Timed:
+def _time_jax(
+    chain: Callable[[Array, np.ndarray], Array], starts: np.ndarray, options: Any = None
+) -> Timed:
     keys = list(jax.random.split(jax.random.key(0), len(starts)))
     begun = time.perf_counter()
-    compiled = jax.jit(chain).lower(keys[0], starts[0]).compile()
+    compiled = jax.jit(chain).lower(keys[0], starts[0]).compile(options)
     ready = time.perf_counter()
     draws = np.stack([compiled(key, start) for key, start in zip(keys, starts, strict=True)])
     return draws, time.perf_counter() - ready, ready - begun
 
 
-def numpyro_default(problem: Problem, starts: np.ndarray) -> Timed:
-    """NumPyro's NUTS with every setting at its default."""
+def numpyro_default(problem: Problem, starts: np.ndarray, like_ours: bool = False) -> Timed:
+    """NumPyro's NUTS with every setting at its default. `like_ours` compiles it as pacjax does."""
     from numpyro.infer import MCMC, NUTS
 
     def chain(key: Array, start: np.ndarray) -> Array:
@@ -45,7 +49,7 @@ def numpyro_default(problem: Problem, starts: np.ndarray) -> Timed:
         mcmc.run(key, init_params=start)
         return mcmc.get_samples()
 
-    return _time_jax(chain, starts)
+    return _time_jax(chain, starts, compiler_options() if like_ours else None)
 
 
 def blackjax_window(problem: Problem, starts: np.ndarray, mass: str) -> Timed:
@@ -79,7 +83,7 @@ def nutpie_default(problem: Problem, starts: np.ndarray) -> Timed:
     from nutpie.compiled_pyfunc import from_pyfunc
 
     size = starts.shape[1]
-    inputs, scale, response = (np.asarray(part) for part in problem)
+    inputs, scale, response = (np.asarray(part) for part in problem[:3])
 
     def log_density(position: np.ndarray) -> tuple[float, np.ndarray]:
         weights = position.reshape(inputs.shape[1] + 1, -1)
@@ -112,6 +116,7 @@ def nutpie_default(problem: Problem, starts: np.ndarray) -> Timed:
 
 PEERS: dict[str, Callable[[Problem, np.ndarray], Timed]] = {
     "NumPyro": numpyro_default,
+    "NumPyro, our XLA options": partial(numpyro_default, like_ours=True),
     "BlackJAX, diagonal": partial(blackjax_window, mass="diagonal"),
     "BlackJAX, dense": partial(blackjax_window, mass="dense"),
     "BlackJAX, low rank": partial(blackjax_window, mass="low rank"),
