@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 PARTS = ("samplers", "kernels", "sweeps", "cold")
+ON_DATA = ("accuracy", "mixing")
 SAVED = Path("runs/benchmark")
 PAGE = Path("docs/performance.md")
 
@@ -39,23 +40,24 @@ def _outvoted(table: pd.DataFrame) -> bool:
 def main() -> int:
     """Exit with 1 if pacjax's answer is the odd one out."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+    choices = f"{', '.join(PARTS)}; with --data, {' and '.join(ON_DATA)}"
+    parser.add_argument("parts", nargs="*", help=f"any of {choices}; all by default")
     parser.add_argument("--publish", action="store_true")
-    parser.add_argument("--data", type=Path, help="measure mixing on this folder's .txt files")
+    parser.add_argument("--data", type=Path, help="a folder of data sets, as .txt files")
     arguments = parser.parse_args()
     if arguments.data and not any(arguments.data.glob("*.txt")):
         parser.error(f"{arguments.data} has no .txt file; docs/performance.md names the data")
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"unknown part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+    if unknown := set(arguments.parts) - set(parts := ON_DATA if arguments.data else PARTS):
+        parser.error(f"cannot run the part {unknown.pop()!r}; choose from {choices}")
     if arguments.publish:
         publish()
         return 0
     SAVED.mkdir(parents=True, exist_ok=True)
     agree = True
-    given = {"mixing": [arguments.data]} if arguments.data else {}
-    for part in [*arguments.parts, *given] or PARTS:
+    given = [arguments.data] if arguments.data else []
+    for part in arguments.parts or parts:
         measure = importlib.import_module(f"benchmarks.{part}").measure
-        for name, table in measure(*given.get(part, [])).items():
+        for name, table in measure(*given).items():
             table.to_csv(SAVED / f"{name}.csv", index=False)
             print(
                 f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format)}",

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.setting import BETA, CASES, Case, on_one_core, seconds
+from pacjax import MirrorClassifier
 from pacjax.compiling import compiler_options
 from pacjax.estimators.gibbs import fit_gibbs
 from pacjax.estimators.mirror.average import MirrorSampler, fit_mirror
@@ -165,6 +166,10 @@ def _scaling() -> list[dict[str, Any]]:
     def predict(points: int) -> Any:
         return partial(posterior.mean, rng.uniform(-1, 1, (points, 1)))
 
+    def classify(rows: int) -> Any:
+        x, model = rng.uniform(size=(rows, 2)), MirrorClassifier(warmup=8, draws=8, strata=1)
+        return partial(model.fit, x, np.sin(4 * x[:, 0]) > 0.3 * rng.normal(size=rows))
+
     def peak(action: Callable[[], object]) -> float:
         tracemalloc.start()
         action()
@@ -174,6 +179,7 @@ def _scaling() -> list[dict[str, Any]]:
 
     pairs = {
         "distinct rows, 2000 to 20000": (fit(2000, 64), fit(20_000, 64)),
+        "rows of MirrorClassifier, the same": (classify(2000), classify(20_000)),
         "draws, 200 to 2000": (fit(128, 200), fit(128, 2000)),
         "prediction points, 20000 to 200000": (predict(20_000), predict(200_000)),
     }

@@ -1,7 +1,4 @@
-"""How well chains agree on real data with every scale learned, and what each lever gives.
-
-The folder holds text files of numbers, one row a line, with the response last.
-"""
+"""How well chains agree on real data with every scale learned, and what each lever gives."""
 
 import time
 from dataclasses import replace
@@ -12,6 +9,7 @@ import loky
 import numpy as np
 import pandas as pd
 
+from benchmarks.datasets import standard_split
 from pacjax.estimators.gibbs import fit_gibbs
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.observations import group_rows
@@ -37,9 +35,7 @@ LEVERS: dict[str, tuple[Sampler, dict[str, Any]]] = {
 
 def _run(path: Path, lever: str) -> dict[str, Any]:
     """On the first of the standard splits, with every column standardised."""
-    rows = np.loadtxt(path)
-    rows = rows[np.random.RandomState(1).permutation(len(rows))]
-    train, test = np.split(rows, [round(0.9 * len(rows))])
+    train, test = standard_split(path, 0)
     centre, spread = train.mean(axis=0), train.std(axis=0)
     train, test = (train - centre) / spread, (test - centre) / spread
     data, (sampler, changes) = (

@@ -44,11 +44,14 @@ def test_an_option_that_xla_lacks_costs_only_time(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_fits_on_nearby_sizes_compile_nothing_more(caplog):
-    def fit(rows, width):
+    def fit(rows, width, **given):
         x = np.linspace(0, 1, rows)[:, None]
-        GibbsRegressor(width=width, draws=8, kernel="units").fit(x, np.sin(6 * x[:, 0])).predict(x)
+        model = GibbsRegressor(width, draws=8, kernel="units", **given)
+        model.fit(x, np.sin(6 * x[:, 0])).predict(x)
         return sum("Compiling" in record.message for record in caplog.records)
 
     jax.clear_caches()
     with jax.log_compiles():
-        assert 0 < fit(200, 5) == fit(201, 5) == fit(223, 7)
+        assert 0 < fit(200, 5) == fit(201, 5) == fit(223, 5)
+        given = {"rho1": 1.0, "rho2": 1.0, "beta": 1.0}
+        assert fit(200, 5, **given) == fit(223, 7, **given)

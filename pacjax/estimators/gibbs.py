@@ -22,6 +22,7 @@ from pacjax.sampling.convergence import STRICT, THRESHOLDS, grow
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
 from pacjax.sampling.kernels import Draws
 from pacjax.sampling.potentials import make_problem, output_layer
+from pacjax.sampling.progress import Report, silent
 from pacjax.sampling.settings import Sampler, check_size
 
 
@@ -40,6 +41,8 @@ class Posterior:
         activation: $\sigma$.
         scales: The draws of the bias's $\rho_1$, each covariate's, $\rho_2$ and $\beta$, in that
             order. A scale that is not learned is constant. Only `fit_gibbs` gives them.
+        statistics: By name, each draw's `potential`, and the shares of its moves that were
+            `accepted` (of fresh units), `divergent` or `saturated` (of NUTS trees), from there too.
     """
 
     hidden: Float[np.ndarray, "chains draws inputs width"]
@@ -47,6 +50,7 @@ class Posterior:
     output_mean: Float[np.ndarray, "chains draws width outputs"]
     activation: Activation
     scales: Float[np.ndarray, "chains draws scales"] | None = None
+    statistics: dict[str, np.ndarray] | None = None
 
     def chain_means(
         self, x: Float[np.ndarray, "points dim"]
@@ -184,6 +188,7 @@ def fit_gibbs(
     prior: Prior | GeneralPrior,
     beta: float,
     sampler: Sampler | None = None,
+    report: Report = silent,
 ) -> tuple[Posterior, Diagnostics]:
     r"""Sample the Gibbs posterior in float64, whatever the caller's JAX settings.
 
@@ -195,6 +200,7 @@ def fit_gibbs(
         prior: The paper's, or a `pacjax.model.priors.GeneralPrior`.
         beta: The temperature $\beta$, or its prior median if the noise is learned.
         sampler: The moves and the lengths; `Sampler()` by default.
+        report: Called with a few words on the progress, before each batch of steps.
 
     Returns:
         The draws and their diagnostics. Chains that have not converged are returned without a
@@ -216,11 +222,15 @@ def fit_gibbs(
         problem = make_problem(data, prior, beta)
         if problem.law not in LAWS.values():
             problem.law.check()
-        growing = rounds(rng, problem, width, activation, sampler, judge)
+        growing = rounds(rng, problem, width, activation, sampler, judge, report)
         limits = STRICT if sampler.strict else THRESHOLDS
         draws, diagnostics = grow(growing, sampler.draws is not None, limits)
     scales = _scales(draws.eta, GeneralPrior.of(prior), beta, data.points.shape[1])
-    return replace(_posterior(draws, prior, activation), scales=scales), diagnostics
+    shares = np.moveaxis(np.asarray(draws.health), 2, 0)
+    statistics = dict(zip(("accepted", "divergent", "saturated"), shares, strict=True))
+    statistics["potential"] = draws.potential
+    posterior = _posterior(draws, prior, activation)
+    return replace(posterior, scales=scales, statistics=statistics), diagnostics
 
 
 @compiled()

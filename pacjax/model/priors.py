@@ -106,6 +106,24 @@ LAWS = {
 GAUSSIAN = LAWS["gaussian"]
 
 
+def get_law(law: Law | str, noun: str = "law") -> Law:
+    """Look a law up.
+
+    Args:
+        law: A key of `LAWS`, or a `Law`.
+        noun: What the caller calls it, for the message.
+
+    Returns:
+        The law.
+
+    Raises:
+        UsageError: If it is neither.
+    """
+    if not isinstance(law, Law) and str(law) not in LAWS:
+        raise unknown_name(noun, law, LAWS)
+    return law if isinstance(law, Law) else LAWS[law]
+
+
 def log_factors(eta: Any, owners: Any, spread: Any) -> Any:
     r"""The logarithms of the scales over their given values.
 
@@ -151,8 +169,6 @@ class GeneralPrior:
     def __post_init__(self) -> None:
         for name in ("rho1", "rho2", "spread"):
             check_positive(name, getattr(self, name))
-        if not isinstance(self.law, Law) and str(self.law) not in LAWS:
-            raise unknown_name("law", self.law, LAWS)
         learned = [self.learned] if isinstance(self.learned, str) else list(self.learned)
         for name in learned:
             if name not in SCALES:
@@ -180,7 +196,7 @@ class GeneralPrior:
     @property
     def unit_law(self) -> Law:
         """`law` as an object."""
-        return self.law if isinstance(self.law, Law) else LAWS[self.law]
+        return get_law(self.law)
 
     def fixing(self, rho1: float | None, rho2: float | None) -> Self:
         r"""Give scales, which are then not learned.

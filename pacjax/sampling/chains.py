@@ -13,6 +13,7 @@ from pacjax.sampling.convergence import THRESHOLDS
 from pacjax.sampling.diagnostics import Diagnostics
 from pacjax.sampling.kernels import Chain, Draws, Kernel, Schedule
 from pacjax.sampling.potentials import Problem
+from pacjax.sampling.progress import Report, silent
 from pacjax.sampling.settings import Sampler
 
 TEMPERED_SHARE = 0.6  # Of the warm-up.
@@ -20,7 +21,6 @@ PINNED = 0.2  # Where fewer fresh units than this are accepted, "auto" adds NUTS
 PINNED_LEARNING = 0.45  # Learned scales can leave many units idle, while the rest are pinned.
 _RETUNING = 16  # Iterations that adapt the step size before each further round.
 _LEAST_WIDTH = 8  # Narrower networks get idle units, and so share its compilation.
-_SLOTS = 64  # Steps a call. Shorter runs leave slots empty, so that no length is compiled in.
 _VARIATES = 2**17  # For one chain and call. Large networks get fewer slots.
 _CHEAP_SWEEP = 7e-5  # Nominal seconds. Cooling gets several such sweeps an iteration.
 
@@ -39,6 +39,8 @@ class _Run(NamedTuple):
     activation: Activation
     sampler: Sampler
     width: int
+    report: Report = silent
+    stage: str = "warm-up"
 
     @property
     def sweep_seconds(self) -> float:
@@ -56,7 +58,7 @@ class _Run(NamedTuple):
             return _Pace(Kernel(visits, nuts=False), max(1, round(sweeps * blocks / visits)))
         visits = blocks * (name in ("auto", "mixed"))
         mass = learning if self.sampler.mass is None else self.sampler.mass
-        how = name == "joint", self.sampler.tree_depth, mass, settings.MIXED_SWEEPS
+        how = name == "joint", self.sampler.tree_depth, mass, self.sampler.passes
         return _Pace(Kernel(visits, True, *how), 1)
 
     def iteration_seconds(self, pace: _Pace) -> float:
@@ -102,11 +104,13 @@ class _Run(NamedTuple):
             * self.problem.rows
             * settings.block_size(self.width)
         )
-        slots = 2 ** int(np.log2(np.clip(_VARIATES / each, 1, _SLOTS)))
+        # Steps a call. Shorter runs leave slots empty, so that no length is compiled in.
+        slots = 2 ** int(np.log2(np.clip(_VARIATES / each, 1, self.sampler.batch)))
         steps = min(stride * pace.steps, slots)  # All of these are powers of two.
         calls = stride * pace.steps // steps  # For one draw.
         plans, kept = np.repeat([fractions, gains], calls, axis=1), []
         for start in range(0, plans.shape[1], slots // steps):
+            self.report(f"{self.stage}, {start // calls} of {len(fractions)} steps")
             part = plans[:, start : start + slots // steps]
             plan = Schedule(part.shape[1], steps, *padded(part, 1, slots))  # type: ignore[arg-type]
             chains, draws = self._call(rng, chains, pace.kernel, plan)
@@ -131,7 +135,8 @@ class _Run(NamedTuple):
         if tempered:
             first = 10 / max(10.0, float(np.sum(np.asarray(self.problem.response) ** 2)))
             fractions = np.geomspace(1.0, first, tempered)[::-1]
-            chains, draws = self.advance(rng, chains, pace, fractions, np.full(tempered, 2.0))
+            cooling = self._replace(stage="cooling")
+            chains, draws = cooling.advance(rng, chains, pace, fractions, np.full(tempered, 2.0))
             pace = self.pace(float(np.mean(draws.health[:, -3:, 0])))
         return self.tune(rng, chains, pace, iterations - tempered), pace
 
@@ -152,6 +157,7 @@ def rounds(
     activation: Activation,
     sampler: Sampler,
     diagnose: Callable[[Draws, int], Diagnostics],
+    report: Report = silent,
 ) -> Iterator[tuple[Draws, Diagnostics]]:
     """Ever longer runs, while the effort lasts. `diagnose` gets the draws and the iterations.
 
@@ -162,14 +168,15 @@ def rounds(
     # Idle units would slow learned scales, and blur the joint potential.
     shared = width <= _LEAST_WIDTH and problem.learning is None and sampler.kernel != "joint"
     problem = problem._replace(used=padded(np.ones(width), _LEAST_WIDTH)) if shared else problem
-    run = _Run(problem.padded(), activation, sampler, _LEAST_WIDTH if shared else width)
+    run = _Run(problem.padded(), activation, sampler, _LEAST_WIDTH if shared else width, report)
     iterations = warmup = settings.DEFAULT_WARMUP if sampler.warmup is None else sampler.warmup
     chains, pace = run.warm_up(rng, warmup)
     count = sampler.round_draws
     earlier: list[Draws] = []
     stride, spent = 1, 0.0
     while True:
-        chains, latest = run.advance(rng, chains, pace, np.ones(count), np.zeros(count), stride)
+        drawing = run._replace(stage=f"round {stride.bit_length()} of draws")
+        chains, latest = drawing.advance(rng, chains, pace, np.ones(count), np.zeros(count), stride)
         iterations += stride * count
         spent += stride * count * run.iteration_seconds(pace)
         draws = _narrowed(_join([*earlier, latest]), width)
@@ -181,7 +188,8 @@ def rounds(
         if spent_next > sampler.effort or not np.isfinite(latest.potential).all():
             return
         earlier = [Draws(*(field[:, 1::2] for field in latest))]
-        if pace.kernel.nuts and diagnostics.rhat_potential > THRESHOLDS.hidden_rhat:
+        apart = sampler.recool and diagnostics.rhat_potential > THRESHOLDS.hidden_rhat
+        if pace.kernel.nuts and apart:
             # The chains sit in different modes, which slower cooling avoids and waiting does not.
             chains, pace = run.warm_up(rng, stride * warmup)
             earlier, iterations = [], iterations + stride * warmup

@@ -14,7 +14,6 @@ KERNELS = {
 DEFAULT_WARMUP = 48
 DEFAULT_DRAWS = 64
 STRICT_DRAWS = 384  # With fewer, even independent draws often miss an R-hat of 1.01.
-MIXED_SWEEPS = 16  # Between two transitions of NUTS.
 MANY_ROWS = 8  # With more normals a unit, half of the proposals change only some of them.
 MAX_WIDTH = 1024
 MAX_DRAWS = 1_000_000
@@ -37,6 +36,10 @@ class Sampler:
         batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks the faster.
         mass: Whether NUTS adapts a mass matrix. If None, it does where a scale is learned.
         strict: Chains grow to an R-hat of 1.01 and 400 effective draws, in place of 1.1 and 20.
+        passes: The sweeps between two transitions of NUTS, at most 64.
+        recool: Chains that NUTS leaves in different modes start again, with slower cooling.
+        batch: The most steps between two reports of progress, at most 64. It changes the draws,
+            and not their law.
 
     Raises:
         UsageError: If a name is unknown, a count is out of range, or `effort` is not a positive
@@ -52,6 +55,9 @@ class Sampler:
     batching: str | None = None
     mass: bool | None = None
     strict: bool = False
+    passes: int = 16
+    recool: bool = True
+    batch: int = 64
 
     def __post_init__(self) -> None:
         if self.kernel not in KERNELS:
@@ -60,6 +66,8 @@ class Sampler:
             raise unknown_name("batching", self.batching, ("map", "vmap"))
         check_count("chains", self.chains, most=100_000)
         check_count("tree_depth", self.tree_depth, most=12)
+        check_count("passes", self.passes, most=64)
+        check_count("batch", self.batch, most=64)
         check_positive("effort", self.effort)
         if self.warmup is not None:
             check_count("warmup", self.warmup, least=0, most=MAX_DRAWS)

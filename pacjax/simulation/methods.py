@@ -120,8 +120,9 @@ def wavelet(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
     return Selected(fits[0].predict, candidates=fits)
 
 
-def _rows(data: Data) -> list[np.ndarray]:
-    return [each[data.counts > 0] for each in (data.points, data.means, data.counts)]
+def _rows(data: Data) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    seen = data.counts > 0
+    return data.points[seen], data.means[seen], data.counts[seen]
 
 
 def lasso(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:

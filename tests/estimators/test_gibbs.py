@@ -9,12 +9,7 @@ import numpy as np
 import pytest
 from arviz_stats.base import array_stats
 from scipy import stats
-from sklearn.datasets import load_diabetes
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.linear_model import RidgeCV
-from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.exceptions import NotFittedError
 
 from pacjax import GibbsRegressor
 from pacjax.estimators.gibbs import diagnose, fit_gibbs
@@ -36,8 +31,8 @@ Z_LIMIT = stats.norm.isf(1e-4 / 24)  # Up to 12 two-sided comparisons: false ala
 
 
 @functools.cache
-def by_importance_sampling(outputs):
-    """First and second moments of f_w, with errors, from prior draws of all the weights."""
+def weighted_prior_draws(outputs):
+    """f_w at NEW for prior draws of all the weights, and their importance weights."""
     rng, count = np.random.default_rng(0), 1_000_000
     hidden, output = (
         1.5 * rng.normal(size=(count, 2, 2)),
@@ -45,18 +40,24 @@ def by_importance_sampling(outputs):
     )
     values = np.tanh(np.insert(np.vstack([X, NEW]), 0, 1, axis=1) @ hidden) @ output
     weight = np.exp(-((values[:, :3] - Y[:, :outputs]) ** 2).sum(axis=2) @ WEIGHTS)
-    weight /= weight.sum()
-    powers = np.hstack([values[:, 3:], values[:, 3:] ** 2]).reshape(count, -1)
-    return weight @ powers, np.sqrt(weight**2 @ (powers - weight @ powers) ** 2)
+    return values[:, 3:], weight / weight.sum()
+
+
+def assert_matches(statistic, draws, outputs):
+    """The mean of a statistic of the draws, against importance sampling. Gives it and its error."""
+    values, weight = weighted_prior_draws(outputs)
+    theirs, ours = statistic(values).reshape(len(values), -1), statistic(draws)
+    ours, exact = ours.reshape(*draws.shape[:2], -1), weight @ theirs
+    error = ours.std(axis=(0, 1)) / np.sqrt(effective_draws(ours))
+    error = np.hypot(error, np.sqrt(weight**2 @ (theirs - exact) ** 2))
+    assert error.max() < 0.03
+    assert np.abs((ours.mean(axis=(0, 1)) - exact) / error).max() < Z_LIMIT
+    return exact, error
 
 
 def assert_matches_the_posterior(draws, outputs):
-    powers = np.concatenate([draws, draws**2], axis=2).reshape(*draws.shape[:2], -1)
-    exact, exact_error = by_importance_sampling(outputs)
-    error = np.hypot(powers.std(axis=(0, 1)) / np.sqrt(effective_draws(powers)), exact_error)
-    assert error.max() < 0.03
-    assert np.abs((powers.mean(axis=(0, 1)) - exact) / error).max() < Z_LIMIT
-    return exact.reshape(2, 3, outputs), error.reshape(2, 3, outputs)
+    found = assert_matches(lambda f: np.concatenate([f, f**2], axis=-2), draws, outputs)
+    return np.reshape(found, (2, 2, 3, outputs))
 
 
 @pytest.mark.parametrize(
@@ -75,6 +76,19 @@ def test_aggregate_and_spread_match_importance_sampling(kernel, outputs):
     mean, std = model.predict(NEW, return_std=True)
     assert np.abs((mean - first) / error).max() < Z_LIMIT
     np.testing.assert_allclose(std, draws.std(axis=(0, 1)), rtol=1e-9)
+
+
+@pytest.mark.slow
+def test_intervals_and_densities_match_importance_sampling():
+    model = GibbsRegressor(**MODEL, warmup=200, draws=4000, kernel="units").fit(X, Y, WEIGHTS)
+    draws, noise = model.sample_functions(NEW), stats.norm(scale=np.sqrt(MODEL["beta"] / 2))
+    low, high = model.predict_interval(NEW, 0.8)
+    tails, error = assert_matches(
+        lambda f: noise.cdf(np.concatenate([low - f, f - high], -2)), draws, 2
+    )
+    assert np.abs((tails - 0.1) / error).max() < Z_LIMIT
+    density, error = assert_matches(lambda f: noise.pdf(Y - f).prod(axis=-1), draws, 2)
+    assert np.abs((np.exp(model.log_predictive_density(NEW, Y)) - density) / error).max() < Z_LIMIT
 
 
 @pytest.mark.slow
@@ -144,44 +158,6 @@ def test_diagnostics_do_not_depend_on_the_scale():
     assert worst_rhat(walk[:1]) > 1.1
 
 
-def wave(n=120):
-    rng = np.random.default_rng(0)
-    x = rng.uniform(1000, 5000, (n, 1))
-    truth = 3e6 + 1e5 * np.sin(x[:, 0] / 500)
-    return x, truth + 1e4 * rng.normal(size=n), truth
-
-
-@pytest.mark.slow
-def test_defaults_handle_unscaled_data_and_estimate_the_noise():
-    x, y, truth = wave()
-    model = GibbsRegressor().fit(x, y)
-    mean, std = model.predict(x, return_std=True)
-    assert model.converged_
-    assert mean.shape == std.shape == (120,)
-    assert np.sqrt(np.mean((mean - truth) ** 2)) < 6e3
-    assert np.mean(np.abs(mean - truth) < 2 * std) > 0.85
-    assert np.sqrt(model.beta_ / 4) * y.std() == pytest.approx(1e4, rel=0.25)
-    np.testing.assert_array_equal(GibbsRegressor().fit(x, y).predict(x), mean)
-
-
-@pytest.mark.slow
-def test_pipeline_and_cross_validation_on_real_data():
-    x, y = load_diabetes(return_X_y=True, scaled=False)
-    scores = [
-        cross_val_score(make_pipeline(StandardScaler(), model), x, y, cv=2).mean()
-        for model in (GibbsRegressor(), RidgeCV())
-    ]
-    assert scores[0] > scores[1] - 0.03
-
-
-def test_starved_chains_warn():
-    x, y, _ = wave()
-    with pytest.warns(ConvergenceWarning, match="R-hat"):
-        model = GibbsRegressor(warmup=1, draws=5).fit(x, y)
-    assert not model.converged_
-    assert model.sample_functions(x[:7]).shape == (2, 5, 7)
-
-
 @pytest.mark.parametrize(
     ("parameters", "data", "message"),
     [
@@ -191,6 +167,7 @@ def test_starved_chains_warn():
         ({"width": 0}, {}, "width must be a whole number"),
         ({"width": 10**6}, {}, "limit of 1024"),
         ({"activation": "tahn"}, {}, "Did you mean 'tanh'"),
+        ({"prior": "cauchi"}, {}, "Did you mean 'cauchy'"),
         ({"kernel": "nut"}, {}, "Did you mean 'nuts'"),
         ({}, {"x": [[0.0], [np.nan], [1.0]]}, "x contains NaN in row 1"),
         ({}, {"y": [0, 1, np.inf]}, "y contains infinity in row 2"),
@@ -216,7 +193,7 @@ def test_import_is_light_and_a_fit_leaves_jax_settings_alone():
 import sys, pacjax, pacjax.cli
 pacjax.cli.list_command()
 assert not {"jax", "pandas", "matplotlib", "numpy"} & set(sys.modules)
-model = pacjax.GibbsRegressor(width=2, kernel="units").fit([[0], [1], [2]], [0, 1, 0])
+model = pacjax.GibbsRegressor(width=2, kernel="units", draws=8).fit([[0], [1], [2]], [0, 1, 0])
 import jax
 assert model.predict([[1]]).dtype == "float64" and jax.numpy.ones(1).dtype == "float32"
 """

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 from pacjax import Activation, GibbsRegressor, MirrorClassifier, MirrorDensity, MirrorRegressor
 from pacjax.errors import UsageError
@@ -57,9 +58,11 @@ def test_every_method_takes_its_points_by_either_name(fitted):
     public = [name for name, _ in methods if name[0] != "_"]
     assert "fit" in public
     for name in public:
-        method, more = getattr(model, name), {"y": Y} if name == "fit" else {}
+        method = getattr(model, name)
+        more = {"y": Y} if name in ("fit", "log_predictive_density") else {}
         assert next(iter(inspect.signature(method).parameters)) == "X"
-        np.testing.assert_equal(method(X=X, **more), method(x=X, **more))
+        both = method(X=X, **more), method(x=X, **more)
+        np.testing.assert_equal(*(a["posterior/f"].data if name == "to_arviz" else a for a in both))
 
 
 @pytest.mark.parametrize("changes", [{"width": 0}, {"loss": "exponential", "beta": -1}], ids=str)
@@ -167,3 +170,30 @@ def test_a_users_jax_settings_change_nothing(fitted):
         again = answer(clone(fitted).fit(X, Y))
         assert jax.config.jax_numpy_rank_promotion == "raise"
     np.testing.assert_array_equal(again, answer(fitted))
+
+
+def test_progress_is_shown_on_request_and_changes_nothing(fitted, capsys):
+    clone(fitted).fit(X, Y)
+    assert capsys.readouterr() == ("", "")
+    model = clone(fitted).set_params(verbose=True).fit(X, Y)
+    out, err = capsys.readouterr()
+    assert (out, err.split(":")[0]) == ("", type(model).__name__)
+    np.testing.assert_array_equal(answer(model), answer(fitted))
+
+
+@EVERY
+def test_chains_that_disagree_say_how_much_it_matters(name):
+    with pytest.warns(ConvergenceWarning) as caught:
+        model = clone(MODELS[name]).fit(X, Y)
+    share = model.diagnostics_["relative_error"]
+    assert f"{share:.0%} of the predictive spread" in str(caught[0].message)
+    assert "raise draws" in str(caught[0].message)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.slow
+def test_mirror_averaging_of_many_rows_grows_no_trees():
+    """Their length, and so the cost of a row, would grow with the rows."""
+    x = np.random.default_rng(0).uniform(size=(3000, 1))
+    model = MirrorClassifier(strata=1, **TINY).fit(x, x[:, 0] > 0.5)
+    assert model.diagnostics_["nuts"] == 0

@@ -74,3 +74,6 @@ def test_models_that_the_release_fitted_and_pickled_predict_as_they_did():
     methods = "predict", "predict", "predict_proba", "density"
     for model, method, values in zip(models, methods, before, strict=True):
         np.testing.assert_allclose(getattr(model, method)(x), values, atol=1e-10)
+    low, high = models[0].predict_interval(x)  # They have the later methods too.
+    assert np.all((low < before[0]) & (before[0] < high))
+    assert models[0].to_arviz(x)["posterior/rho2"].mean() == pytest.approx(models[0].rho2_)

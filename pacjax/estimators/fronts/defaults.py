@@ -1,17 +1,22 @@
-"""Data-driven choices of scale, width, prior and noise. The theorems cover none of them."""
+"""Data-driven choices of units, width, prior and sampler. The theorems cover none of them."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from pacjax.model import ensemble
-from pacjax.model.activations import Activation
 from pacjax.model.observations import Observations
+from pacjax.model.priors import GeneralPrior, Law
+from pacjax.sampling.settings import Sampler
 
-_NOISE_FLOOR = 1e-5  # Of the variance of y. Below it, chains on noiseless data stop mixing.
-_PILOT_UNITS = 128
-_PILOT_POINTS = 4000
+SPREAD = 1.0  # Of the logarithm of each learned scale.
+_NOISE_SHARE = 0.1  # Of the variance of y: the prior median of σ².
+_NOISE_FLOOR = 1e-6  # The same: added to the misfit, or σ would fall without end on exact data.
+_POINT_STEPS = 2**14  # Points times steps between two reports of progress.
+_LEARNING_WARMUP = 128
+_LEARNING_PASSES = 4
+_LEARNING_COST = 8.0  # With warm-up and compiling, such a fit takes that many nominal times.
 
 
 class Scaling(NamedTuple):
@@ -50,50 +55,60 @@ def default_width(points: int) -> int:
     return 16 if points < 50 else 32 if points < 2000 else 48
 
 
-class Pilot(NamedTuple):
-    """What a quick Gaussian model of the data suggests."""
+def merge_copies(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """If no two responses at a point differ, repeated rows are copies: they become weights.
 
-    rho1: float
-    amplitude: float  # rho2 * sqrt(width)
-    variance: float  # Of the noise in a row of weight one.
-
-
-def rho1_candidates(dim: int) -> list[float]:
-    """For standardised covariates: from nearly linear units to sharp ones."""
-    return [scale / math.sqrt(dim) for scale in (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)]
-
-
-def run_pilot(
-    rng: np.random.Generator,
-    data: Observations,
-    within: float,
-    repeats: int,
-    activation: Activation,
-    candidates: list[float],
-) -> Pilot:
-    """Maximise the evidence of a ridge regression on many units drawn from the prior.
-
-    `within` is the sum of squares of rows about their point's mean, and `repeats` the number of
-    rows beyond the first at each point. Both count per output.
+    Taken for fresh observations, they would show that there is no noise.
     """
-    kept = np.sort(rng.permutation(len(data.points))[:_PILOT_POINTS])
-    root = np.sqrt(data.counts[kept])[:, None]
-    response, outputs = root * data.means[kept], data.means.shape[1]
-    energy = np.sum(response**2) / outputs
-    floor = _NOISE_FLOOR * (energy / len(kept) if energy > 0 else 1.0)
-    z = rng.standard_normal((1, data.points.shape[1] + 1, _PILOT_UNITS))
-    identity = np.eye(_PILOT_UNITS)[None] / math.sqrt(_PILOT_UNITS)
-    ratios = np.geomspace(0.1, 1e7, 65)[:, None] / np.mean(data.counts) ** 0.5  # Signal to noise.
-    best, chosen = math.inf, Pilot(candidates[0], 1.0, floor)
-    for rho1 in candidates:
-        units = ensemble.evaluate(rho1 * z, identity, data.points[kept], activation)[0]
-        basis, singular, _ = np.linalg.svd(root * units, full_matrices=False)
-        along = np.sum((basis.T @ response) ** 2, axis=1) / outputs
-        growth = 1 + ratios * singular**2
-        squares = within + max(energy - along.sum(), 0.0) + np.sum(along / growth, axis=1)
-        variance = np.maximum(squares / (len(kept) + repeats), floor)
-        cost = (len(kept) + repeats) * np.log(variance) + squares / variance + np.log(growth).sum(1)
-        if cost.min() < best:
-            best, i = cost.min(), int(cost.argmin())
-            chosen = Pilot(rho1, math.sqrt(ratios[i, 0] * variance[i]), float(variance[i]))
-    return chosen
+    used = weights > 0
+    rows, group = np.unique(np.column_stack([x, y])[used], axis=0, return_inverse=True)
+    points, responses = np.split(rows, [x.shape[1]], axis=1)
+    if (points[1:] == points[:-1]).all(axis=1).any():
+        return x, y, weights
+    return points, responses, np.bincount(group.ravel(), weights[used])
+
+
+class Model(NamedTuple):
+    """What `fit_gibbs` is given."""
+
+    data: Observations
+    prior: GeneralPrior
+    beta: float
+
+
+def complete_model(
+    data: Observations,
+    width: int,
+    law: Law | str,
+    rho1: float | None,
+    rho2: float | None,
+    beta: float | None,
+) -> Model:
+    """Each scale that is None is learned, about a median of the size of the data."""
+    rows, outputs = len(data.points) + data.repeats, data.means.shape[1]
+    mean = np.average(data.means, axis=0, weights=data.counts)
+    squares = float(np.sum(data.counts @ (data.means - mean) ** 2)) + data.scatter
+    size = math.sqrt(squares / (outputs * data.counts.sum()) + np.mean(mean**2)) or 1.0
+    medians = data.points.shape[1] ** -0.5, size / math.sqrt(width)
+    learned = ["inputs", "rho2", *(["noise"] if beta is None else [])]
+    prior = GeneralPrior(*medians, law, learned, SPREAD).fixing(rho1, rho2)
+    if beta is not None:
+        return Model(data, prior, beta)
+    squares = squares or size**2 * data.counts.sum()  # y may be constant.
+    floored = data._replace(scatter=data.scatter + _NOISE_FLOOR * squares)
+    return Model(floored, prior, 2 * _NOISE_SHARE * squares / (rows * outputs))
+
+
+def suit_sampler(sampler: Sampler, prior: GeneralPrior, points: int) -> Sampler:
+    """Learned scales take longer to settle, and gain more from gradients than from sweeps.
+
+    On real data their chains stay apart however they cool, so no draws are given up for that.
+    """
+    sampler = replace(sampler, batch=min(sampler.batch, max(1, _POINT_STEPS // points)))
+    if not prior.learned:
+        return sampler
+    warmup = _LEARNING_WARMUP if sampler.warmup is None else sampler.warmup
+    effort = sampler.effort / _LEARNING_COST
+    return replace(sampler, warmup=warmup, effort=effort, passes=_LEARNING_PASSES, recool=False)

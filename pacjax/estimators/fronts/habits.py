@@ -7,8 +7,10 @@ from typing import Any, TypeVar, cast
 import cloudpickle
 from sklearn.base import BaseEstimator
 
+from pacjax.sampling import progress
+
 Method = TypeVar("Method", bound=Callable[..., Any])
-_WITH_CODE = ("activation", "loss", "_posterior", "_average")
+_WITH_CODE = ("activation", "loss", "prior", "_posterior", "_average")
 
 
 def either_x(method: Method) -> Method:
@@ -43,6 +45,11 @@ class _Packed(bytes):
 
 class Front(BaseEstimator):
     """It can be pickled even with a user's lambda or JAX function as its activation or loss."""
+
+    verbose: bool = False  # Also for the models that release 0.1.0 pickled.
+
+    def _reporter(self) -> progress.Report:
+        return progress.printer(type(self).__name__) if self.verbose else progress.silent
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

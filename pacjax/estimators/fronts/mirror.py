@@ -22,11 +22,12 @@ from pacjax.estimators.mirror.path import ClippedModel
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.network import Prior
 from pacjax.sampling.clipped import PointLoss
+from pacjax.sampling.diagnostics import probe_points
 from pacjax.theory import mirror_temperatures as temperatures
 from pacjax.theory.temperatures import choose_temperature
 
 _DEFAULT_PEAK = 4.0  # Of a density, in multiples of the uniform one.
-_CHEAP_LAYER = 10_000  # Units times distinct points, up to which chains may grow longer.
+_CHEAP_LAYER = 10_000  # Units times distinct points, up to which chains grow longer and use NUTS.
 
 
 @dataclasses.dataclass(kw_only=True, repr=False, eq=False)
@@ -44,6 +45,7 @@ class _Mirror(Front):
     draws: int | None = None
     shuffle: bool = True
     random_state: Any = 0
+    verbose: bool = False
 
     def _order(self, rng: np.random.Generator, n: int) -> np.ndarray | slice:
         return rng.permutation(n) if self.shuffle else slice(None)
@@ -65,15 +67,21 @@ class _Mirror(Front):
         sharpness: float = 2.0,
     ) -> Self:
         (points, prefixes), width = data, check_count("width", self.width)
-        most_draws = 2048 if width * len(points) <= _CHEAP_LAYER else 512
-        sampler = MirrorSampler(self.strata, self.chains, self.warmup, self.draws, most_draws)
+        cheap = width * len(points) <= _CHEAP_LAYER
+        lengths = self.strata, self.chains, self.warmup, self.draws, 2048 if cheap else 512
+        sampler = MirrorSampler(*lengths, nuts=cheap)
         self.rho1_ = sharpness / math.sqrt(points.shape[1]) if self.rho1 is None else self.rho1
         self.rho2_ = bounds[1] / (2 * math.sqrt(width)) if self.rho2 is None else self.rho2
         self.beta_ = choose_temperature(self.beta, threshold)
         prior, activation = Prior(self.rho1_, self.rho2_), get_activation(self.activation)
         model = ClippedModel(loss, bounds, self.beta_, width, activation, prior)
-        self._average, health = fit_mirror(rng, model, points, n, prefixes, sampler)
-        validation.record_convergence(self, health, "strata", stacklevel=6)
+        self._average, health = fit_mirror(
+            rng, model, points, n, prefixes, sampler, self._reporter()
+        )
+        probes = probe_points(points)
+        variance = self._average.functions(probes)[:, -1].var(axis=(0, 1))
+        error = validation.relative_error(self._average.chain_means(probes), variance)
+        validation.record_convergence(self, health, error, "draws or strata", stacklevel=6)
         return self
 
     def _points(self, x: Any) -> np.ndarray:
@@ -130,6 +138,7 @@ class MirrorRegressor(RegressorMixin, _Mirror):
         shuffle: Whether to permute the rows first. The estimate depends on their order, in which
             they must look independent.
         random_state: A seed, a NumPy generator, or None for an unseeded run.
+        verbose: Print the progress of `fit` on standard error.
 
     Attributes:
         converged_: The verdict on the chains.
@@ -224,8 +233,8 @@ class MirrorDensity(DensityMixin, _Mirror):
         beta: The temperature $\beta$. The default is the threshold $3L(L+1)$, and a lower value
             warns.
         rho1: The prior standard deviation $\rho_1$ of the hidden weights; $4/\sqrt{dim}$ if None.
-        rho2, width, activation, strata, chains, warmup, draws, shuffle, random_state: As for
-            `MirrorRegressor`.
+        rho2, width, activation, strata, chains, warmup, draws, shuffle, random_state, verbose:
+            As for `MirrorRegressor`.
 
     Attributes:
         integral_: The integral of the estimate over the box, by quadrature.
@@ -372,6 +381,7 @@ class MirrorClassifier(ClassifierMixin, _Mirror):
             probabilities.
         beta, width, activation, rho1, rho2, strata, chains, warmup, draws, shuffle, random_state:
             As for `MirrorRegressor`.
+        verbose: The same.
 
     Attributes:
         classes_: The two labels, sorted. The loss sees `classes_[1]` as $y = +1$.

@@ -1,6 +1,7 @@
 """Checks that the scikit-learn fronts share, of users' data and of the chains."""
 
 import dataclasses
+import math
 import warnings
 from typing import Any
 
@@ -17,6 +18,7 @@ from pacjax.errors import UsageError
 from pacjax.sampling.convergence import converged
 
 _EXTREME = 1e60
+_HARMLESS = 0.3  # Such a relative error adds under a tenth to the predictive variance.
 
 
 def check_points(estimator: BaseEstimator, x: Any, reset: bool) -> np.ndarray:
@@ -69,14 +71,39 @@ def generator(random_state: Any) -> np.random.Generator:
     return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
 
 
-def record_convergence(estimator: Any, mixing: Any, remedy: str, stacklevel: int = 5) -> None:
-    """Set `converged_` and `diagnostics_`, and warn the caller of `fit` if the chains disagree."""
-    estimator.converged_, estimator.diagnostics_ = converged(mixing), dataclasses.asdict(mixing)
-    if not estimator.converged_:
-        rhat, draws, _ = mixing.worst()
-        warnings.warn(
-            f"The chains have not converged (R-hat {rhat:.3g}, {draws:.0f} effective draws at the "
-            f"worst point). Raise draws or {remedy}, or try a larger width or beta.",
-            ConvergenceWarning,
-            stacklevel=stacklevel,
-        )
+def relative_error(means: np.ndarray, variance: Any) -> float:
+    """The Monte Carlo error of the mean of independent `means`, over the root of `variance`.
+
+    Both are root mean squares over the points. Unlike an effective size, it sees stuck chains.
+    """
+    if len(means) < 2:
+        return math.inf
+    error, spread = np.mean(means.var(axis=0, ddof=1)) / len(means), np.mean(variance)
+    return math.sqrt(error / spread) if spread > 0 else math.inf if error else 0.0
+
+
+def record_convergence(
+    estimator: Any, mixing: Any, error: float, remedy: str, stacklevel: int = 5
+) -> None:
+    """Set `converged_` and `diagnostics_`, and warn the caller of `fit` if the chains disagree.
+
+    `error` is from `relative_error`.
+    """
+    estimator.converged_ = converged(mixing)
+    estimator.diagnostics_ = dataclasses.asdict(mixing) | {"relative_error": error}
+    if estimator.converged_:
+        return
+    rhat, draws, hidden = mixing.worst()
+    meaning = (
+        "so predictions are little affected, though single weights and scales may be"
+        if error < _HARMLESS
+        else "so predictions depend on the seed"
+    )
+    warnings.warn(
+        f"The chains have not converged (R-hat {max(rhat, hidden):.3g} and {draws:.0f} effective "
+        f"draws at worst). At the training points the Monte Carlo error is {error:.0%} of the "
+        f"predictive spread, {meaning}. Four times the chains halve it; to converge, raise "
+        f"{remedy}, or give a larger beta.",
+        ConvergenceWarning,
+        stacklevel=stacklevel,
+    )

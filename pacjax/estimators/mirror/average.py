@@ -16,6 +16,7 @@ from pacjax.errors import check_count, check_positive
 from pacjax.estimators.mirror.path import ClippedModel, Path, Tally, follow
 from pacjax.sampling import diagnostics as health
 from pacjax.sampling.convergence import grow
+from pacjax.sampling.progress import Report, silent
 from pacjax.sampling.settings import MAX_DRAWS, Sampler, check_memory
 
 MAX_N = 10**12  # Beyond it, rounding in the total loss would reach the acceptance ratios.
@@ -90,6 +91,8 @@ class MirrorSampler:
             converge.
         most_draws: The cap on that doubling.
         batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks the faster.
+        nuts: Whether NUTS may join in where the other moves must be small. Its trees lengthen with
+            the rows.
 
     Raises:
         UsageError: If `strata`, `chains`, `warmup` or `draws` is not an integer in its range. The
@@ -102,6 +105,7 @@ class MirrorSampler:
     draws: int | None = None
     most_draws: int = 512
     batching: str | None = None
+    nuts: bool = True
 
     def __post_init__(self) -> None:
         Sampler(batching=self.batching)
@@ -248,6 +252,7 @@ def fit_mirror(
     n: int,
     prefixes: Prefixes,
     sampler: MirrorSampler | None = None,
+    report: Report = silent,
 ) -> tuple[MirrorAverage, MirrorDiagnostics]:
     r"""Mirror averaging, at a cost that depends on the points and not on $n$.
 
@@ -259,6 +264,7 @@ def fit_mirror(
         prefixes: Maps rising lengths $m$ to the tallies, on `points`, of the first $m$
             observations. It is called once, so it may simulate the data as it goes.
         sampler: The strata and the lengths; `MirrorSampler()` by default.
+        report: Called with a few words on the progress, before each prefix.
 
     Returns:
         The draws and their diagnostics. Chains that have not converged are returned without a
@@ -276,7 +282,8 @@ def fit_mirror(
 
     def attempt(draws: int) -> tuple[MirrorAverage, MirrorDiagnostics]:
         warmup = max(1, draws // 4) if sampler.warmup is None else sampler.warmup
-        path = follow(rng, model, points, lengths, tallies, warmup, draws, sampler.batching)
+        how = sampler.batching, report, sampler.nuts
+        path = follow(rng, model, points, lengths, tallies, warmup, draws, *how)
         average = MirrorAverage(model, shares, path)
         return average, diagnose(average, probes)
 

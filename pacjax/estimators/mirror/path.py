@@ -23,6 +23,7 @@ from pacjax.sampling.clipped import (
     advance_chains,
     draw_noise,
 )
+from pacjax.sampling.progress import Report, silent
 from pacjax.sampling.settings import MAX_WIDTH, default_batching
 
 _GAIN = 0.3
@@ -83,7 +84,9 @@ class _Chains:
         points: np.ndarray,
         count: int,
         batching: str | None,
+        gradients: bool,
     ) -> None:
+        self.timid = _TIMID if gradients else 0.0
         self.rng, self.model, self.batching, self.nuts = rng, model, batching, False
         self.inputs = model.prior.rho1 * np.insert(points, 0, 1.0, axis=1)
         self.reference = np.full((count, len(points)), np.mean(model.bounds))
@@ -107,7 +110,7 @@ class _Chains:
     def warm(self, tally: Tally) -> None:
         while True:
             self.reference = self.run(tally, _GAIN).values[:, BLOCK // 2 :].mean(axis=1)
-            if self.nuts or np.min([self.state.boldness, self.state.refresh]) >= _TIMID:
+            if self.nuts or np.min([self.state.boldness, self.state.refresh]) >= self.timid:
                 return
             self.nuts = True  # For good, and with a warm-up of its own.
 
@@ -121,13 +124,17 @@ def follow(
     warmup: int,
     draws: int,
     batching: str | None = None,
+    report: Report = silent,
+    gradients: bool = True,
 ) -> Path:
     """Each chain samples the posterior of each of its prefixes, starting where the last one ended.
 
     `lengths` rise, and `tallies` has the data of each length.
     """
-    chains, previous, stages = _Chains(rng, model, points, len(lengths), batching), 1.0, []
+    chains, previous = _Chains(rng, model, points, len(lengths), batching, gradients), 1.0
+    stages: list[tuple] = []
     for length in lengths.T:
+        report(f"{draws} draws a prefix, {len(stages)} of {lengths.shape[1]} prefixes")
         tally = Tally(*map(np.stack, zip(*(tallies[each] for each in length), strict=True)))
         jump = np.maximum(length / previous, 1.0)[:, None, None]
         bridges = math.ceil(math.log(jump.max(), _LARGEST_JUMP))

@@ -1,0 +1,101 @@
+"""`GibbsRegressor()` on real data, beside a Gaussian process, boosting and published dropout."""
+
+import hashlib
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+from sklearn.preprocessing import StandardScaler
+
+import pacjax
+from benchmarks.datasets import SPLITS, standard_split
+from pacjax.estimators.tabular import Trees, fit_boosting
+from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task
+from pacjax.sweep.identity import package_digest
+
+LEVEL = 0.9
+# Gal and Ghahramani's means over the same splits, from github.com/yaringal/DropoutUncertaintyExps.
+DROPOUT = {"yacht": (0.67, -1.25), "energy": (0.54, -1.21), "concrete": (4.83, -2.94)}
+_TRIAL_ROWS = 400  # On which the process's order is chosen, as the cost is cubic.
+
+
+def _scores(y: np.ndarray, mean: np.ndarray, logs: Any = None, ends: Any = None) -> Result:
+    scores = {"RMSE": np.sqrt(np.mean((mean - y) ** 2))}
+    if logs is None:
+        return scores
+    return scores | {"log density": logs.mean(), "covered": np.mean((ends[0] < y) & (y < ends[1]))}
+
+
+def _gibbs(rng: np.random.Generator, x: Any, y: Any, new: Any, answers: Any) -> Result:
+    model = pacjax.GibbsRegressor().fit(x, y)
+    logs, ends = model.log_predictive_density(new, answers), model.predict_interval(new, LEVEL)
+    health = {"agreed": model.converged_, "relative": model.diagnostics_["relative_error"]}
+    return _scores(answers, model.predict(new), logs, ends) | health
+
+
+def _process(rng: np.random.Generator, x: Any, y: Any, new: Any, answers: Any) -> Result:
+    """Matérn. The evidence picks its order, its size, the noise and a length for each input."""
+    scaler, lengths = StandardScaler().fit(x), np.full(x.shape[1], 3.0)
+    x, new = scaler.transform(x), scaler.transform(new)
+
+    def fitted(kernel: kernels.Kernel, rows: int) -> GaussianProcessRegressor:
+        return GaussianProcessRegressor(kernel, normalize_y=True).fit(x[:rows], y[:rows])
+
+    noise = kernels.WhiteKernel(0.05, (1e-7, 10))
+    shapes = (kernels.Matern(lengths, (1e-2, 1e4), order) for order in (1.5, 2.5, np.inf))
+    trials = [fitted(1.0 * shape + noise, _TRIAL_ROWS) for shape in shapes]
+    best = max(trials, key=lambda trial: trial.log_marginal_likelihood_value_)
+    law = norm(*fitted(best.kernel_, len(x)).predict(new, return_std=True))
+    return _scores(answers, law.mean(), law.logpdf(answers), law.interval(LEVEL))
+
+
+def _boosting(rng: np.random.Generator, x: Any, y: Any, new: Any, answers: Any) -> Result:
+    room = Trees(depths=(3, 5), most=1000, least_leaf=2, bins=255)
+    return _scores(answers, fit_boosting(rng, x, y, np.ones(len(x)), room)(new))
+
+
+METHODS = {"GibbsRegressor()": _gibbs, "Gaussian process": _process, "boosting": _boosting}
+
+
+def _fit(seeds: Seeds, file: str, split: int, method: str, digest: str) -> Result:
+    train, test = standard_split(file, split)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return METHODS[method](seeds.rng(), train[:, :-1], train[:, -1], test[:, :-1], test[:, -1])
+
+
+def _summary(fits: pd.DataFrame) -> dict[str, Any]:
+    return {
+        **{"RMSE": fits["RMSE"].mean(), "its s.e.": fits["RMSE"].sem()},
+        **{"log density": fits["log density"].mean(), "s.e.": fits["log density"].sem()},
+        "in the 90% interval": fits["covered"].mean(),
+        "CPU seconds": fits["seconds"].median(),
+        "converged": fits["agreed"].astype(float).mean(),
+        "Monte Carlo error / spread": fits["relative"].median(),
+    }
+
+
+def measure(folder: Path) -> dict[str, pd.DataFrame]:
+    """Means over the splits. It resumes, unless the data or the code have changed."""
+    task, cells = Task("accuracy", 1, _fit), []
+    for path in sorted(folder.resolve().glob("*.txt")):
+        digest = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+        digest += package_digest("pacjax") + package_digest("benchmarks")
+        for split in range(SPLITS):
+            for method in METHODS:
+                own = {"file": str(path), "split": split, "method": method, "digest": digest}
+                cells.append(Cell(task, own, {"data": path.stem}, Cost(20, shape=path.stem)))
+    fits, rows = pacjax.measure(cells, "accuracy", out="runs/benchmark"), []
+    if (failed := fits.loc[fits["error"] != "", "error"]).size:
+        raise SystemExit(f"{failed.size} fits failed, so no mean is given: {failed.iloc[0]}")
+    for data, own in fits.groupby("data"):
+        for method, group in own.groupby("method", sort=False):
+            rows.append({"data": data, "method": method, **_summary(group)})
+        if data in DROPOUT:
+            published = dict(zip(("RMSE", "log density"), DROPOUT[data], strict=True))
+            rows.append({"data": data, "method": "dropout, as published", **published})
+    return {"accuracy": pd.DataFrame(rows)}

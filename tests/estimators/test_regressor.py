@@ -1,0 +1,130 @@
+"""`GibbsRegressor` where it learns its scales: what it finds, and what it tells of the fit."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from arviz_stats import summary
+from scipy import stats
+from scipy.integrate import simpson
+from sklearn.datasets import load_diabetes
+from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from pacjax import GibbsRegressor
+from pacjax.errors import UsageError
+from pacjax.estimators.fronts.defaults import merge_copies
+from pacjax.estimators.fronts.validation import relative_error
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+NOISE = 1e4
+
+
+def wave(rows, seed):
+    """Far from the scale of one, with an input that does not matter and one that is constant."""
+    rng = np.random.default_rng(seed)
+    x = pd.DataFrame({"t": rng.uniform(1000, 5000, rows), "idle": rng.normal(size=rows), "one": 1})
+    truth = 3e6 + 1e5 * np.sin(x["t"].to_numpy() / 500)
+    return x, truth + NOISE * rng.normal(size=rows), truth
+
+
+X, Y, _ = wave(120, seed=0)
+NEW, ANSWERS, TRUTH = wave(2500, seed=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return GibbsRegressor(effort=8).fit(X, Y)
+
+
+def scaled(model, x):
+    return (x.to_numpy() - model.x_centre_) / model.x_scale_
+
+
+@pytest.mark.slow
+def test_it_finds_the_function_the_noise_and_the_input_that_matters(model):
+    """The noise's estimate has a relative error of 6.5%, so its limit is 3.9 of those: 1e-4."""
+    assert np.sqrt(np.mean((model.predict(NEW) - TRUTH) ** 2)) < 0.6 * NOISE
+    assert np.sqrt(model.beta_ / 2) * model.y_scale_ == pytest.approx(NOISE, rel=0.25)
+    assert model.relevance_[0] > 10 * model.relevance_[1] > model.relevance_[2] == 0
+
+
+@pytest.mark.slow
+def test_intervals_are_calibrated(model):
+    """They would cover 98% at beta = 4σ². The limits are those of the noise's, at 1e-4."""
+    low, high = model.predict_interval(NEW)
+    assert 0.78 < np.mean((low < ANSWERS) & (high > ANSWERS)) < 0.96
+    best = stats.norm(TRUTH, NOISE).logpdf(ANSWERS).mean()
+    assert best - 0.2 < model.log_predictive_density(NEW, ANSWERS).mean() < best
+
+
+@pytest.mark.slow
+def test_the_density_puts_the_level_in_the_interval(model):
+    grid = np.linspace(*np.ravel(model.predict_interval(NEW[:1], 0.7)), 101)
+    density = np.exp(model.log_predictive_density(NEW.iloc[[0] * 101], grid))
+    assert simpson(density, x=grid) == pytest.approx(0.7, abs=1e-6)
+    with pytest.raises(UsageError, match=r"level is 90\. Give"):
+        model.predict_interval(NEW, 90)
+
+
+@pytest.mark.slow
+def test_the_weights_are_those_of_the_sampled_networks(model):
+    hidden, output = model.weights_
+    values = np.tanh(np.insert(scaled(model, NEW[:9]), 0, 1, axis=1) @ hidden) @ output
+    expected = model.y_centre_ + model.y_scale_ * values[..., 0]
+    np.testing.assert_allclose(model.sample_functions(NEW[:9]), expected, rtol=1e-10)
+
+
+@pytest.mark.slow
+def test_the_scales_can_be_fed_back(model):
+    """Without the relevance in `x_scale_`, the idle input would move the fit by over the noise."""
+    again = GibbsRegressor(model.width_, rho1=model.rho1_, rho2=model.rho2_, beta=model.beta_)
+    again.set_params(effort=2).fit(scaled(model, X), (Y - model.y_centre_) / model.y_scale_)
+    assert (again.rho1_, again.rho2_, again.beta_) == pytest.approx(
+        (model.rho1_, model.rho2_, model.beta_)
+    )
+    mean, std = again.predict(scaled(model, NEW), return_std=True)
+    expected, spread = model.predict(NEW, return_std=True)
+    assert np.std(model.y_centre_ + model.y_scale_ * mean - expected) < 0.25 * spread.mean()
+    assert model.y_scale_ * std.mean() == pytest.approx(spread.mean(), rel=0.15)
+
+
+@pytest.mark.slow
+def test_arviz_reads_the_chains(model):
+    chains = model.to_arviz(NEW[:3])
+    np.testing.assert_array_equal(chains["posterior/f"], model.sample_functions(NEW[:3]))
+    table = summary(chains, var_names=["noise", "rho1"], round_to="none")
+    assert table.loc["noise", "mean"] == pytest.approx(NOISE, rel=0.25)
+    assert table.loc["rho1[t]", "mean"] > table.loc["rho1[idle]", "mean"]
+    assert model.to_arviz()["sample_stats/lp"].shape == chains["posterior/beta"].shape
+
+
+@pytest.mark.slow
+def test_without_evidence_the_hidden_weights_have_the_priors_law():
+    """False alarms: 1e-4. A sweep redraws every unit, so the draws are independent."""
+    given = {"width": 8, "rho1": 3.0, "rho2": 1.0, "beta": 1e12, "kernel": "units", "draws": 500}
+    hidden, _ = GibbsRegressor(**given, prior="laplace").fit([[0.0], [1.0]], [0.0, 1.0]).weights_
+    weights = hidden[:, :, 1].ravel() / 3
+    assert stats.kstest(weights, "laplace").pvalue > 1e-4 > stats.kstest(weights, "norm").pvalue
+
+
+@pytest.mark.slow
+def test_pipeline_and_cross_validation_on_real_data():
+    x, y = load_diabetes(return_X_y=True, scaled=False)
+    scores = [
+        cross_val_score(make_pipeline(StandardScaler(), model), x, y, cv=2).mean()
+        for model in (GibbsRegressor(16, warmup=32, draws=32), RidgeCV())
+    ]
+    assert scores[0] > scores[1] - 0.03
+
+
+def test_copies_of_rows_become_weights_but_fresh_responses_do_not():
+    x, y = np.array([[0.0], [1.0], [0.0]]), np.array([[5.0], [6.0], [5.0]])
+    np.testing.assert_equal(merge_copies(x, y, np.array([1, 1, 2.0])), (x[:2], y[:2], [3, 1]))
+    y[2] = 4
+    np.testing.assert_equal(merge_copies(x, y, np.ones(3)), (x, y, np.ones(3)))
+
+
+def test_the_relative_error_is_that_of_the_mean_of_the_chains():
+    assert relative_error(np.array([[1.0, 4.0], [3.0, 6.0]]), np.array([3.0, 5.0])) == 0.5
