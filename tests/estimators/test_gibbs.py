@@ -196,6 +196,9 @@ assert not {"jax", "pandas", "matplotlib", "numpy"} & set(sys.modules)
 model = pacjax.GibbsRegressor(width=2, kernel="units", draws=8).fit([[0], [1], [2]], [0, 1, 0])
 import jax
 assert model.predict([[1]]).dtype == "float64" and jax.numpy.ones(1).dtype == "float32"
+pacjax.MirrorClassifier(width=2, draws=4, warmup=2).fit([[0], [1], [2]], [0, 1, 0])
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    blamed = [line for line in done.stderr.splitlines() if "ConvergenceWarning" in line]
+    assert [line.split(":")[0] for line in blamed] == ["<string>"] * 2

@@ -205,7 +205,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
     @property
     def x_centre_(self) -> np.ndarray:
         """What is subtracted from each input."""
-        check_is_fitted(self)
         return self._x.centre
 
     @property
@@ -216,13 +215,11 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
     @property
     def y_centre_(self) -> np.ndarray:
         """What is subtracted from y, or from each of its columns."""
-        check_is_fitted(self)
         return self._shaped(self._y.centre)[()]
 
     @property
     def y_scale_(self) -> np.ndarray:
         """What y, or each of its columns, is then divided by."""
-        check_is_fitted(self)
         return self._shaped(self._y.spread)[()]
 
     @property
