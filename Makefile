@@ -11,7 +11,15 @@ COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib pacjax experiments || 
 EXPERIMENTS := $(subst _,-,$(basename $(notdir \
 	$(wildcard experiments/*.toml) $(subst /experiment.toml,,$(wildcard experiments/*/experiment.toml)))))
 
-.PHONY: help figures reproduce check test lint reference verify pilot benchmark pin clean $(EXPERIMENTS)
+# A .venv names its own folder in many files, so a copy of it would run the original's code.
+MADE_IN := $(shell cat .venv/base.stamp 2>/dev/null)
+ifneq ($(filter-out help clean,$(MAKECMDGOALS)),)
+ifneq ($(or $(MADE_IN),$(CURDIR)),$(CURDIR))
+$(error .venv was made in $(MADE_IN), and would run the code there. Run `make clean` first)
+endif
+endif
+
+.PHONY: help figures reproduce check test lowest lint reference verify pilot benchmark pin clean $(EXPERIMENTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -70,8 +78,16 @@ PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-head
 pin: .venv/base.stamp ## Bring the pinned versions in line with pyproject.toml
 	$(INSTALL) uv
 	$(PIN) pyproject.toml -o requirements.txt
-	$(PIN) pyproject.toml -c requirements.txt --extra dev --extra cluster -o requirements-dev.txt
+	$(PIN) pyproject.toml -c requirements.txt --extra dev -o requirements-dev.txt
 	$(PIN) pyproject.toml -c requirements.txt --extra benchmark -o requirements-benchmark.txt
+
+lowest: .venv/base.stamp ## Run the smoke profiles on the lowest versions that pyproject.toml allows
+	$(INSTALL) uv
+	rm -rf build/lowest
+	$(PYTHON) -m venv build/lowest
+	$(PIN) --resolution lowest-direct pyproject.toml -o build/lowest/requirements.txt
+	$(subst $(BIN),build/lowest/bin,$(INSTALL)) --requirement build/lowest/requirements.txt --editable .
+	PACJAX_CACHE=off build/lowest/bin/pacjax run all --profile smoke --out build/lowest/runs $(ARGS)
 
 clean: ## Remove .venv and caches; runs/ and results/ stay
 	rm -rf .venv build *.egg-info .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
@@ -82,7 +98,7 @@ clean: ## Remove .venv and caches; runs/ and results/ stay
 	$(INSTALL) --requirement requirements.txt
 	$(INSTALL) --editable .
 	@$(COMPILE)
-	@touch $@
+	@pwd -P > $@
 
 .venv/%.stamp: requirements-%.txt .venv/base.stamp
 	$(INSTALL) --requirement $<

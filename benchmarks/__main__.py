@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-PARTS = ("samplers", "kernels", "sweeps", "cold")
+PARTS = ("samplers", "kernels", "sweeps", "cold", "forecasts")
 ON_DATA = ("accuracy", "mixing")
 SAVED = Path("runs/benchmark")
 PAGE = Path("docs/performance.md")

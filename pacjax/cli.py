@@ -1,6 +1,7 @@
 """The `pacjax` command. Heavy modules are imported inside the commands that need them."""
 
 import contextlib
+import signal
 import sys
 import textwrap
 import warnings
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pacjax import limits
 from pacjax.errors import Notice, StoreError, TheoremWarning, UsageError
 from pacjax.plugins.catalogue import KINDS
 from pacjax.study.catalogue import Experiment, find
-from pacjax.study.settings import parse_assignments
+from pacjax.study.settings import parse_assignments, written
 
 if TYPE_CHECKING:
     from pacjax.study.results import Results
@@ -32,25 +34,26 @@ Out = Annotated[Path, typer.Option(help="The output folder.")]
 RUNS, PUBLISHED = Path("runs"), Path("results")
 
 
-def _shown(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
-
-
 def _entry(name: str, text: str) -> None:
     print(textwrap.fill(f"  {name:<17} {text}", 100, subsequent_indent=" " * 20))
 
 
 @app.command("list")
 def list_command(names: Names = None) -> None:
-    """Show the experiments with their settings, and the built-in parts."""
+    """Show the experiments with their settings and limits, and the built-in parts."""
     for experiment in find(names or ["all"]):
         print(f"{experiment.name}: {experiment.title}")
         for name, setting in experiment.settings.items():
             value = experiment.profiles.get("quick", {}).get(name, setting.default)
-            choices = f" Choices: {', '.join(setting.choices)}." if setting.choices else ""
-            _entry(name, setting.help + choices + ("" if value is None else f" [{_shown(value)}]"))
+            default = "" if value is None else f" [{written(value)}]"
+            _entry(name, f"{setting.help} {setting.limits}".strip() + default)
+        if experiment.limits:
+            _entry("(together)", experiment.limits)
         print()
     print("Values in brackets are those of the quick profile.")
+    print("\nLimits of every run, also on sizes that follow from other settings:")
+    for name, limit in limits.DESCRIBED.items():
+        _entry(name, f"At most {limit}.")
     for setting_name, kind in KINDS.items():
         print(f"\nBuilt in for {setting_name}:")
         for name, builtin in kind.builtins.items():
@@ -87,6 +90,15 @@ def _draw(experiments: Iterable[Experiment], out: Path, jobs: int, detail: bool)
     raise typer.Exit(0 if all(passed) else 1)
 
 
+def _mention_other_checkout() -> None:
+    """A copied checkout's `activate` and `pacjax` still start the original's code."""
+    from pacjax.sweep.identity import digest_of, package_digest
+
+    if Path("pacjax/cli.py").exists() and digest_of(Path("pacjax")) != package_digest("pacjax"):
+        message = f"This runs {Path(__file__).parent}, and not the other code in ./pacjax."
+        warnings.warn(message, Notice, stacklevel=2)
+
+
 @app.command()
 def run(
     names: Annotated[list[str], typer.Argument(help="Experiments, or all.")],
@@ -105,10 +117,11 @@ def run(
 ) -> None:
     """Compute the missing cells, then write tables, figures and the report."""
     chosen, overrides = find(names), parse_assignments(assignments or [])
+    _mention_other_checkout()
     from pacjax.sweep.local import LocalWorkers
-    from pacjax.sweep.running import count_jobs, open_workers
+    from pacjax.sweep.running import open_workers
 
-    with contextlib.closing(LocalWorkers(count_jobs(jobs))) as local:
+    with contextlib.closing(LocalWorkers(jobs)) as local:
         if not (dry_run or scheduler or any((out / each.name).exists() for each in chosen)):
             local.preload("pacjax.simulation.trial")
         from pacjax.study.api import fill
@@ -116,7 +129,7 @@ def run(
 
         plans = make_plans(chosen, profile, seed, overrides, config, out)
         if dry_run:
-            print("\n".join(plan.forecast(local.jobs) for plan in plans))
+            print("\n".join(plan.forecast(jobs) for plan in plans))
             return
 
         def filled() -> Iterator[Experiment]:
@@ -141,7 +154,7 @@ def _stored(names: list[str] | None, out: Path) -> list[Experiment]:
 def figures(names: Names = None, out: Out = RUNS, jobs: Jobs = None) -> None:
     """Redraw tables, figures and the report from stored cells, with no sampling."""
     chosen = _stored(names, out)
-    from pacjax.sweep.running import count_jobs
+    from pacjax.sweep.local import count_jobs
 
     _draw(chosen, out, min(count_jobs(jobs), len(chosen)), detail=False)
 
@@ -186,6 +199,9 @@ def main() -> None:
             print(f"{'note' if category is Notice else 'warning'}: {message}", file=sys.stderr)
 
     warnings.showwarning = show  # type: ignore[assignment]
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="namereplace")  # type: ignore[union-attr]
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="pacjax")
     except (UsageError, StoreError) as error:
@@ -197,3 +213,5 @@ def main() -> None:
                 "Interrupted. Finished cells are stored; the same command resumes.", file=sys.stderr
             )
         raise
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -5,6 +5,7 @@ import math
 import numbers
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 
 
 class UsageError(ValueError):
@@ -51,7 +52,8 @@ def check_count(name: str, value: object, least: int = 1, most: float = math.inf
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise UsageError(f"{name} must be a whole number of at least {least}, but is {value!r}.")
     if int(value) > most:
-        raise UsageError(f"{name} is {value}, beyond the limit of {most:g}. Use a smaller value.")
+        shown = value if int(value) < 10**20 else f"{Decimal(int(value)):.3g}"
+        raise UsageError(f"{name} is {shown}, beyond the limit of {most:g}. Use a smaller value.")
     return int(value)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+from pacjax.limits import POOLED_POINTS
 from pacjax.model.observations import Observations
 
 ORDERS = (0.5, 1.5, 2.5)  # For which the Matérn kernel is elementary.
-MOST_ON_A_LINE = 512
 
 
 def _fitted(
@@ -40,9 +40,9 @@ def fit_gaussian_process(
 def _pooled(data: Observations) -> Observations:
     """Neighbours on a line are merged, as the cost is cubic and a stationary fit is smooth."""
     seen = np.flatnonzero(data.counts)
-    if data.points.shape[1] > 1 or len(seen) <= MOST_ON_A_LINE:
+    if data.points.shape[1] > 1 or len(seen) <= POOLED_POINTS:
         return data
-    runs = np.array_split(seen[np.argsort(data.points[seen, 0])], MOST_ON_A_LINE)
+    runs = np.array_split(seen[np.argsort(data.points[seen, 0])], POOLED_POINTS)
     points, means = (
         np.array([np.average(each[run], 0, data.counts[run]) for run in runs])
         for each in (data.points, data.means)

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -29,11 +29,13 @@ class Part:
         name: What tables and claims call it.
         source: An entry of the catalogue, a user's frozen object, or an experiment's function.
         revision: None for a user's part, which is known by its survey instead.
+        spec: What finds a user's part again from this folder. None for an object from Python.
     """
 
     name: str
     source: Any
     revision: int | None = None
+    spec: str | None = field(default=None, compare=False)
 
     KIND: ClassVar[str]
     SITUATION: ClassVar[Mapping[str, Any]] = {}  # What its survey needs of a cell, with defaults.
@@ -96,7 +98,7 @@ class Part:
             frozen = cls._freeze(spec, vars(module)[attribute], folder)
         # Named without its folder, so that moving the file changes neither seeds nor results.
         short = Path(source).name if source.endswith(".py") else source
-        return cls(f"{short}:{attribute}", frozen)
+        return cls(f"{short}:{attribute}", frozen, spec=spec)
 
     @classmethod
     def _freeze(cls, name: str, thing: Any, folder: Path | None) -> Frozen:
@@ -138,6 +140,11 @@ class Part:
         if isinstance(self.source, Builtin):
             return self.source.load(self.name)
         return thaw(self.source) if isinstance(self.source, Frozen) else self.source
+
+    @property
+    def package(self) -> str | None:
+        """The installed module that it comes from, of which workers need the same version."""
+        return self.source.package if isinstance(self.source, Frozen) else None
 
     def refusal(self, problem: str) -> UsageError:
         """The error that says this part has this problem."""

@@ -28,6 +28,7 @@ class Frozen:
 
     pickled: bytes = field(compare=False, repr=False)
     code: str = field(compare=False)  # A digest of its bytecode, which ignores lines and comments.
+    package: str | None = field(compare=False)  # The installed module that workers import for it.
     token: uuid.UUID = field(default_factory=uuid.uuid4)
 
 
@@ -67,16 +68,17 @@ def _own_attributes(cached: Any) -> dict[str, Any]:
     return {k: v for k, v in vars(cached).items() if k != "cache_parameters" and k[:2] != "__"}
 
 
-def _home(thing: Any) -> Path:
-    """The folder of the file that defines the function, or the function that `thing` holds."""
+def _module(thing: Any) -> str:
+    """That which defines the function, or the function that `thing` holds."""
     inner = getattr(thing, "func", None) or getattr(thing, "function", thing)
-    file = getattr(sys.modules.get(getattr(inner, "__module__", "")), "__file__", None)
-    return Path(file).absolute().parent if file else Path.cwd()
+    return getattr(inner, "__module__", None) or "__main__"
 
 
 def freeze(thing: Any, folder: Path | None = None) -> Frozen:
     """Pack `thing` with what it uses from the user's files in `folder`, by default its own."""
-    local = {**local_modules(_home(thing)), **local_modules(folder or Path.cwd())}
+    source = getattr(sys.modules.get(own := _module(thing)), "__file__", None)
+    home = Path(source).absolute().parent if source else Path.cwd()
+    local = {**local_modules(home), **local_modules(folder or Path.cwd())}
     registered = cloudpickle.list_registry_pickle_by_value()
     added = [module for name, module in local.items() if name not in registered]
     pickler = _Pickler(file := io.BytesIO(), set(local))
@@ -88,4 +90,5 @@ def freeze(thing: Any, folder: Path | None = None) -> Frozen:
         for module in added:
             cloudpickle.unregister_pickle_by_value(module)
     code = hashlib.sha256("".join(sorted(pickler.code)).encode()).hexdigest()[:12]
-    return Frozen(file.getvalue(), code)
+    imported = source is not None and own not in pickler.by_value
+    return Frozen(file.getvalue(), code, own if imported else None)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
+from pacjax.limits import MAX_MEGABYTES, MAX_WIDTH
 
 KERNELS = {
     "auto": "sweeps over the units, with NUTS added where the data pin the units down",
@@ -15,9 +16,7 @@ DEFAULT_WARMUP = 48
 DEFAULT_DRAWS = 64
 STRICT_DRAWS = 384  # With fewer, even independent draws often miss an R-hat of 1.01.
 MANY_ROWS = 8  # With more normals a unit, half of the proposals change only some of them.
-MAX_WIDTH = 1024
 MAX_DRAWS = 1_000_000
-MAX_MEGABYTES = 8000
 
 
 @dataclass(frozen=True)

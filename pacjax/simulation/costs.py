@@ -1,29 +1,28 @@
 """What a trial will take, and the limits beyond which it is refused."""
 
 from pacjax.errors import UsageError
+from pacjax.limits import MAX_CUBIC_POINTS, MAX_POINTS, POOLED_POINTS
 from pacjax.sampling import settings as sampling
 from pacjax.simulation.data import Known
-from pacjax.simulation.designs import MAX_POINTS
 from pacjax.simulation.estimators import NETWORKS, TRAINED, Estimator
 from pacjax.sweep.cells import Cost
 
-MAX_CUBIC_POINTS = 2000
 _LEARNED_GROWTH = 16.0  # Learned scales converge that much later than predictions.
 # Seconds for each pair of points.
 _CUBIC = {"gaussian-process": 3e-6, "adaptive-gp": 6e-6, "linear-oracle": 2e-7}
-_POOLED_POINTS = 512  # What adaptive-gp keeps at dim 1.
 _TABULAR = {"lasso": (0.1, 2e-6), "boosting": (1.5, 2e-5)}  # Seconds: in all, and for each entry.
 
 
 def _chains(known: Known, points: int, sampler: sampling.Sampler, learns: bool) -> float:
     length = (sampler.warmup or sampling.DEFAULT_WARMUP) + sampler.round_draws
-    sweeps = sampler.chains * length * (1 + learns)
+    trees = sampler.kernel not in ("auto", "units")  # Half a full tree, at 0.8 sweeps a gradient.
+    sweeps = sampler.chains * length * (1 + learns + trees * 0.4 * 2**sampler.tree_depth)
     seconds = sweeps * sampling.sweep_seconds(known.width, points, known.dim + 1)
     if sampler.draws is not None:
         return seconds
     # Measured: chains grow once n/β passes about 3e8.
     growth = max(_LEARNED_GROWTH if learns else 1.0, (known.n / known.beta / 3e8) ** 0.7)
-    return min(seconds * growth, sampler.effort)
+    return max(seconds, min(seconds * growth, sampler.effort))  # The first round always runs.
 
 
 def fit_cost(
@@ -36,7 +35,7 @@ def fit_cost(
 ) -> Cost:
     """Of one fit to this many points. `descents` is Adam's steps times its restarts."""
     if estimator.is_builtin("adaptive-gp") and known.dim == 1 and points <= MAX_POINTS:
-        points = min(points, _POOLED_POINTS)
+        points = min(points, POOLED_POINTS)
     most = MAX_CUBIC_POINTS if estimator.is_builtin(*_CUBIC) else MAX_POINTS
     if points > most:
         raise UsageError(

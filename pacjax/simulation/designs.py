@@ -9,7 +9,6 @@ from pacjax.errors import check_count
 from pacjax.model.observations import midpoint_grid
 from pacjax.plugins.part import SURVEY_SEED, Part, digest
 
-MAX_POINTS = 100_000
 MAX_DIM = 1000  # Beyond 6, no grid is small enough: use distinct points.
 _LEAST_SIDE = {1: 96, 2: 24, 3: 10, 4: 6, 5: 4, 6: 3}
 

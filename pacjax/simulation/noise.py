@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from pacjax.limits import MAX_ROWS
 from pacjax.plugins.part import SURVEY_SEED, Part, digest
 
-MAX_ROWS = 2 * 10**8  # Of a law whose errors are drawn one by one: a few seconds a cell.
 _BLOCK = 2**20  # Rows a call.
 _SURVEY_ROWS = 2**14
 _FREEDOM = 5  # The least with a fourth moment, which intervals for a mean risk need.

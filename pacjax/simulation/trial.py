@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from pacjax.errors import check_count
+from pacjax.limits import MAX_N, MAX_WIDTH
 from pacjax.model.network import Prior
 from pacjax.model.observations import spread_counts
 from pacjax.model.priors import GeneralPrior
 from pacjax.plugins.catalogue import FIRST_RULE, RULES
-from pacjax.sampling.settings import MAX_WIDTH, Sampler
+from pacjax.sampling.settings import Sampler
 from pacjax.simulation.costs import fit_cost
 from pacjax.simulation.data import Data, Known, known_of
 from pacjax.simulation.designs import Design, default_size, side_of
@@ -27,7 +28,6 @@ from pacjax.targets.sobolev import MAX_DIM, CosineSeries
 from pacjax.targets.spectra import cosine_series
 from pacjax.theory.temperatures import GAUSSIAN_RATIO
 
-MAX_N = 10**18
 SAMPLER = ("kernel", "chains", "warmup", "draws", "effort")
 TRAINING = {"steps": 200, "restarts": 3}
 _OF_NETWORKS = ("activation", "prior", "rho1", "rho2", "strict", *SAMPLER)
@@ -357,7 +357,7 @@ class Trial:
             UsageError: If n, the width, the design or the memory is beyond its limit, or the
                 estimator cannot take the prior or the design.
         """
-        check_count("n", self.n, most=MAX_N)
+        check_count(f"The n for width {self.width}", self.n, most=MAX_N)
         if self.estimator.is_builtin(*NETWORKS):
             check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
         self.estimator.check_design(self.design, self.dim, self.points, self.n)

@@ -11,6 +11,7 @@ import pandas as pd
 from pacjax.errors import Notice, UsageError, unknown_name
 from pacjax.study import records
 from pacjax.study.catalogue import Experiment, find, shared_settings
+from pacjax.study.forecasts import worker_megabytes
 from pacjax.study.overview import write_overview
 from pacjax.study.plans import Plan, Work, make_plans, prepare
 from pacjax.study.redrawing import redraw
@@ -38,12 +39,14 @@ def _compute(works: Sequence[Work], workers: Workers) -> Iterator[int]:
     """Check all the work. Then do each in turn, and yield how many cells it computed."""
     for work in works:
         records.check_format(work.store.folder.parent)
-        if isinstance(workers, LocalWorkers):
-            work.check_memory(workers.jobs)
+        if isinstance(workers, LocalWorkers) and (missing := work.missing()):
+            workers.make_room(len(missing), worker_megabytes(missing))
     for work in works:
         files.check_writable(work.store.folder)
     for work in works:
         work.versions.save()
+        if isinstance(work, Plan):
+            records.announce_replacement(work)
         yield fill_store(work.name, work.cells, work.store, workers)
 
 
@@ -73,7 +76,7 @@ def run(
         profile: "smoke", "quick" or "full"; by default "quick", unless `config` gives it.
         seed: By default that of `config`, or else the profile's own, or else 0.
         out: The output folder.
-        jobs: The number of local workers; by default one a core.
+        jobs: The number of local workers; by default one a core, as far as memory allows.
         scheduler: The address of a Dask scheduler, to use in place of local workers.
         config: A TOML file of settings.
         settings: Values that replace the profile's and the file's. A part may be a built-in
@@ -154,7 +157,7 @@ def measure(
         name: The folder under `out` that stores them.
         seed: The seed of the whole study.
         out: The output folder.
-        jobs: The number of local workers; by default one a core.
+        jobs: The number of local workers; by default one a core, as far as memory allows.
         scheduler: The address of a Dask scheduler, to use in place of local workers.
 
     Returns:

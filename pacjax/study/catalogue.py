@@ -22,7 +22,8 @@ SHARED = Path(__file__).parent / "shared"
 class Experiment:
     """A TOML file, and the module that has `cells(settings)` and `report(table, settings)`.
 
-    `statement`, `method` and the captions in `figures` are prose with $LaTeX$ in it.
+    `statement`, `method` and the captions in `figures` are prose with $LaTeX$ in it. `limits`
+    says in plain text which combinations of settings are refused.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Experiment:
     method: str = ""
     figures: Mapping[str, str] | None = None
     order: float = 1000
+    limits: str = ""
 
     @property
     def module(self) -> ModuleType:

@@ -13,7 +13,7 @@ from pacjax.plugins.catalogue import KINDS
 from pacjax.report.page import Section, render_report
 from pacjax.report.scoreboard import scoreboard
 from pacjax.simulation.cases import users_parts
-from pacjax.study import records
+from pacjax.study import commands, records
 from pacjax.study.catalogue import Experiment, experiments
 from pacjax.sweep import files
 from pacjax.sweep.progress import duration
@@ -26,9 +26,9 @@ def read_table(out: Path, name: str, table: str, last_column: str) -> pd.DataFra
     path = out / name / f"{table}.csv"
     content = files.read_bytes(path)
     if not content.endswith(b"\n") or last_column.encode() not in content.partition(b"\n")[0]:
-        raise StoreError(
-            f"{path} is missing or truncated. `pacjax figures {name} --out {out}` rewrites it."
-        )
+        records.read_run(out, name)  # Without a run, there is nothing to redraw.
+        remedy = commands.command("figures", name, out=out)
+        raise StoreError(f"{path} is missing or truncated. {remedy} rewrites it.")
     return pd.read_csv(io.BytesIO(content), low_memory=False)
 
 
@@ -52,14 +52,8 @@ def _freezing(run: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _command(experiment: Experiment, run: dict[str, Any]) -> str:
-    words = ["pacjax", "run", run["experiment"], "--profile", run["profile"]]
-    words += ["--seed", str(run["seed"])] if run["seed"] != experiment.seed(run["profile"]) else []
-    earlier = experiment.earlier(run["settings"])
-    earlier = {k: v for k, v in earlier.items() if v != experiment.settings[k].default}
-    for name, value in (earlier | run["overrides"]).items():
-        values = value if isinstance(value, list) else [value]
-        words += ["--set", f"{name}={','.join(map(str, values))}"]
-    return " ".join(shlex.join(words).split())
+    words = commands.rerun_words(experiment, run)
+    return shlex.join(["pacjax", *words]) if words else ""
 
 
 def _parts(

@@ -1,26 +1,24 @@
 """Turn a request into cells, refusing a bad one before any long work."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from pacjax.errors import UsageError, check_count, unknown_name
+from pacjax.limits import MAX_CELLS
 from pacjax.plugins.catalogue import KINDS
 from pacjax.study.catalogue import Experiment, experiments
 from pacjax.study.config import read_config
-from pacjax.study.settings import Setting, Settings
+from pacjax.study.forecasts import call_seconds, worker_megabytes
+from pacjax.study.settings import Setting, Settings, written
 from pacjax.study.versions import Versions
 from pacjax.sweep.cells import Cell, plain
+from pacjax.sweep.local import count_jobs, fit_jobs
 from pacjax.sweep.progress import duration
 from pacjax.sweep.store import Store
-
-MAX_CELLS = 100_000
-WORKER_MEGABYTES = 700  # The libraries and a few compiled shapes.
-_COMPILE_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -32,30 +30,20 @@ class Work:
     store: Store
     versions: Versions
 
-    @property
-    def megabytes(self) -> float:
-        """What a worker needs for the largest cell."""
-        return WORKER_MEGABYTES + max(cell.cost.megabytes for cell in self.cells)
+    def missing(self) -> list[Cell]:
+        """The cells that have yet to be computed, each once."""
+        return self.store.missing(self.cells, borrow=False)
 
-    def check_memory(self, jobs: int) -> None:
-        """Refuse local workers that would not fit in this machine."""
-        needed = min(jobs, len(self.cells)) * self.megabytes
-        if needed > (total := psutil.virtual_memory().total / 1e6):
-            raise UsageError(
-                f"{jobs} workers would need {needed:.0f} MB, beyond this machine's {total:.0f} MB. "
-                "Use fewer with --jobs, or smaller cells."
-            )
-
-    def forecast(self, jobs: int) -> str:
+    def forecast(self, jobs: int | None) -> str:
         """What `--dry-run` prints."""
-        missing = self.store.missing(self.cells, borrow=False)
+        missing = self.missing()
         stored = len({cell.id for cell in self.cells}) - len(missing)
-        seconds = sum(cell.cost.seconds for cell in missing)
-        seconds += _COMPILE_SECONDS * len({cell.cost.shape for cell in missing})
+        megabytes = worker_megabytes(missing)
+        workers = fit_jobs(None, 0, megabytes) if jobs is None else count_jobs(jobs)
         return (
             f"{self.name}: {stored} cells stored, {len(missing)} missing; time about "
-            f"{duration(seconds / jobs)} on {jobs} worker(s), memory about "
-            f"{self.megabytes:.0f} MB each"
+            f"{duration(call_seconds(missing, workers))} on {workers} worker(s), memory about "
+            f"{megabytes:.0f} MB each"
         )
 
 
@@ -95,13 +83,33 @@ def _cells(experiment: Experiment, blocks: list[Settings]) -> Iterator[Cell]:
                 yield cell
 
 
+@contextlib.contextmanager
+def _blaming(given: Mapping[str, Any]) -> Iterator[None]:
+    """A limit is often met by a size that follows from the settings. Name those that were given."""
+    shown = " ".join(f"{name}={written(value)}" for name, value in given.items())
+    try:
+        yield
+    except UsageError as error:
+        if not given:
+            raise
+        raise UsageError(f"With {shown}: {error}") from error
+    except ArithmeticError as error:
+        if not given:
+            raise
+        raise UsageError(
+            f"With {shown}: a size is beyond floating point. Use less extreme values."
+        ) from error
+
+
 def make_plan(
     experiment: Experiment, profile: str, seed: int, overrides: Mapping[str, Any], out: Path
 ) -> Plan:
     """Resolve the settings and list the cells. Nothing is written."""
     blocks = experiment.resolve(profile, overrides)
-    work = prepare(experiment.name, _cells(experiment, blocks), seed, out)
     overridden = sorted(name for name, value in overrides.items() if value is not None)
+    check_count("seed", seed, least=0)
+    with _blaming({name: plain(vars(blocks[0])[name]) for name in overridden}):
+        work = prepare(experiment.name, _cells(experiment, blocks), seed, out)
     call = experiment, profile, int(seed), blocks, overridden
     return Plan(work.name, work.cells, work.store, work.versions, *call)
 

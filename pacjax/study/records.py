@@ -1,35 +1,23 @@
 """The record of an experiment's latest call: its settings, and which stored cells it used."""
 
 import json
-import os
-import platform
 from contextlib import AbstractContextManager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import psutil
 
 from pacjax.errors import StoreError, UsageError
+from pacjax.plugins.part import Part
+from pacjax.study import commands
+from pacjax.study.catalogue import experiments
 from pacjax.study.plans import Plan
-from pacjax.sweep import files
+from pacjax.sweep import files, machine
 from pacjax.sweep.cells import Cell, plain
+from pacjax.sweep.progress import say
 from pacjax.sweep.store import Store
 
 OUTPUTS = "store/outputs.txt"
-_PACKAGES = ("pacjax", "jax", "jaxlib", "numpyro", "optax", "numpy", "scipy", "arviz-stats")
-
-
-def _hardware() -> dict[str, Any]:
-    described = files.read_bytes(Path("/proc/cpuinfo")).decode().splitlines()
-    names = [line.partition(":")[2].strip() for line in described if line.startswith("model name")]
-    return {
-        "system": f"{platform.system()} {platform.machine()}",
-        "processor": names[0] if names else platform.processor(),
-        "cores": os.cpu_count(),
-        "memory_gb": round(psutil.virtual_memory().total / 2**30),
-    }
 
 
 def _merged(blocks: list[dict[str, Any]]) -> dict[str, Any]:
@@ -78,10 +66,16 @@ def group_cells(cells: list[Cell]) -> list[dict[str, Any]]:
     return groups
 
 
-def write_record(plan: Plan, computed: int) -> None:
-    """A call that repeats the last one and computed nothing changes no file."""
+def _sources(plan: Plan) -> dict[str, str | None]:
+    """Where the user's parts came from, if their names do not say."""
+    values = [vars(plan.blocks[0])[name] for name in plan.overridden]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    parts = [item for item in items if isinstance(item, Part) and item.is_users]
+    return {part.name: part.spec for part in parts if part.spec != part.name}
+
+
+def _call(plan: Plan) -> dict[str, Any]:
     blocks = [plain(vars(block)) for block in plan.blocks]
-    path = plan.store.folder.parent / "run.json"
     call = {
         "format": files.FORMAT,
         "experiment": plan.experiment.name,
@@ -93,12 +87,29 @@ def write_record(plan: Plan, computed: int) -> None:
     }
     if not plan.overridden and (commit := plan.experiment.frozen_at(plan.profile, plan.seed)):
         call["frozen"] = commit
-    environment = {
-        "versions": {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
-        "hardware": _hardware(),
-    }
+    return call | ({"sources": sources} if (sources := _sources(plan)) else {})
+
+
+def announce_replacement(plan: Plan) -> None:
+    """Say so if the folder holds the tables and figures of another call."""
+    folder, call = plan.store.folder.parent, _call(plan)
+    before, asked = _read(folder / "run.json"), ("profile", "seed", "overrides")
+    if before and "settings" in before and any(before[key] != call[key] for key in asked):
+        say(
+            f"{plan.name}: this call replaces the tables and figures in {folder}. The earlier "
+            f"cells stay, and {commands.rerun(plan.experiment, before, plan.store.root)} brings "
+            "theirs back. To keep both, give this call another --out."
+        )
+
+
+def write_record(plan: Plan, computed: int) -> None:
+    """A call that repeats the last one and computed nothing changes no file."""
+    path, call = plan.store.folder.parent / "run.json", _call(plan)
+    environment = machine.environment()
     if not computed and (before := _read(path)):
         environment = {key: before.get(key, value) for key, value in environment.items()}
+    if workers := plan.store.workers(plan.cells):
+        environment["workers"] = workers
     lines = ",\n".join(
         json.dumps(group, separators=(",", ":")) for group in group_cells(plan.cells)
     )
@@ -107,30 +118,38 @@ def write_record(plan: Plan, computed: int) -> None:
     files.write_file(path, json.dumps({**call, **environment}, indent=1) + "\n")
 
 
-def _required(path: Path, key: str, name: str) -> dict[str, Any]:
-    if not path.exists():
+def _repeat(out: Path, name: str) -> str:
+    """The latest call of `name`, as far as it is known."""
+    run = _read(out / name / "run.json")
+    if name in experiments() and run and "settings" in run:
+        return commands.rerun(experiments()[name], run, out)
+    return "the call that made it"
+
+
+def _required(out: Path, name: str, file: str, key: str) -> dict[str, Any]:
+    if not (path := out / name / file).exists():
         raise UsageError(
             f"There is no finished run of {name} here: {path} is missing. "
-            f"Run `pacjax run {name}`, or name its folder with --out."
+            f"Run {commands.command('run', name, out=out)}, or name another folder."
         )
     document = _read(path)
     if document is None or key not in document:
         raise StoreError(
-            f"{path} is truncated or damaged. The cells are kept apart from it: repeat the "
-            f"`pacjax run {name}` command, which rewrites it and reuses them."
+            f"{path} is truncated or damaged. The cells are kept apart from it: repeat "
+            f"{_repeat(out, name)}, which rewrites it and reuses them."
         )
     return document
 
 
 def read_run(out: Path, name: str) -> dict[str, Any]:
     """The content of run.json."""
-    return _required(out / name / "run.json", "settings", name)
+    return _required(out, name, "run.json", "settings")
 
 
 def read_cells(out: Path, name: str) -> pd.DataFrame:
     """One row a cell of the latest call: labels, settings, results. Needs no experiment code."""
-    store = Store(out, name)
-    return tabulate(name, store, _required(store.folder / "latest.json", "groups", name)["groups"])
+    groups = _required(out, name, "store/latest.json", "groups")["groups"]
+    return tabulate(name, Store(out, name), groups)
 
 
 def tabulate(name: str, store: Store, groups: list[dict[str, Any]]) -> pd.DataFrame:
@@ -140,7 +159,7 @@ def tabulate(name: str, store: Store, groups: list[dict[str, Any]]) -> pd.DataFr
     if absent := sum(key not in stored[group["task"]] for group, key in wanted):
         raise StoreError(
             f"{absent} of the {len(wanted)} cells of {name} are missing from {store.folder}: "
-            f"a file was truncated or removed. Repeat `pacjax run {name}` to compute them."
+            f"a file was truncated or removed. Repeat {_repeat(store.root, name)} to compute them."
         )
     rows = []
     for group, key in wanted:

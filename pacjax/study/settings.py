@@ -13,6 +13,14 @@ from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.plugins.catalogue import KINDS, YOUR_OWN
 
 Settings = SimpleNamespace
+_LARGEST = Decimal("1e308")
+
+
+def written(value: Any) -> str:
+    """A value as the command line takes it."""
+    if isinstance(value, list):
+        return ",".join(map(written, value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _number(name: str, value: Any) -> int | float:
@@ -20,7 +28,7 @@ def _number(name: str, value: Any) -> int | float:
     if isinstance(value, str):
         try:
             exact = Decimal(value)
-            whole = exact.is_finite() and abs(exact) < 10**30 and exact == exact.to_integral_value()
+            whole = exact.is_finite() and abs(exact) <= _LARGEST and exact == int(exact)
             return int(exact) if whole else float(exact)
         except (InvalidOperation, ValueError, ArithmeticError):
             pass
@@ -49,6 +57,17 @@ class Setting:
     most: float = math.inf
     choices: list[str] | None = None
     earlier: Any = None
+
+    @property
+    def limits(self) -> str:
+        """The values that it takes, in words."""
+        if self.choices:
+            return f"Choices: {', '.join(self.choices)}."
+        if self.type not in ("int", "float"):
+            return ""
+        least = 1 if self.least is None and self.type == "int" else self.least
+        low = "Above 0" if least is None else f"From {least:g}"
+        return f"{low}." if self.most == math.inf else f"{low}, up to {self.most:g}."
 
     def parse(self, value: Any) -> Any:
         """Read a value from the command line, a TOML file or Python."""
@@ -87,18 +106,17 @@ class Setting:
         if self.type == "text":
             return str(value)
         number = _number(self.name, value)
-        if self.type == "int":
-            least = 1 if self.least is None else int(self.least)
-            return check_count(self.name, number, least, self.most)
-        if self.least is None:
-            check_positive(self.name, number)
-        elif not self.least <= number < math.inf:
-            raise UsageError(
-                f"{self.name} must be finite and at least {self.least:g}, not {value}."
-            )
         if number > self.most:
             raise UsageError(
                 f"{self.name} is {value}, beyond the limit of {self.most:g}. Use a smaller value."
+            )
+        if self.type == "int":
+            return check_count(self.name, number, 1 if self.least is None else int(self.least))
+        if self.least is None or self.least > 0:
+            check_positive(self.name, number)
+        if self.least is not None and not self.least <= number < math.inf:
+            raise UsageError(
+                f"{self.name} must be finite and at least {self.least:g}, not {value}."
             )
         return float(number)
 

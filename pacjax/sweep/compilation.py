@@ -14,14 +14,14 @@ from pathlib import Path
 
 import psutil
 
+from pacjax.sweep.machine import of_processor
+
 MAX_BYTES = 500_000_000
 
 
 def _machine() -> str:
     """Compiled code is only valid on the same kind of processor."""
-    flags = platform.processor()
-    with contextlib.suppress(OSError, StopIteration), Path("/proc/cpuinfo").open() as info:
-        flags = next(line for line in info if line.startswith(("flags", "Features")))
+    flags = of_processor("flags", "Features")
     return hashlib.sha256(f"{platform.node()} {flags}".encode()).hexdigest()[:12]
 
 
@@ -62,7 +62,7 @@ class CompilationCache:
             for name in theirs.keys() - mine:
                 os.link(theirs[name], self.private / name)
             for name in mine - theirs.keys():
-                with (self.private / name).open("rb") as file:
+                with (self.private / name).open("r+b") as file:  # Windows syncs no read-only file.
                     os.fsync(file.fileno())
                     size = file.seek(0, os.SEEK_END)
                 os.link(self.private / name, self.shared / f"{name}.{size}")

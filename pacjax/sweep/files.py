@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from pacjax.errors import StoreError
+from pacjax.sweep import progress
 
 FORMAT = 1
 
@@ -45,7 +46,14 @@ def locked(path: Path) -> Iterator[None]:
     """Keep other processes from `path`. The system frees the lock if its holder is killed."""
     with contextlib.ExitStack() as stack:
         with writing(path):
-            stack.enter_context(FileLock(f"{path}.lock"))
+            lock = FileLock(f"{path}.lock")
+            try:
+                stack.enter_context(lock.acquire(progress.PATIENCE))
+            except Timeout:
+                progress.say(
+                    f"Waiting: another process holds {lock.lock_file}. Let it finish, or end it."
+                )
+                stack.enter_context(lock)
         yield
 
 

@@ -3,16 +3,91 @@
 import functools
 import hashlib
 import importlib.util
+import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from pacjax.errors import UsageError
+from pacjax.sweep.cells import Cell, Task
 
 
-@functools.cache
-def package_digest(name: str) -> str:
-    """Of a top-level package's Python files, when first asked. Line ends do not count."""
-    spec, digest = importlib.util.find_spec(name), hashlib.sha256()
-    if spec is None:
-        return "absent"
-    folders = [Path(folder) for folder in spec.submodule_search_locations or []]
-    for path in [p for f in folders for p in sorted(f.rglob("*.py"))] or [Path(str(spec.origin))]:
-        digest.update(b"\n".join(path.read_bytes().splitlines()))
+def digest_of(source: Path) -> str:
+    """Of a Python file, or of those under a folder. Line ends do not count."""
+    digest = hashlib.sha256()
+    for path in sorted(source.rglob("*.py")) if source.is_dir() else [source]:
+        if not any(part.startswith(".") for part in path.relative_to(source).parts):
+            digest.update(b"\n".join(path.read_bytes().splitlines()))
     return digest.hexdigest()[:12]
+
+
+_IMPORTED = digest_of(Path(__file__).parent.parent)  # An upgrade on disk leaves a process as it is.
+
+
+def package_digest(name: str) -> str:
+    """Of a top-level package as it is on disk, but of pacjax as it was imported."""
+    if name == "pacjax":
+        return _IMPORTED
+    if (spec := importlib.util.find_spec(name)) is None:
+        return "absent"
+    sources = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
+    return "".join(digest_of(Path(source)) for source in sources)
+
+
+def _home(task: Task) -> str | None:
+    """The module in which a worker looks its function up. None if the function itself is sent."""
+    function = getattr(task.function, "func", task.function)
+    name = getattr(function, "__module__", None) or "__main__"
+    by_value = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+    sent = "<" in getattr(function, "__qualname__", "") or {name, name.split(".")[0]} & by_value
+    return None if sent or not getattr(sys.modules.get(name), "__spec__", None) else name
+
+
+def _revisions(module: str) -> list[tuple[str, int]]:
+    """Those in memory, which a notebook keeps after the file is edited."""
+    tasks = [each for each in vars(importlib.import_module(module)).values() if type(each) is Task]
+    return sorted((task.name, task.revision) for task in tasks)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A pickled cell, and the code that its sender has for it."""
+
+    payload: bytes
+    shape: str
+    digests: dict[str, str]
+    revisions: dict[str, list[tuple[str, int]]]
+
+
+class Code:
+    """The packages of one run or one worker, each as it was when it was first needed."""
+
+    def __init__(self) -> None:
+        self._digest = functools.cache(package_digest)
+
+    def order(self, cell: Cell) -> Order:
+        """What a worker is sent. A setting may name an installed `package` that it calls."""
+        modules = [home] if (home := _home(cell.task)) else []
+        used = [getattr(value, "package", None) for value in cell.settings.values()]
+        packages = {name.split(".")[0] for name in ["pacjax", *modules, *used] if name}
+        digests = {name: self._digest(name) for name in sorted(packages)}
+        revisions = {name: _revisions(name) for name in modules}
+        return Order(cloudpickle.dumps(cell), cell.cost.shape, digests, revisions)
+
+    def differing(self, order: Order) -> list[str]:
+        """The packages, or else the modules, that are not here as the sender has them."""
+        return [name for name, own in order.digests.items() if own != self._digest(name)] or [
+            name for name, own in order.revisions.items() if own != _revisions(name)
+        ]
+
+
+def accepted(outcome: dict[str, Any], remedy: str) -> dict[str, Any]:
+    """The outcome of an order. One that a worker refused ends the run."""
+    if names := outcome.get("other_code"):
+        raise UsageError(
+            f"A worker has other code for {' and '.join(names)} than this process, or none, so it "
+            f"computed nothing. {remedy} Finished cells are stored."
+        )
+    return outcome

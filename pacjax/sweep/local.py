@@ -1,5 +1,6 @@
 """Compute cells in worker processes on this machine."""
 
+import contextlib
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -8,17 +9,38 @@ from typing import Any
 
 import cloudpickle
 import loky
+import psutil
 
+from pacjax.errors import UsageError, check_count
+from pacjax.limits import MAX_JOBS
 from pacjax.sweep import worker
 from pacjax.sweep.cells import Cell
+from pacjax.sweep.identity import Code, Order, accepted
+from pacjax.sweep.machine import usable_cores, usable_megabytes
+from pacjax.sweep.progress import Watch
 
 ATTEMPTS = 3  # For a cell whose worker dies under it.
 _PRELOADED = 4  # Workers that may start before their memory is checked.
+_GLANCE = 0.5  # Seconds for which a worker is observed.
+_EDITED = "The files changed after they were imported: start Python, or the command, again."
 
 
-def default_jobs() -> int:
-    """One worker for each core that this process may use."""
-    return int(loky.cpu_count())
+def count_jobs(jobs: int | None) -> int:
+    """By default one for each core that this process may use."""
+    return usable_cores() if jobs is None else check_count("jobs", jobs, most=MAX_JOBS)
+
+
+def fit_jobs(jobs: int | None, cells: int, megabytes: float) -> int:
+    """As many workers of this size as were asked for, or by default as cores and memory allow."""
+    total = usable_megabytes()
+    room = int(total // megabytes)
+    if min(jobs or 1, cells) > room:
+        remedy = f"Give --jobs {room}, or use" if room else "Use"
+        raise UsageError(
+            f"{min(jobs or 1, cells)} worker(s) of {megabytes:.0f} MB would not fit in the "
+            f"{total:.0f} MB that this process may use. {remedy} smaller cells."
+        )
+    return jobs or max(1, min(usable_cores(), room))
 
 
 class _Queue:
@@ -48,15 +70,23 @@ class LocalWorkers:
     Each worker is a pool of its own: when one dies, only its cell is affected.
     """
 
-    def __init__(self, jobs: int) -> None:
-        self.jobs = jobs
+    def __init__(self, jobs: int | None) -> None:
+        self.jobs, self._asked, self._code = count_jobs(jobs), jobs, Code()
         self._pools: dict[int, loky.ProcessPoolExecutor] = {}
+        self._pids: dict[int, Future] = {}
+
+    def make_room(self, cells: int, megabytes: float) -> None:
+        """Refuse workers that would not fit in memory, or use fewer if no number was given."""
+        self.jobs = min(self.jobs, fit_jobs(self._asked, cells, megabytes))
+        for slot in [slot for slot in self._pools if slot >= self.jobs]:
+            self._retire(slot)
 
     def _pool(self, slot: int) -> loky.ProcessPoolExecutor:
         if slot not in self._pools:
             self._pools[slot] = loky.ProcessPoolExecutor(
                 1, initializer=worker.start_local, initargs=(os.getpid(),), env=worker.ENVIRONMENT
             )
+            self._pids[slot] = self._pools[slot].submit(os.getpid)
         return self._pools[slot]
 
     def preload(self, module: str) -> None:
@@ -64,31 +94,44 @@ class LocalWorkers:
         for slot in range(min(self.jobs, _PRELOADED)):
             self._pool(slot).submit(worker.preload, module)
 
-    def _submit(self, slot: int, cell: Cell, new_shape: bool) -> Future:
+    def _submit(self, slot: int, cell: Cell) -> Future:
         try:
-            return self._pool(slot).submit(worker.execute_local, cloudpickle.dumps(cell), new_shape)
+            return self._pool(slot).submit(worker.execute, self._code.order(cell))
         except loky.BrokenProcessPool:  # It died while idle.
             self._retire(slot)
-            return self._submit(slot, cell, True)
+            return self._submit(slot, cell)
 
     def _retire(self, slot: int) -> None:
         self._pools.pop(slot).shutdown(kill_workers=True)
+
+    def _obstacle(self, slots: list[int]) -> str | None:
+        if not (started := [self._pids[slot] for slot in slots if self._pids[slot].done()]):
+            return "no worker has started yet. The machine or its disk may be overloaded."
+        with contextlib.suppress(psutil.Error, loky.BrokenProcessPool):
+            processes = [psutil.Process(pid.result()) for pid in started]
+            if all(process.cpu_percent(_GLANCE) < 3 for process in processes[:8]):
+                return (
+                    f"the workers (such as process {processes[0].pid}) use no processor time. "
+                    "They are stopped, or a cell waits for something."
+                )
+        return None
 
     def compute(self, cells: list[Cell]) -> Iterator[tuple[Cell, dict[str, Any]]]:
         """Yield each cell with its outcome, as it finishes."""
         queue, deaths = _Queue(cells), defaultdict[str, int](int)
         shapes: dict[int, str | None] = dict.fromkeys(range(self.jobs))
         running: dict[Future, tuple[int, Cell]] = {}
+        watch = Watch(lambda: self._obstacle([slot for slot, _ in running.values()]))
         while queue.groups or running:
             for slot in sorted(shapes.keys() - {slot for slot, _ in running.values()}):
                 if queue.groups:
                     cell = queue.take(shapes[slot], set(shapes.values()))
-                    running[self._submit(slot, cell, cell.cost.shape != shapes[slot])] = slot, cell
+                    running[self._submit(slot, cell)] = slot, cell
                     shapes[slot] = cell.cost.shape
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in watch.wait(lambda seconds: wait(running, seconds, FIRST_COMPLETED).done):
                 slot, cell = running.pop(future)
                 if not isinstance(future.exception(), loky.BrokenProcessPool):
-                    yield cell, future.result()
+                    yield cell, accepted(future.result(), _EDITED)
                     continue
                 self._retire(slot)
                 shapes[slot] = None
@@ -102,3 +145,18 @@ class LocalWorkers:
         """Stop the workers at once."""
         for slot in list(self._pools):
             self._retire(slot)
+
+
+class OwnProcess:
+    """Computes in the calling process: for a daemon, which may start no other."""
+
+    jobs = 1
+
+    def compute(self, cells: list[Cell]) -> Iterator[tuple[Cell, dict[str, Any]]]:
+        """Yield each cell with its outcome."""
+        for cell in sorted(cells, key=lambda cell: cell.cost.shape):
+            order = Order(cloudpickle.dumps(cell), cell.cost.shape, {}, {})
+            yield cell, worker.execute(order, alone=False)
+
+    def close(self) -> None:
+        """There is nothing to stop."""

@@ -4,10 +4,13 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from pacjax.sweep.cells import Cell
 
+PATIENCE = 15.0  # Seconds of waiting, after which the reason is given.
 _LOG_SECONDS = 20
+Found = TypeVar("Found")
 
 
 def duration(seconds: float) -> str:
@@ -20,6 +23,26 @@ def duration(seconds: float) -> str:
 def say(message: str) -> None:
     """One line of news, kept apart from results on standard output."""
     print(message, file=sys.stderr, flush=True)
+
+
+class Watch:
+    """Waits for cells, and says why none finishes. `obstacle` gives None while workers compute."""
+
+    def __init__(self, obstacle: Callable[[], str | None]) -> None:
+        self._obstacle, self._usual = obstacle, 0.0
+
+    def wait(self, poll: Callable[[float], Found]) -> Found:
+        """Call `poll(seconds)` until it has something. Slow cells are named ever more rarely."""
+        start, said = time.monotonic(), None
+        while not (found := poll(PATIENCE)):
+            obstacle, waited = self._obstacle(), time.monotonic() - start
+            if obstacle and obstacle != said:
+                say(f"Waiting: {obstacle}")
+            elif not obstacle and waited > 2 * self._usual:
+                self._usual = waited
+                say(f"The workers are computing, but no cell has finished for {duration(waited)}.")
+            said = obstacle
+        return found
 
 
 @contextlib.contextmanager

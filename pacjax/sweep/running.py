@@ -1,17 +1,14 @@
 """Compute the cells that a store lacks, saving each as it finishes."""
 
 import contextlib
+import multiprocessing
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from pacjax.errors import check_count
 from pacjax.sweep.cells import Cell
-from pacjax.sweep.cluster import DaskWorkers
-from pacjax.sweep.local import LocalWorkers, default_jobs
+from pacjax.sweep.local import LocalWorkers, OwnProcess, count_jobs
 from pacjax.sweep.progress import progress, say
-from pacjax.sweep.store import Store, make_record
-
-MAX_JOBS = 512
+from pacjax.sweep.store import Store
 
 
 class Workers(Protocol):
@@ -24,16 +21,17 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-def count_jobs(jobs: int | None) -> int:
-    """The number of local workers."""
-    return default_jobs() if jobs is None else check_count("jobs", jobs, most=MAX_JOBS)
-
-
 def open_workers(jobs: int | None, scheduler: str | None) -> contextlib.closing[Workers]:
     """Local processes, or a Dask cluster if its scheduler's address is given."""
-    return contextlib.closing(
-        DaskWorkers(scheduler) if scheduler else LocalWorkers(count_jobs(jobs))
-    )
+    if scheduler:
+        from pacjax.sweep.cluster import DaskWorkers  # Slow to import.
+
+        return contextlib.closing(DaskWorkers(scheduler))
+    if not multiprocessing.current_process().daemon:
+        return contextlib.closing(LocalWorkers(jobs))
+    if jobs is not None and count_jobs(jobs) > 1:
+        say(f"A daemon process cannot start {jobs} workers, so it computes the cells itself.")
+    return contextlib.closing(OwnProcess())
 
 
 def fill_store(name: str, cells: list[Cell], store: Store, workers: Workers) -> int:
@@ -46,6 +44,6 @@ def fill_store(name: str, cells: list[Cell], store: Store, workers: Workers) -> 
     if missing:
         with progress(name, missing) as tick:
             for cell, outcome in workers.compute(missing):
-                store.add(cell.task.name, [make_record(cell, outcome)])
+                store.keep(cell, outcome)
                 tick(cell)
     return len(missing)

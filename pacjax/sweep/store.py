@@ -1,6 +1,7 @@
 """Finished cells on disk: an append-only file of JSON lines for each task."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, plain
 
 Record = dict[str, Any]
+_WORKERS = "computed-by"
 
 
 def make_record(cell: Cell, outcome: dict[str, Any]) -> Record:
@@ -35,6 +37,7 @@ class Store:
     def __init__(self, root: Path, name: str) -> None:
         self.root = root
         self.folder = root / name / "store"
+        self._described: set[str] = set()
 
     def path(self, task: str) -> Path:
         """The file that holds a task's cells."""
@@ -50,7 +53,7 @@ class Store:
         if damaged:
             warnings.warn(
                 f"{self.path(task)} has {len(damaged)} truncated or damaged line(s). Its other "
-                f"{len(records)} cells are intact; `pacjax run` computes any that are missing.",
+                f"{len(records)} cells are intact; the next run computes any that are missing.",
                 Notice,
                 stacklevel=2,
             )
@@ -70,6 +73,29 @@ class Store:
     def add(self, task: str, records: list[Record]) -> None:
         """Store records for good before returning."""
         files.append_lines(self.path(task), records)
+
+    def keep(self, cell: Cell, outcome: dict[str, Any]) -> None:
+        """Store what a worker sent. Its description is stored once, and the cell names it."""
+        if worker := outcome.get("worker"):
+            if worker["id"] not in self._described:
+                self.add(_WORKERS, [worker])
+                self._described.add(worker["id"])
+            outcome = {**outcome, "worker": worker["id"]}
+        self.add(cell.task.name, [make_record(cell, outcome)])
+
+    def workers(self, cells: list[Cell]) -> list[Record]:
+        """Each kind of worker that computed some of these, with its `processes` and `cells`."""
+        stored = {task: self.read(task) for task in {cell.task.name for cell in cells}}
+        own = {cell.id: stored[cell.task.name].get(cell.id, {}).get("worker") for cell in cells}
+        counts, kinds = Counter(own.values()), dict[str, Record]()
+        for path in [self.path(_WORKERS), *self.siblings(_WORKERS)]:
+            for worker in files.read_lines(path)[0]:
+                if count := counts.pop(worker.pop("id"), 0):
+                    del worker["format"]
+                    kind = kinds.setdefault(repr(worker), {"processes": 0, "cells": 0, **worker})
+                    kind["processes"] += 1
+                    kind["cells"] += count
+        return list(kinds.values())
 
     def missing(self, cells: list[Cell], borrow: bool = True) -> list[Cell]:
         """The cells with no result here or in another experiment, each once.

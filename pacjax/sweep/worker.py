@@ -9,6 +9,7 @@ import pickle
 import signal
 import threading
 import time
+import uuid
 from typing import Any
 
 import psutil
@@ -17,6 +18,8 @@ import threadpoolctl
 from pacjax.errors import one_line
 from pacjax.sweep.cells import plain
 from pacjax.sweep.compilation import CompilationCache, cache_folder
+from pacjax.sweep.identity import Code, Order
+from pacjax.sweep.machine import environment
 
 # One thread a worker: more are slower on small matrices, and would change the order of sums.
 ENVIRONMENT = {
@@ -27,7 +30,9 @@ ENVIRONMENT = {
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # It would take compiled shapes for a leak.
 }
-_RELEASE_BYTES = 1_300_000_000  # Above this, compiled shapes are dropped from memory.
+RELEASE_BYTES = 1_300_000_000  # Above this, compiled shapes are dropped from memory.
+_CODE = Code()
+_latest_shape: str | None = None
 
 
 def _is_finite(value: Any) -> bool:
@@ -42,16 +47,23 @@ def _limit_threads() -> None:
     threadpoolctl.threadpool_limits(1)
 
 
-def execute(payload: bytes) -> dict[str, Any]:
-    """Compute a pickled cell in float64. A failure comes back as its reason."""
-    _limit_threads()
+@functools.cache
+def _description() -> dict[str, Any]:
+    import jax
 
+    device = jax.devices()[0].device_kind
+    return {"id": uuid.uuid4().hex[:8], "device": device, **environment()}
+
+
+def _compute(order: Order) -> dict[str, Any]:
     from pacjax.compiling import own_settings
 
     start = time.process_time()
     outcome: dict[str, Any]
     try:
-        cell = pickle.loads(payload)
+        if differing := _CODE.differing(order):
+            return {"other_code": differing, "seconds": 0.0}
+        cell = pickle.loads(order.payload)
         start = time.process_time()
         with own_settings():
             result = plain(cell.compute())
@@ -69,8 +81,9 @@ def preload(module: str) -> None:
 
 
 def start_local(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it even if it is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """Leave Ctrl-C and SIGTERM to the parent, and do not outlive it even if it is killed."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent and psutil.pid_exists(parent):
@@ -95,16 +108,23 @@ def _compilation_cache() -> CompilationCache | None:
     return None
 
 
-def execute_local(payload: bytes, new_shape: bool) -> dict[str, Any]:
-    """`execute` in a process that pacjax owns, and whose caches it can therefore manage."""
+def execute(order: Order, alone: bool = True, release: float = RELEASE_BYTES) -> dict[str, Any]:
+    """Compute a cell in float64. A failure comes back as its reason.
+
+    Only a process that computes `alone`, one cell at a time, can use the compilation cache.
+    """
+    global _latest_shape
+    _limit_threads()
+
     import jax
 
-    cache = _compilation_cache()
-    if new_shape and psutil.Process().memory_info().rss > _RELEASE_BYTES:
+    cache = _compilation_cache() if alone else None
+    new_shape, _latest_shape = order.shape != _latest_shape, order.shape
+    if new_shape and psutil.Process().memory_info().rss > release:
         jax.clear_caches()
     if cache and new_shape:
         cache.exchange()
-    outcome = execute(payload)
+    outcome = _compute(order)
     if cache and (new_shape or outcome["seconds"] > 1):
         cache.exchange()
-    return outcome
+    return {**outcome, "worker": _description()}

@@ -54,16 +54,16 @@ def start(tmp_path, plugin_environment):
         process.wait()
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "sigkill"])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
 def test_an_interrupted_run_resumes(start, shell, tmp_path, stop):
     command = "run", "toy", "--set", MANY, "--set", "pause=0.1", "--jobs", 2
     process, store = start("pacjax", *command), tmp_path / "runs/toy/store/toy.jsonl"
     wait_for(lambda: store.exists() and store.read_text().count("\n") >= 3)
     workers = psutil.Process(process.pid).children()
-    (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
+    (os.kill if stop == signal.SIGKILL else os.killpg)(process.pid, stop)
     message = process.communicate()[1]
     wait_for(lambda: all(not w.is_running() or w.status() == "zombie" for w in workers))
-    if stop == signal.SIGINT:
+    if stop != signal.SIGKILL:
         assert (process.returncode, "Traceback" in message) == (130, False)
         assert "resumes" in message
     kept = store.read_text()
@@ -160,6 +160,8 @@ def test_one_worker_two_workers_and_dask_agree(start, shell, tmp_path):
     assert one["risk"].nunique() == 12
     pd.testing.assert_frame_equal(one, two, check_exact=True)
     pd.testing.assert_frame_equal(one, dask, check_exact=True)
+    (workers,) = json.loads((tmp_path / "dask/rate/run.json").read_text())["workers"]
+    assert (workers["device"], workers["processes"], workers["cells"]) == ("cpu", 2, 12)
     fault = f"fault=die-once:{away / 'died'}"
     shell("run", "toy", "--set", fault, "--scheduler", address)
     assert (away / "died").exists()

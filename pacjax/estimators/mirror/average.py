@@ -14,12 +14,13 @@ from scipy.special import softmax
 
 from pacjax.errors import check_count, check_positive
 from pacjax.estimators.mirror.path import ClippedModel, Path, Tally, follow
+from pacjax.limits import MAX_MIRROR_N
 from pacjax.sampling import diagnostics as health
 from pacjax.sampling.convergence import grow
 from pacjax.sampling.progress import Report, silent
 from pacjax.sampling.settings import MAX_DRAWS, Sampler, check_memory
 
-MAX_N = 10**12  # Beyond it, rounding in the total loss would reach the acceptance ratios.
+MAX_N = MAX_MIRROR_N
 DEFAULT_STRATA = 10
 _FIRST_DRAWS = 64  # From each prefix.
 _CHUNK = 512  # Points evaluated at once.

@@ -1,0 +1,19 @@
+"""What a call will take. `make benchmark ARGS=forecasts` sets these beside the times taken."""
+
+from pacjax.sweep.cells import Cell
+
+_WORKER_MEGABYTES = 700  # The libraries and a few compiled shapes.
+_CALL_SECONDS = 8.0  # Importing, planning and drawing.
+_COMPILE_SECONDS = 2.0
+
+
+def worker_megabytes(cells: list[Cell]) -> float:
+    """What a worker needs for the largest cell."""
+    return _WORKER_MEGABYTES + max((cell.cost.megabytes for cell in cells), default=0.0)
+
+
+def call_seconds(cells: list[Cell], jobs: int) -> float:
+    """From the command to its report, with nothing compiled. A cell cannot be shared out."""
+    seconds = [cell.cost.seconds for cell in cells]
+    compiling = _COMPILE_SECONDS * len({cell.cost.shape for cell in cells})
+    return _CALL_SECONDS + max([(sum(seconds) + compiling) / jobs, *seconds])

@@ -1,0 +1,45 @@
+"""What this process runs on, and how much of it it may use."""
+
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import loky
+import psutil
+
+from pacjax.sweep import files
+
+_PACKAGES = ("pacjax", "jax", "jaxlib", "numpyro", "optax", "numpy", "scipy", "arviz-stats")
+
+
+def usable_cores() -> int:
+    """Within a container's quota and the process's affinity."""
+    return int(loky.cpu_count())
+
+
+def usable_megabytes() -> float:
+    """The machine's memory, or a container's limit if that is lower."""
+    from distributed.system import memory_limit  # Slow to import.
+
+    return memory_limit() / 1e6
+
+
+def of_processor(*fields: str) -> str:
+    """The first of these fields that Linux gives for the processor, or else its kind."""
+    lines = files.read_bytes(Path("/proc/cpuinfo")).decode().splitlines()
+    values = (line.partition(":")[2].strip() for line in lines if line.startswith(fields))
+    return next(values, platform.processor())
+
+
+def environment() -> dict[str, Any]:
+    """Its `versions` and `hardware`."""
+    hardware = {
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": of_processor("model name"),
+        "cores": os.cpu_count(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+    }
+    versions = {"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}}
+    return {"versions": versions, "hardware": hardware}
