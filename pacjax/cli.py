@@ -1,6 +1,7 @@
 """The `pacjax` command. Heavy modules are imported inside the commands that need them."""
 
 import contextlib
+import io
 import signal
 import sys
 import textwrap
@@ -75,6 +76,9 @@ def _summarise(results: "Results", detail: bool) -> bool:
     counts = results.claims.groupby(["role", "verdict"]).size().sort_index(ascending=False)
     tally = ", ".join(f"{count} {role} {verdict}" for (role, verdict), count in counts.items())
     print(f"{results.name}: {tally or 'no claims'}; see {results.folder}", flush=True)
+    for row in results.checks.itertuples():
+        if (row.role, row.verdict) == ("statement", "contradicted"):
+            print(f"{results.name}: a check of the run fails: {row.claim}")
     for reason, count in results.failed["error"].value_counts().head(5).items():
         print(f"{results.name}: {count} cell(s) failed: {reason}", file=sys.stderr)
     return results.failed.empty
@@ -94,8 +98,12 @@ def _mention_other_checkout() -> None:
     """A copied checkout's `activate` and `pacjax` still start the original's code."""
     from pacjax.sweep.identity import digest_of, package_digest
 
-    if Path("pacjax/cli.py").exists() and digest_of(Path("pacjax")) != package_digest("pacjax"):
-        message = f"This runs {Path(__file__).parent}, and not the other code in ./pacjax."
+    packages = {"pacjax": "pacjax", "experiments": "pacjax_experiments"}
+    if Path("pacjax/cli.py").exists() and any(
+        Path(folder).is_dir() and digest_of(Path(folder)) != package_digest(name)
+        for folder, name in packages.items()
+    ):
+        message = f"This runs {Path(__file__).parent}, and not the other code in this folder."
         warnings.warn(message, Notice, stacklevel=2)
 
 
@@ -141,6 +149,7 @@ def run(
 
 def _stored(names: list[str] | None, out: Path) -> list[Experiment]:
     named = find(names or ["all"])
+    _mention_other_checkout()
     if names and "all" not in names:
         return named
     from pacjax.study.records import is_finished
@@ -151,9 +160,23 @@ def _stored(names: list[str] | None, out: Path) -> list[Experiment]:
 
 
 @app.command()
-def figures(names: Names = None, out: Out = RUNS, jobs: Jobs = None) -> None:
+def figures(
+    names: Names = None,
+    out: Out = RUNS,
+    jobs: Jobs = None,
+    style: Annotated[str | None, typer.Option(help="A Matplotlib style's name or file.")] = None,
+    column: Annotated[bool, typer.Option("--column", help="One column wide.")] = False,
+    to: Annotated[Path, typer.Option(help="Where those two write figures.")] = RUNS / "paper",
+) -> None:
     """Redraw tables, figures and the report from stored cells, with no sampling."""
     chosen = _stored(names, out)
+    if style or column:
+        from pacjax.study.api import export_figures
+
+        for experiment in chosen:
+            export_figures(experiment.name, out, to, style, column)
+            print(f"{experiment.name}: see {to / experiment.name}", flush=True)
+        return
     from pacjax.sweep.local import count_jobs
 
     _draw(chosen, out, min(count_jobs(jobs), len(chosen)), detail=False)
@@ -200,7 +223,8 @@ def main() -> None:
 
     warnings.showwarning = show  # type: ignore[assignment]
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="namereplace")  # type: ignore[union-attr]
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="namereplace")
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="pacjax")

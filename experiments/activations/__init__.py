@@ -74,7 +74,6 @@ def cells(settings: Settings) -> Iterator[Cell]:
         own = {"activation": activation, "factor": factor, "points": settings.points}
         yield Cell(MEASURE, own, {"arm": "main" if factor == 1 else "doubled"}, Cost(0.5))
     yield Cell(INTEGRAL, {"order": 1, "share": PRINTED_SHARE, "z": 1.0}, {"arm": "printed"})
-    yield Cell(INTEGRAL, {"order": 1, "share": 1.0, "z": 0.0}, {"arm": "origin"})
     for order in settings.order:
         for z in (-1.0, 1.0):  # The substitution u = a|z| leaves only the sign of z.
             yield Cell(INTEGRAL, {"order": order, "share": 1.0, "z": z}, {"arm": "repaired"})
@@ -97,7 +96,7 @@ def _lemma_claims(row: pd.Series) -> Iterator[Claim]:
     text = f"σ vanishes on the left (its value at −{_REACH})"
     yield statement(text).at_most(row.far_left, 0.0, ROUNDING)
     text = "The library's σ is the sum of the φ(x − j) (largest error)"
-    yield statement(text).at_most(row.series_error, 0.0, ROUNDING)
+    yield statement(text).at_most(row.series_error, 0.0, ROUNDING).as_check()
     if row.activation == "maiorov":
         text = "σ has no limit on the right: it ripples with the amplitude 2√π exp(−2π²)"
         yield Statement(text, "conjecture").within(row.ripple, _RIPPLE, 1e-3 * _RIPPLE)
@@ -106,7 +105,6 @@ def _lemma_claims(row: pd.Series) -> Iterator[Claim]:
 def _equation_claims(integrals: pd.DataFrame) -> Iterator[Claim]:
     for arm, text, role in (
         ("printed", "The printed ψ makes the integral 1", Role.ERRATUM),
-        ("origin", "The integral is 1 for every z, even z = 0, with ψ times 4", Role.ERRATUM),
         ("repaired", "The repaired ψ of every order make it 1 where z is not 0", Role.STATEMENT),
     ):
         values = integrals.loc[integrals["arm"] == arm, "integral"]

@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pacjax.evidence.intervals import Interval
 from pacjax.report import curves, style
 
 SYMBOLS = {3: "r", 5: "s"}
@@ -28,10 +29,11 @@ def _series(axes: list[Axes], main: pd.DataFrame) -> Iterator[_Series]:
 def _errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
     main, controls = (table[table["arm"] == arm] for arm in ("main", "identity"))
     figure, axes = style.grid(main.groupby(_PANEL).ngroups, height=2.9)
-    slope = slopes.set_index([*_PANEL, "smoothness"])["slope"]
+    slope = slopes.set_index([*_PANEL, "smoothness"])[["slope", "low", "high"]].sort_index()
     for panel, curve, name, look in _series(axes, main):
         first, keys = curve.iloc[0], ["dim", "theorem", "target", "smoothness"]
-        label = curves.with_slope(name, slope[(*first[_PANEL], first.smoothness)], first.theory)
+        measured = Interval(*slope.loc[(*first[_PANEL], first.smoothness)])
+        label = curves.with_slope(name, measured, first.theory)
         means = curves.plot_means(panel, curve, "l2_error", "width", label=label, **look)
         curves.plot_slope(panel, means, first.theory, "width", **look)
         own = controls[(controls[keys] == first[keys]).all(axis=1)]
@@ -40,7 +42,7 @@ def _errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
     for panel in axes:
         low, high = panel.get_ylim()
         panel.set_ylim(bottom=low * (low / high) ** 0.4)  # Room for the legend.
-        panel.legend(title="slope (theory)", title_fontsize=7, loc="lower left", handletextpad=0.2)
+        curves.slope_legend(panel)
     control = {"dotted": "identity units (control)"} if len(controls) else {}
     curves.key_below(figure, None, solid="theoretical slope", **control)
     return figure

@@ -102,7 +102,7 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
         )
     if aggregate and (erm := methods.get(NAMES["erm"])):
         text = "Plain ERM is trained far enough to fit the data better than the aggregate"
-        yield erm.against(aggregate, text, 1.0, partial(ratio_interval, y="squares"))
+        yield erm.against(aggregate, text, 1.0, partial(ratio_interval, y="squares")).as_check()
 
 
 def _comparison(groups: list[list[Curve]]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.notes.depth import (
     alternating_points,
     count_pieces,
@@ -124,7 +124,7 @@ def _construction(saws: pd.DataFrame, tent: pd.DataFrame) -> Iterator[Claim]:
     text = "The tent's falling branch is {}; at x = 3/4"
     printed = Statement(text.format("1 − 2x, as printed"), THEOREM, Role.ERRATUM)
     yield printed.within(value, 1 - 2 * _TENT_AT, 1e-12)
-    yield Statement(text.format("2 − 2x, as repaired"), THEOREM).within(
+    yield Statement(text.format("2 − 2x, as repaired"), CHECK).within(
         value, 2 - 2 * _TENT_AT, 1e-12
     )
 

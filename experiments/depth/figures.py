@@ -15,10 +15,10 @@ def pieces(curves: list[list[float]], counted: pd.DataFrame) -> Figure:
     figure, ((left, right),) = style.panels(1, 2, height=2.9)
     tent, saw = curves
     x, index = np.linspace(0, 1, len(tent)), np.arange(2**DRAWN_K)
-    left.plot(x, saw, color=style.COLOURS[0], label=f"sawtooth, $k = {DRAWN_K}$")
+    left.plot(x, saw, color=style.colour(0), label=f"sawtooth, $k = {DRAWN_K}$")
     left.plot(index / 2**DRAWN_K, index % 2, "o", color="black", label="labelled points")
-    left.plot(x, tent, color=style.COLOURS[1], label="tent $g$")
-    left.plot([0.5, 1], [0, -1], "--", color=style.COLOURS[1], label="$1 - 2x$, as printed")
+    left.plot(x, tent, color=style.colour(1), label="tent $g$")
+    left.plot([0.5, 1], [0, -1], "--", color=style.colour(1), label="$1 - 2x$, as printed")
     left.set(xlabel="$x$", ylabel="$f(x)$")
     left.legend(loc="lower left")
     bounds = (2 * counted["width"]) ** counted["depth"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role, Statement, Verdict, guarded
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement, Verdict, guarded
 from pacjax.evidence.intervals import Interval, ratio_interval
 from pacjax.simulation.cases import case_name
 from pacjax.simulation.designs import Design
@@ -84,11 +84,11 @@ def _gaussian_claims(rows: pd.DataFrame) -> Iterator[Claim]:
             Interval(row.ratio, row.low, row.high),
             f"Gaussian posterior, hλ = {row.step:g}",
         )
-        role = Role.CONTROL if row.method == "ula" else Role.STATEMENT
-        exact = Statement(f"{row.method} has the posterior's variance; {case}", "conjecture", role)
+        filed = ("conjecture", Role.CONTROL) if row.method == "ula" else (CHECK, Role.STATEMENT)
+        exact = Statement(f"{row.method} has the posterior's variance; {case}", *filed)
         yield exact.within(ratio, 1.0, TOLERANCE)
         if row.method == "ula":
-            known = Statement(f"ula has 1/(1 − hλ/2) times that variance; {case}", "conjecture")
+            known = Statement(f"ula has 1/(1 − hλ/2) times that variance; {case}", CHECK)
             yield known.within(ratio, own := gaussian.inflation(row.step), TOLERANCE * own)
 
 

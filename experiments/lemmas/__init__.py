@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import ndtri
 
-from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM
 from pacjax.report import style
 from pacjax.simulation.hypotheses import (
@@ -36,7 +36,7 @@ _INEQUALITIES = {
 _IDENTITIES = {
     "lemma_9": ("Lemma 9", "The loss splits into G1 and G2 under a product law", "Lemma 9"),
     "equation_15": ("equation (15)", "(15) gives the mean of G1 exactly", "Lemma 11"),
-    "kl": ("Gaussian KL", "The Gaussian KL formula is the mean log ratio", "Proposition 1"),
+    "kl": ("Gaussian KL", "The Gaussian KL formula is the mean log ratio", None),
     "gibbs": ("Gibbs identity", "Objective = free energy + KL to the Gibbs law", "Equation 5"),
     "lemma_9_coupled": ("Lemma 9, coupled", "The loss splits with coupled layers", "Lemma 9"),
     "gibbs_prior": ("Gibbs, KL to π", "Objective = free energy + KL to the prior", "Equation 5"),
@@ -68,7 +68,7 @@ def _pooled(table: pd.DataFrame, columns: dict) -> dict[str, np.ndarray]:
 def _statement(name: str, measure: str) -> Statement:
     _, text, source = (_INEQUALITIES | _IDENTITIES)[name]
     role = Role.CONTROL if name in _CONTROLS else Role.STATEMENT
-    return Statement(f"{text} ({measure})", f"paper {source}", role)
+    return Statement(f"{text} ({measure})", f"paper {source}" if source else CHECK, role)
 
 
 def _threshold(cases: int) -> float:
@@ -79,7 +79,7 @@ def _errata(row: pd.Series) -> Iterator[Claim]:
     for key, (name, source, repair) in _ERRATA.items():
         erratum = Statement(f"{name} holds as printed", f"paper {source}", Role.ERRATUM)
         yield erratum.at_most(row[f"{key}_true"], row[f"{key}_printed"], ROUNDING)
-        repaired = Statement(f"{name}, {repair}, holds on its counterexample", f"paper {source}")
+        repaired = Statement(f"{name}, {repair}, holds on its counterexample", CHECK)
         yield repaired.at_most(row[f"{key}_true"], row[f"{key}_repaired"], ROUNDING)
 
 
@@ -87,7 +87,7 @@ def _strips(panel: Axes, values: dict[str, np.ndarray], labels: dict, reach: flo
     for row, (name, cases) in enumerate(values.items()):
         jitter = 0.6 * (np.arange(len(cases)) * 0.618034 % 1 - 0.5)
         dots: dict = {"ms": 1.8, "mew": 0, "alpha": 0.6, "rasterized": True}
-        colour = style.COLOURS[name in _CONTROLS]
+        colour = style.colour(name in _CONTROLS)
         panel.plot(np.clip(cases, -reach, reach), row + jitter, "o", color=colour, **dots)
     names = [labels[name][0] + "\n(control)" * (name in _CONTROLS) for name in values]
     panel.set_yticks(range(len(values)), names)

@@ -8,7 +8,7 @@ from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import ratio_interval
 from pacjax.report.curves import RISK_LABEL
 from pacjax.simulation.mirror.checks import ROUNDING, MirrorResults, MirrorSettings
-from pacjax.simulation.mirror.exact import ONE_UNIT
+from pacjax.simulation.mirror.exact import ONE_UNIT, TEMPERATURES, UNBOUNDED
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell
@@ -29,13 +29,21 @@ def cells(settings: Settings) -> Iterator[Cell]:
     yield from own.exact_cells("regression")
     for name, (clipped, beta) in _VARIANTS.items():
         yield Cell(ONE_UNIT, {"clipped": clipped, "beta": beta}, {"variant": name})
+    yield from (Cell(UNBOUNDED, {"beta": beta}) for beta in TEMPERATURES)
 
 
 def _one_unit_claims(table: pd.DataFrame) -> Iterator[Claim]:
     for row in table[table["task"] == ONE_UNIT.name].itertuples():
-        role = Role.STATEMENT if _VARIANTS[row.variant][1] is None else Role.ERRATUM
+        role = Role.STATEMENT if _VARIANTS[row.variant][1] is None else Role.CONTROL
         text = f"Mirror averaging of one ReLU unit satisfies (2); {row.variant}"
         yield Statement(text, SECTION, role).at_most(row.risk, row.bound, ROUNDING)
+    if len(rows := table[table["task"] == UNBOUNDED.name]):  # Earlier runs have none.
+        text = (
+            f"Some β from {rows['beta'].min():g} to {rows['beta'].max():g} gives (2) for one "
+            "unclipped ReLU unit with f_P = 18 + β (least ratio)"
+        )
+        least = (rows["risk"] / rows["bound"]).min()
+        yield Statement(text, SECTION, Role.ERRATUM).at_most(least, 1.0, ROUNDING)
 
 
 def _last_is_better(statement: Statement, rows: pd.DataFrame) -> Claim:

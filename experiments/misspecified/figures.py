@@ -29,14 +29,13 @@ def draw_excess(measured: RateCurves) -> Figure:
             if arm in ("fixed", "shrinking"):
                 distance = cells.groupby("n")["distance"].first()
                 top.plot(distance.index.astype(float), distance, "--", color=look["color"])
-            label = curves.with_slope(_ARMS[arm], curve.slope.value)
+            label = curves.with_slope(_ARMS[arm], curve.slope)
             means = curves.plot_means(bottom, cells, "excess", label=label, **look)
             if arm in ("inside", "shrinking"):
                 curves.plot_slope(bottom, means.dropna(subset="value"), theory, **look)
         top.set_title(case_title(first))
         bottom.set_xlabel("sample size $n$")
-        title = f"slope (theory ${theory:.3f}$)"
-        bottom.legend(loc="lower left", title=title, title_fontsize=7, handletextpad=0.2)
+        curves.slope_legend(bottom, f"slope, 95% (theory ${theory:.3f}$)")
     axes[0, 0].set_ylabel(r"$\sqrt{\mathrm{risk}}$")
     axes[1, 0].set_ylabel(r"excess $\sqrt{\mathrm{risk}} - \delta$")
     curves.key_below(figure, measured.table, dashed=r"distance $\delta$", solid="theoretical slope")
@@ -51,7 +50,7 @@ def draw_mistuned(measured: RateCurves) -> Figure:
         for index, curve in enumerate(group):
             first, look = curve.first, style.look(index)
             kind = "too narrow" if first.tuned > first.smoothness else "too wide"
-            label = curves.with_slope(f"tuned for $r = {first.tuned:g}$, {kind}", curve.slope.value)
+            label = curves.with_slope(f"tuned for $r = {first.tuned:g}$, {kind}", curve.slope)
             means = curves.plot_means(panel, curve.cells, label=label, **look)
             minimax = -sobolev_exponent(first.smoothness, first.dim)
             growth = means["n"] / means["n"].iloc[0]
@@ -59,7 +58,7 @@ def draw_mistuned(measured: RateCurves) -> Figure:
                 risk = means["value"].iloc[0] * growth**slope
                 panel.plot(means["n"], risk, line, color=look["color"], linewidth=0.9)
         panel.set(title=case_title(first), xlabel="sample size $n$")
-        panel.legend(loc="lower left", handletextpad=0.2)
+        curves.slope_legend(panel, "slope, 95%")
     axes[0, 0].set_ylabel(curves.RISK_LABEL)
     curves.key_below(figure, measured.table, solid="slope of equation (11)", dotted="minimax slope")
     return figure

@@ -15,6 +15,7 @@ from pacjax.simulation import brackets
 from pacjax.simulation.cases import CASE, complete, users_first
 from pacjax.simulation.curve import THEOREM
 from pacjax.simulation.curves import RateCurves
+from pacjax.simulation.diagnosis import beside_zero
 from pacjax.simulation.hypotheses import SHARP_BOUND, by_pool
 from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.sizes import expected_slope
@@ -22,10 +23,10 @@ from pacjax.simulation.standards import STANDARDS
 from pacjax.simulation.trial import TASK, Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
-from pacjax.sweep.cells import Cell, rounded
+from pacjax.sweep.cells import Cell, Cost, rounded
 from pacjax.theory.bounds import check_case
 from pacjax_experiments.oracle import figures
-from pacjax_experiments.oracle.sides import ERRATUM, SIDES, narrow_scale
+from pacjax_experiments.oracle.sides import ERRATUM, SIDES, ZERO, narrow_scale
 
 ROUNDING = 1e-5
 COLD = 0.25  # β/σ² in the control, where the theory asks for 4.
@@ -51,6 +52,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
         check_case(case.activation.function)
         theory = expected_slope(case.target, case.smoothness, case.dim)
         rule = {trial.n: trial.width for trial in own.sized(case)}
+        largest = replace(case, n=max(rule), width=widths[-1], member=0).unsampled()
+        yield replace(largest.cell(task=ZERO), cost=Cost())
         for n, width in itertools.product(rule, widths):
             trial, on_rule = replace(case, n=n, width=width, member=0), width == rule[n]
             for arm, variant in _arms(trial, on_rule, (n, width) == (min(rule), widths[:2][-1])):
@@ -100,16 +103,19 @@ def _under(statement: Statement, fits: pd.DataFrame, sides: pd.DataFrame, bound:
 
 
 def _bound_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
-    warm, cold, narrow = (
-        fits[fits["arm"].isin(arms)] for arms in (["main", "narrow"], ["cold"], ["narrow"])
-    )
+    main, cold, narrow = (fits[fits["arm"] == arm] for arm in ("main", "cold", "narrow"))
+    known = sides[sides["arm"] == "main"].dropna(subset="zero_risk")  # Earlier runs have none.
     for bound, source, name in (
         ("equation_2", "paper Equation 2", "the exact right side of (2)"),
         ("equation_4", "paper Equation 4", "(4) with the true remainder"),
         ("theorem_2", "paper Theorem 2", "(6) with an approximant inside the balls"),
         ("equation_11", "paper Equation 11", "(11) with an approximant inside the balls"),
     ):
-        yield _under(Statement(f"The risk is at most {name} (ratio)", source), warm, sides, bound)
+        text = f"The risk is at most {name} (ratio)"
+        claim = _under(Statement(text, source), main, sides, bound)
+        yield claim.noted(beside_zero(known[bound], known["zero_risk"])) if len(known) else claim
+        if len(narrow):
+            yield _under(Statement(f"{text}; narrow prior", source), narrow, sides, bound)
     text = "The right side of (2) is at most that of (4), squared (ratio)"
     two, four = (sides[[k, f"{k}_low", f"{k}_high"]].to_numpy().T for k in STEPS[1:3])
     yield Statement(text, "paper Equation 4").never_above(two / four[[0, 2, 1]], 1.0, ROUNDING)
@@ -137,7 +143,7 @@ def _rate_claims(fits: pd.DataFrame, settings: Settings) -> Iterator[Claim]:
 
 def _errata(row: pd.Series) -> Iterator[Claim]:
     for name in ("Theorem 6", "Equation 11"):
-        text = f"{name} holds for any prior: the estimator 0, if Theorem 3's constant is 1"
+        text = f"{name} holds under a narrow prior: the estimator 0, if Theorem 3's constant is 1"
         bound = row[f"{name.lower().replace(' ', '_')}_printed"]
         claim = Statement(text, f"paper {name}", Role.ERRATUM).at_most(row.zero_risk, bound)
         meets = row.zero_risk <= 2 * row.floor * (1 + 1e-12)
@@ -150,7 +156,8 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     table = complete(table)
     fits, sides, erratum = (table[table["task"] == task.name] for task in tasks)
     fits, sides = (each.astype(dict.fromkeys(["dim", "n", "width"], int)) for each in (fits, sides))
-    sides = _with_steps(sides)
+    zeros = table.loc[table["task"] == ZERO.name, [*CASE, "zero_risk"]].drop_duplicates(list(CASE))
+    sides = _with_steps(sides.drop(columns="zero_risk").merge(zeros, "left", list(CASE)))
     claims = list(by_pool(_filed_claims, fits, sides))
     claims += [*_rate_claims(fits, settings), *_errata(erratum.iloc[0])]
     points = _risks(fits, sides, 0.05)
@@ -159,4 +166,6 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     drawn = figures.draw(
         [group for _, group in users_first(points).groupby(list(CASE), sort=False)]
     )
-    return Findings(claims, drawn, {"steps": points[[*POINT, "distance", *STEPS, *losses]]})
+    return Findings(
+        claims, drawn, {"steps": points[[*POINT, "distance", *STEPS, *losses, "zero_risk"]]}
+    )

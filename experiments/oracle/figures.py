@@ -28,6 +28,8 @@ def _curves(panel: Axes, rows: pd.DataFrame, x: str, title: str) -> None:
         panel.plot(rows[x], rows[column], label=label, ms=2.5, **style.look(index))
     bars = curves.error_bars(rows["risk"], rows["risk_low"], rows["risk_high"])
     panel.errorbar(rows[x], rows["risk"], bars, fmt=".-", color="black", label="measured risk")
+    if rows["zero_risk"].notna().all():
+        panel.plot(rows[x], rows["zero_risk"], ":", color=style.GREY, label="risk of predicting 0")
     doubtful = rows[rows["converged"] < 1]
     panel.plot(doubtful[x], doubtful["risk"], "o", color="black", mfc="white", zorder=3)
     panel.set(xscale="log", yscale="log", title=title)
@@ -52,9 +54,9 @@ def _bounds(rows: pd.DataFrame) -> Figure:
     figure, (axes,) = style.panels(1, len(views), height=3.1, sharey=True)
     for panel, view in zip(axes, views, strict=True):
         _curves(panel, *view)
-    axes[0].set_ylabel("risk on the design, and its bounds")
+    axes[0].set_ylabel("risk on the design, and bounds")
     figure.suptitle(_name(rows), fontsize=8.5)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
 
@@ -67,9 +69,9 @@ def _losses(cases: list[pd.DataFrame]) -> Figure:
         base = np.ones(len(main))
         for index, (column, (_, label)) in enumerate(_STEPS.items()):
             top = (main[column] / main["risk"]).to_numpy()
-            panel.bar(x, top - base, bottom=base, color=style.COLOURS[index], label=label)
+            panel.bar(x, top - base, bottom=base, color=style.colour(index), label=label)
             base = top
-        panel.set_xticks(x, [f"{np.log10(n):.1f}" for n in main["n"]], fontsize=6)
+        panel.set_xticks(x, [f"{np.log10(n):.1f}" for n in main["n"]], fontsize=6, rotation=90)
         for width, own in main.assign(x=x).groupby("width"):
             place = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "top"}
             panel.annotate(f"$D_1 = {width}$", (own["x"].mean(), 1.0), **place)

@@ -84,6 +84,13 @@ def right_sides(seeds: Seeds, annealers: int, steps: int, **settings: Any) -> Re
     return result
 
 
+def zero_risk(seeds: Seeds, **settings: Any) -> Result:
+    """The risk on the design of predicting zero. A bound above it says nothing."""
+    trial = Trial.from_settings(settings)
+    points, _, masses = brackets.design_measure(trial, seeds)
+    return {"zero_risk": rounded(masses @ trial.truth(seeds)(points) ** 2)}
+
+
 def narrow_scale(n: float, beta: float, width: int, ceiling: float) -> float:
     r"""The $\rho_2$ at and below which the estimator 0 satisfies (2), with $C_{PB} = 2$."""
     return math.sqrt(beta / (4 * n * width)) / ceiling
@@ -114,3 +121,4 @@ SIDES = Task(
     {"equation_2_upper": "equation_2_upper_error", "corollary": 1e-5, "theorem_2": 0.2},
 )
 ERRATUM = Task("oracle-erratum", 1, counterexample, {"theorem_6_printed": 1e-9, "floor": 1e-9})
+ZERO = Task("oracle-zero", 1, zero_risk, {"zero_risk": 1e-5})

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pacjax.errors import UsageError
-from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM, student_interval
 from pacjax.notes.rademacher import printed_bound, repaired_bound
 from pacjax.simulation.hypotheses import (
@@ -148,10 +148,10 @@ def _methods(arms: dict[Any, pd.DataFrame]) -> Iterator[Claim]:
     gaps = sampled.assign(complexity=(sampled["complexity"] - exact).abs())
     ends = _ends(gaps, FAMILY_ALARM / len(gaps)).to_numpy().T
     text = "Monte Carlo agrees with enumeration (gap, worst case)"
-    yield Statement(text, "conjecture").never_above(ends, 0.0, ROUNDING)
+    yield Statement(text, CHECK).never_above(ends, 0.0, ROUNDING)
     share = arms["climbed"]["complexity"].iloc[0] / arms["solved"]["complexity"].iloc[0]
     text = f"Ascent finds {ASCENT_SHARE:.0%} of the closed form for the identity activation"
-    yield Statement(text, "conjecture").at_least(share, ASCENT_SHARE)
+    yield Statement(text, CHECK).at_least(share, ASCENT_SHARE)
 
 
 def _with_bounds(table: pd.DataFrame) -> pd.DataFrame:

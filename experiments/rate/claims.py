@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role, Statement, Verdict
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement, Verdict
 from pacjax.evidence.intervals import Interval, mean_interval, ratio_interval, slope_interval
 from pacjax.sampling.convergence import STRICT
 from pacjax.simulation.cases import CASE, case_name
@@ -72,7 +72,7 @@ def _beside(main: Curve, variant: Curve) -> Claim:
     text = f"{subject} changes the risk by at most {most:.0%}"
     claim = main.judge(text, lambda s, rows: s.within(_ratio(rows), 1.0, most), beside=variant)
     widest = variant.cells["width"].max()
-    return claim.noted(f"That is the mean up to width {widest}. {_spread(ratios)}")
+    return claim.noted(f"That is the mean up to width {widest}. {_spread(ratios)}").as_check()
 
 
 def best_single(group: list[Curve]) -> Curve | None:
@@ -135,12 +135,12 @@ def of_strict(rows: pd.DataFrame) -> Iterator[Claim]:
         f"draws, where reached, change the risk by at most {SAMPLER_TOLERANCE:.0%} on average"
     )
     ratio = Interval(*np.exp(mean_interval(logs)).tolist())
-    claim = Statement(text, "conjecture").within(ratio, 1.0, SAMPLER_TOLERANCE)
+    claim = Statement(text, CHECK).within(ratio, 1.0, SAMPLER_TOLERANCE)
     missed = [f"{case_name(r)}, width {r.width}" for _, r in rows[~rows["reached"]].iterrows()]
     where = f"Not at: {'; '.join(missed)}." if missed else ""
     note = f"That was reached in {len(rows) - len(missed)} of {len(rows)} cells. {where}".strip()
     note += f" {_spread(rows['over_main'].dropna())}"
-    yield ANY_FUNCTION.file(claim.noted(note), rows)
+    yield claim.noted(note)
 
 
 def of_floors(cells: pd.DataFrame) -> Iterator[Claim]:
@@ -153,8 +153,8 @@ def of_floors(cells: pd.DataFrame) -> Iterator[Claim]:
         most = FLOOR_SHARE * TIGHT.tolerance(first.smoothness, first.dim)
         subject = "The grid and the series' end each move" if len(moves) > 1 else "The grid moves"
         text = f"{subject} the linear oracle's slope by at most {most:g}"
-        statement = Statement(f"{text}; {case_name(first, _NAMED)}", "conjecture")
-        yield ANY_FUNCTION.file(statement.at_most(float(np.max(moves)), most), curve)
+        statement = Statement(f"{text}; {case_name(first, _NAMED)}", CHECK)
+        yield statement.at_most(float(np.max(moves)), most)
 
 
 def cover_table(cells: pd.DataFrame) -> pd.DataFrame:

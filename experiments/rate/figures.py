@@ -50,9 +50,7 @@ def _arms(groups: list[list[Curve]], names: dict[str, str]) -> Figure:
     figure, axes = style.grid(len(groups), height=2.7)
     for panel, group in zip(axes, groups, strict=True):
         for curve in group:
-            label = curves.with_slope(
-                names[_kind(curve)].format(curve.first.width), curve.slope.value
-            )
+            label = curves.with_slope(names[_kind(curve)].format(curve.first.width), curve.slope)
             curve.plot_ratio(panel, label, style.look(list(names).index(_kind(curve))))
         first = group[0].first
         panel.set(title=f"{_title(first)}: theory ${first.theory:.3f}$", xlabel="sample size $n$")
@@ -97,10 +95,10 @@ def _fits(shown: pd.DataFrame) -> Figure:
             data = data_base + np.array(row.data_error)
             panel.plot(row.data_x, data, ".", color="#999999", ms=2.5, label="mean response")
             panel.plot(x, base, color="black", label=r"target $f_\mathbf{P}$")
-            panel.plot(x, base + error, color=style.COLOURS[0], label=r"fit $\hat f_n$")
+            panel.plot(x, base + error, color=style.colour(0), label=r"fit $\hat f_n$")
             if isinstance(std := row.get("line_std"), list):
                 band = base + error + 1.96 * np.outer([-1, 1], std)
-                look = {"color": style.COLOURS[0], "alpha": 0.25, "lw": 0}
+                look = {"color": style.colour(0), "alpha": 0.25, "lw": 0}
                 panel.fill_between(x, *band, label="95% band", **look)
         top.set_title(
             f"$n = {row.n}$, $D_1 = {row.width}$" + ("" if row.converged else " (unconverged)")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from pacjax.evidence.intervals import slope_interval
 from pacjax.report import curves, style
 from pacjax.simulation.cases import PARTS, case_title, part_labels
 from pacjax.simulation.reference import paired
@@ -47,6 +48,8 @@ def _risks(main: pd.DataFrame) -> Figure:
     figure, axes = style.grid(groups.ngroups, columns=4, height=2.0)
     for panel, (_, curve) in zip(axes, groups, strict=True):
         means, first = curves.plot_means(panel, paired(curve), zorder=3), curve.iloc[0]
+        label = curves.with_slope("", slope_interval(paired(curve))).removeprefix(": ")
+        panel.text(0.03, 0.03, label, transform=panel.transAxes, fontsize=7)
         curves.plot_slope(panel, means, first.theory, color=style.GREY)
         curves.plot_slope(panel, means, first.minimax, color=style.GREY, linestyle="--")
         title = case_title(first, ["target"], _SHOWN, SYMBOLS[first.space])

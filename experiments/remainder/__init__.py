@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.simulation import brackets
 from pacjax.simulation.hypotheses import (
     ANY_FUNCTION,
@@ -85,9 +85,9 @@ def _covers(statement: Statement, atoms: pd.DataFrame, column: str) -> Claim:
 def _exact_claims(atoms: pd.DataFrame) -> Iterator[Claim]:
     annealed = atoms.dropna(subset="remainder")
     text = "The bracket contains the exact remainder of ReLU networks (relative distance outside)"
-    yield _covers(Statement(text, EQUATION), annealed, "exact")
+    yield _covers(Statement(text, CHECK), annealed, "exact")
     text = f"The bracket contains the exact remainder for a prior {exact.WRONG_SCALE:g} times wider"
-    yield _covers(Statement(text, EQUATION, Role.CONTROL), annealed, "exact_wider")
+    yield _covers(Statement(text, CHECK, Role.CONTROL), annealed, "exact_wider")
     for case, column, source, name, fault in (
         (exact.PROPOSITION_CASE, "proposition", PROPOSITION, "Proposition 1 ii", "as printed"),
         (exact.COROLLARY_CASE, "corollary", COROLLARY, "Corollary 15 ii", "read literally"),
@@ -95,7 +95,7 @@ def _exact_claims(atoms: pd.DataFrame) -> Iterator[Claim]:
         row = atoms[atoms["case"] == case].iloc[0]
         erratum = Statement(f"{name} {fault} bounds the exact remainder", source, Role.ERRATUM)
         yield erratum.at_most(row.exact, row[f"{column}_printed"], ROUNDING)
-        repaired = Statement(f"The repaired {name} holds on that counterexample", source)
+        repaired = Statement(f"The repaired {name} holds on that counterexample", CHECK)
         yield repaired.at_most(row.exact, row[column], ROUNDING)
 
 
@@ -107,7 +107,7 @@ def _ladder_claims(ladder: pd.DataFrame) -> Iterator[Claim]:
     yield Statement(text, EQUATION).never_above(over(ladder, "best_gaussian"), 1.0, ROUNDING)
     middle, widest = ladder["gap"].abs().agg(["median", "max"])
     text = f"On the ladder, the two mean works differ by at most {GAP:.0%} of the remainder"
-    yield Statement(text, "conjecture").at_most(widest, GAP).noted(f"The median is {middle:.1%}.")
+    yield Statement(text, CHECK).at_most(widest, GAP).noted(f"The median is {middle:.1%}.")
     text = "The proof's Gaussian, the sharper form and the bound come in that order (ratio)"
     links = ladder["proof_gaussian"] / ladder["sharper"], ladder["sharper"] / ladder["proposition"]
     yield Statement(text, PROPOSITION).at_most(np.max(links), 1.0, ROUNDING)

@@ -78,7 +78,7 @@ def searches(found: pd.DataFrame, atoms: pd.DataFrame) -> Figure:
         exact = rows.reindex(columns=["ratio_gaussian"]).to_numpy(float)[:, 0]
         label = None if row else "exact upper bound, where annealing exceeds it"
         missed = ends[1] > 1.01 * exact
-        left.plot(exact[missed], y[missed], "x", color=style.COLOURS[1], label=label)
+        left.plot(exact[missed], y[missed], "x", color=style.colour(1), label=label)
     left.set_yticks(range(len(groups)), [_BOUNDS[str(bound)] for bound, _ in groups])
     left.set(xscale="log", xlabel=r"$\mathrm{Rem}_n$ / bound", title="The search")
     left.set_xlim(left=min(0.03, found["ratio"].min() / 2))

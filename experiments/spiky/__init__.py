@@ -84,7 +84,7 @@ def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
     if floor and len(others := [c for c in methods.values() if c is not floor]):
         best = min(others, key=lambda c: c.cells.groupby("n")["risk"].mean().iloc[-1])
         text = f"At every n, the design costs at most {FLOOR_SHARE:.0%} of the best method's risk"
-        yield floor.against(best, text, FLOOR_SHARE, _at_worst)
+        yield floor.against(best, text, FLOOR_SHARE, _at_worst).as_check()
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:

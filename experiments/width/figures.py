@@ -26,11 +26,10 @@ def _sweep(panel: Axes, sweep: pd.DataFrame) -> None:
         panel.plot(
             at_rule["width"], at_rule["value"], "o", ms=9, mfc="none", color="black", mew=0.7
         )
-        parts = curve.groupby("width")[["squared_bias", "variance"]].mean()
-        parts = parts.where(parts > 0)  # An unbiased estimate of a small bias can be negative.
-        for column, line in (("squared_bias", "--"), ("variance", ":")):
-            panel.plot(parts.index, parts[column], line, color=look["color"], lw=0.9)
-    panel.set_ylim(bottom=sweep.groupby(["n", "width"])["risk"].mean().min() / 8)
+    _width_axis(panel)
+
+
+def _width_axis(panel: Axes) -> None:
     panel.set_xlabel("width $D_1$")
     panel.set_xscale("log", base=2)
     panel.xaxis.set_major_formatter("{x:g}")
@@ -38,14 +37,33 @@ def _sweep(panel: Axes, sweep: pd.DataFrame) -> None:
 
 def _sweeps(sweeps: pd.DataFrame) -> Figure:
     cases = sweeps.groupby(_CASE)
-    figure, axes = style.panels(len(cases), len(_ARMS), height=3.3, sharey="row")
+    figure, axes = style.panels(len(cases), len(_ARMS), height=2.3, sharey="row")
     for row, (case, both) in zip(axes, cases, strict=True):
         for panel, (arm, name) in zip(row, _ARMS.items(), strict=True):
             _sweep(panel, both[both["arm"] == arm])
             panel.set_title(f"{_title(case)}: {name}")
         row[0].set_ylabel(curves.RISK_LABEL)
         row[-1].legend(title="$n$", loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.2)
-    curves.key_below(figure, sweeps, solid="risk", dashed="squared bias", dotted="variance")
+    curves.key_below(figure, sweeps, solid="mean risk")
+    return figure
+
+
+def _split(sweeps: pd.DataFrame) -> Figure:
+    cases = sweeps.groupby(_CASE)
+    figure, axes = style.grid(len(cases), 3, height=2.6)
+    for panel, (case, both) in zip(axes, cases, strict=True):
+        n = np.unique(both["n"])[both["n"].nunique() // 2]
+        for index, (arm, name) in enumerate(_ARMS.items()):
+            own = both[(both["arm"] == arm) & (both["n"] == n)]
+            parts = own.groupby("width")[["squared_bias", "variance"]].mean()
+            parts = parts.where(parts > 0)  # An unbiased estimate of a small bias can be negative.
+            for column, line in (("squared_bias", "--"), ("variance", "-")):
+                label = f"{column.replace('_', ' ')}, {name}"
+                panel.plot(parts[column], line, label=label, **style.look(index))
+        panel.set(yscale="log", title=f"{_title(case)}\n$n$ = {n:,}")
+        _width_axis(panel)
+    axes[0].set_ylabel("part of the risk")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure
 
 
@@ -97,5 +115,5 @@ def _priors(priors: pd.DataFrame) -> Figure:
 
 def draw(sweeps: pd.DataFrame, priors: pd.DataFrame, optima: pd.DataFrame) -> dict[str, Figure]:
     """Those of the figures for which the call has cells."""
-    figures = {"width": _sweeps(sweeps), "growth": _growth(optima)}
+    figures = {"width": _sweeps(sweeps), "split": _split(sweeps), "growth": _growth(optima)}
     return figures | ({"priors": _priors(priors)} if len(priors) else {})

@@ -1,19 +1,16 @@
 """Theorem 6 as a supremum: the largest mean risk over families in the unit ball, against n."""
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import Interval
 from pacjax.simulation.cases import CASE
 from pacjax.simulation.curve import THEOREM
 from pacjax.simulation.curves import Curve, RateCurves
-from pacjax.simulation.hypotheses import (
-    SOBOLEV,
-)
 from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.standards import STANDARDS
@@ -59,41 +56,40 @@ def _families(trial: Trial, settings: Settings) -> Iterator[tuple[str, float | N
         multiples["edge"] = range(1, settings.members + 1)
     for shape in settings.families:
         yield from ((shape, multiple) for multiple in multiples.get(shape, [None]))
-    if trial.replicate < CONTROL_REPLICATES:
-        yield OUTSIDE, CONTROL_MULTIPLE
+    yield OUTSIDE, CONTROL_MULTIPLE
+
+
+def _at_one_size(trials: list[Trial], settings: Settings, theory: float) -> Iterator[Cell]:
+    first = trials[0]
+    pinsker = rounded(pinsker_risk(first.n, first.smoothness, first.dim, first.noise))
+    families = {f"{s} {m:g}" if m else s: (s, m) for s, m in _families(first, settings)}
+    for family, (shape, multiple) in sorted(families.items()):
+        labels = {
+            "arm": OUTSIDE if shape == OUTSIDE else "main",
+            "family": family,
+            "count": count_along_axis(first, multiple) if multiple and shape != "edge" else None,
+            "theory": theory,
+            "pinsker": pinsker,
+        }
+        for trial in trials[: CONTROL_REPLICATES if shape == OUTSIDE else None]:
+            yield trial.cell(labels, TASK, shape=shape, multiple=multiple)
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """At each size, one estimator meets every family on the same noise."""
     own = CurveSettings.of(settings)
     for case in own.cases():
-        theory, listed = -sobolev_exponent(case.smoothness, case.dim), []
+        theory = -sobolev_exponent(case.smoothness, case.dim)
         if settings.families == ["edge"]:  # Beside the other families, those decide.
             theory = expected_slope(case.target, case.smoothness, case.dim)
-        for trial in own.trials(case):
-            if trial.replicate == 0:
-                pinsker = rounded(pinsker_risk(trial.n, trial.smoothness, trial.dim, trial.noise))
-            for shape, multiple in _families(trial, settings):
-                labels = {
-                    "arm": OUTSIDE if shape == OUTSIDE else "main",
-                    "family": f"{shape} {multiple:g}" if multiple else shape,
-                    "count": count_along_axis(trial, multiple)
-                    if multiple and shape != "edge"
-                    else None,
-                    "theory": theory,
-                    "pinsker": pinsker,
-                }
-                listed.append(trial.cell(labels, TASK, shape=shape, multiple=multiple))
-        yield from sorted(listed, key=lambda cell: (cell.settings["n"], cell.labels["family"]))
+        for _, same in itertools.groupby(own.trials(case), lambda trial: trial.n):
+            yield from _at_one_size(list(same), settings, theory)
 
 
 def _norm_claim(text: str, cells: pd.DataFrame, role: Role) -> Claim:
     norm, error = cells[["norm", "norm_error"]].dropna().to_numpy().T
-    statement = Statement(f"Sobolev norm at most 1 + {NORM_TOLERANCE:g}; {text}", THEOREM, role)
-    claim = statement.all_at_most((norm, norm - error, norm + error), 1.0, NORM_TOLERANCE)
-    return replace(SOBOLEV, activations=None).file(
-        claim, cells[cells.columns.intersection(["target", "yours"])]
-    )
+    statement = Statement(f"Sobolev norm at most 1 + {NORM_TOLERANCE:g}; {text}", CHECK, role)
+    return statement.all_at_most((norm, norm - error, norm + error), 1.0, NORM_TOLERANCE)
 
 
 def _over_pinsker(cells: pd.DataFrame) -> pd.DataFrame:

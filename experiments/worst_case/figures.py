@@ -26,11 +26,11 @@ def _risks(panel: Axes, main: Curve, outside: Curve, worst: pd.DataFrame) -> Non
     n, risk, theory = worst["n"].astype(float), worst["risk"], main.first.theory
     bars = curves.error_bars(risk, worst["low"], worst["high"])
     look: dict = {"fmt": "o", "color": "black", "elinewidth": 0.8}
-    panel.errorbar(n, risk, bars, label=curves.with_slope("worst family", main.slope.value), **look)
+    panel.errorbar(n, risk, bars, label=curves.with_slope("worst family", main.slope), **look)
     means = worst.rename(columns={"risk": "value"})
     curves.plot_slope(panel, means, theory, color="black", label=f"slope ${theory:.3f}$")
     panel.plot(n, worst["pinsker"], "--", color=style.GREY, label="Pinsker's risk")
-    control = curves.with_slope("outside the ball (control)", outside.slope.value)
+    control = curves.with_slope("outside the ball (control)", outside.slope)
     curves.plot_means(panel, outside.cells, label=control, color="#999999", marker="x")
     low, high = panel.get_ylim()
     panel.set_ylim(bottom=low * (low / high) ** 0.35)  # Room for the legend.

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike
 from pacjax.evidence.intervals import UNKNOWN, Interval
 
 MAX_UNCONVERGED = 0.1
-_SOURCE = re.compile(r"conjecture|user|(paper|notes) [A-Z][a-z]+ [0-9]+(\.[0-9]+)?")
+CHECK = "check"  # The source of a test of pacjax or of a run, which is kept apart from the claims.
+_SOURCE = re.compile(r"conjecture|user|check|(paper|notes) [A-Z][a-z]+ [0-9]+(\.[0-9]+)?")
 
 
 class Verdict(StrEnum):
@@ -44,7 +45,7 @@ class Claim:
 
     Attributes:
         claim: What is claimed, and of which case.
-        source: One statement, as in "paper Theorem 6", or "conjecture" or "user".
+        source: One statement, as in "paper Theorem 6", or "conjecture", "user" or "check".
         role: Whether it should hold or fail.
         verdict: What the cells say.
         measured: The figure that was judged.
@@ -70,7 +71,7 @@ class Claim:
         if not _SOURCE.fullmatch(self.source):
             raise ValueError(
                 f"The source {self.source!r} must name one statement, as in 'paper Theorem 6' or "
-                "'notes Proposition 5', or be 'conjecture' or 'user'."
+                "'notes Proposition 5', or be 'conjecture', 'user' or 'check'."
             )
 
     def noted(self, note: str) -> "Claim":
@@ -106,6 +107,10 @@ class Claim:
         """
         return replace(self, verdict=max(self.verdict, other.verdict, key=_SEVERITY.index))
 
+    def as_check(self) -> "Claim":
+        """For a test of the code or of the run. It goes into checks.csv, and counts as no claim."""
+        return replace(self, source=CHECK)
+
     def only_exhibits(self) -> "Claim":
         """For a claim of existence, which a search that fails cannot contradict."""
         missed = self.role == Role.STATEMENT and self.verdict == Verdict.CONTRADICTED
@@ -125,7 +130,7 @@ class Statement:
 
     Attributes:
         text: The claim in words.
-        source: One statement, as in "paper Theorem 6", or "conjecture" or "user".
+        source: One statement, as in "paper Theorem 6", or "conjecture", "user" or "check".
         role: Whether it should hold or fail.
     """
 

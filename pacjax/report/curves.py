@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pacjax.evidence.intervals import positive_mean_interval
+from pacjax.evidence.intervals import Interval, positive_mean_interval
 from pacjax.report import style
 from pacjax.report.style import GREY
 
@@ -49,19 +49,33 @@ def error_bars(value: pd.Series, low: pd.Series, high: pd.Series) -> np.ndarray:
     return np.asarray(ends.sub(value, axis=0).abs().fillna(0)).T
 
 
-def with_slope(text: str, slope: float, theory: float | None = None) -> str:
+def with_slope(text: str, slope: Interval | float, theory: float | None = None) -> str:
     """A legend entry that gives a curve's slope.
 
     Args:
         text: The curve's name.
-        slope: The measured slope, left out unless it is finite.
+        slope: The measured slope, best with its interval. It is left out unless it is finite.
         theory: The predicted slope, if there is one.
 
     Returns:
-        The name, the measured slope, and theory in brackets, to three decimals.
+        The name, the slope with its interval, and theory in brackets, to three decimals.
     """
-    measured = f": ${slope:.3f}$" if np.isfinite(slope) else ""
+    value, low, high = slope if isinstance(slope, Interval) else (slope, np.nan, np.nan)
+    below, above = f"{value - low:.3f}", f"{high - value:.3f}"
+    ends = rf"{{\pm}}{above}" if below == above else f"_{{-{below}}}^{{+{above}}}"
+    measured = f": ${value:.3f}{ends if np.isfinite(high - low) else ''}$"
+    measured = measured if np.isfinite(value) else ""
     return text + measured + ("" if theory is None else f" $({theory:.3f})$")
+
+
+def slope_legend(axes: Axes, title: str = "slope, 95% (theory)") -> None:
+    """Put the entries of `with_slope` in the lower left corner, which falling curves leave free.
+
+    Args:
+        axes: Changed in place.
+        title: The legend's first line.
+    """
+    axes.legend(title=title, loc="lower left", handletextpad=0.2, borderaxespad=0.1)
 
 
 def ticks_at(axes: Axes, values: pd.Series) -> None:

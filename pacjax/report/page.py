@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jinja2
@@ -11,9 +11,11 @@ import pandas as pd
 from latex2mathml.converter import convert
 from markupsafe import Markup
 
-from pacjax.report import tables
-from pacjax.report.scoreboard import measured
+from pacjax.report import opening, tables
+from pacjax.report.latex import latex
+from pacjax.report.scoreboard import kinds, measured, tally
 
+OPEN = "Open questions"  # The group that stands apart, and last.
 _MATHEMATICS = re.compile(r"(\$\$.+?\$\$|\$.+?\$)", re.DOTALL)
 
 
@@ -31,6 +33,29 @@ class Section:
     health: str
     command: str
     parts: Sequence[tuple[str, str]] = ()  # What the run was of: a heading and a description each.
+    group: str = ""
+    question: str = ""
+    answer: str = ""  # Only of a published run.
+    checks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    slopes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    yours: Sequence[str] = ()  # The names of the user's parts.
+
+    @property
+    def curves(self) -> list[str]:
+        """The measured slopes, where no answer speaks for them."""
+        return [] if self.answer else opening.of_slopes(self.slopes, list(self.yours))
+
+    @property
+    def tallies(self) -> dict[str, str]:
+        """The verdicts on the claims, by whose they are."""
+        source, held = self.claims["source"], self.claims["role"] == "statement"
+        groups = {
+            "The sources": held & source.str.contains(" "),
+            "Our conjectures": held & (source == "conjecture"),
+            "Your parts": held & (source == "user"),
+            "Controls, which should fail": self.claims["role"] == "control",
+        }
+        return {name: tally(self.claims[rows]) for name, rows in groups.items() if rows.any()}
 
 
 def _mathml(formula: str) -> str:
@@ -75,23 +100,26 @@ def _render(template: str, is_html: bool, **context: Any) -> str:
         number=tables.number,
         measured=measured,
         records=_records,
+        with_kinds=lambda claims: claims.assign(kind=kinds(claims)),
     )
     return environment.get_template(template).render(**context)
 
 
 def render_report(sections: Sequence[Section], board: pd.DataFrame) -> dict[str, str]:
     """The files of the report, by name."""
-    claims = pd.concat([section.claims for section in sections])
-    tally = pd.crosstab(claims["role"], claims["verdict"]).reindex(
-        index=["statement", "erratum", "control"],
-        columns=["consistent", "inconclusive", "contradicted"],
-        fill_value=0,
-    )
-    context = {"sections": sections, "board": board, "tally": tally}
-    brief = board[["statement", "form", "verdict", "measured", "reference", "experiment"]]
+    lead = min(sections, key=lambda each: (not each.yours, not each.figures, bool(each.answer)))
+    of_rate = opening.of_rate(lead.slopes) if lead.answer and lead.name == "rate" else lead.answer
+    groups: dict[str, list[Section]] = {}
+    for section in sorted(sections, key=lambda each: each.group == OPEN):
+        groups.setdefault(section.group, []).append(section)
+    found = [text for text in (of_rate, opening.of_board(board)) if text]
+    context = {"groups": groups, "board": board, "lead": lead, "found": found, "open": OPEN}
+    verdict = board["verdict"] + " " + board["form"]
+    verdict += board["repaired"].map(lambda now: now and f"; {now} as repaired")
+    brief = board[["statement", "says", "verdict", "evidence"]].assign(verdict=verdict)
     return {
         "report.html": _render("report.html.jinja", True, **context),
         "README.md": _render("report.md.jinja", False, **context),
         "scoreboard.csv": tables.csv(board),
-        "scoreboard.tex": tables.latex(brief, long=True),
+        "scoreboard.tex": latex(brief, long=True),
     }

@@ -1,75 +1,77 @@
 """Condense the claims of many experiments to one row for each statement of the sources."""
 
-import re
+import tomllib
+from pathlib import Path
 
 import pandas as pd
 
 from pacjax.report.tables import number
 
-# In the order of the sources. Statements that are not listed follow those that are.
-STATEMENTS = (
-    *(f"paper Equation {k}" for k in (1, 2, 4, 5)),
-    "paper Proposition 1",
-    "paper Theorem 2",
-    "paper Section 4.1",
-    "paper Section 4.2",
-    "paper Equation 7",
-    "paper Equation 8",
-    "paper Section 4.3",
-    "paper Section 4.4",
-    "paper Equation 9",
-    "paper Theorem 3",
-    "paper Lemma 4",
-    "paper Theorem 5",
-    "paper Equation 11",
-    "paper Theorem 6",
-    "paper Proposition 7",
-    "paper Proposition 8",
-    "paper Section 6.3",
-    *(f"paper Lemma {k}" for k in range(9, 14)),
-    "paper Remark 14",
-    "paper Corollary 15",
-    "notes Proposition 1",
-    "notes Proposition 2",
-    "notes Theorem 3",
-    "notes Theorem 4",
-    *(f"notes Property {k}" for k in range(1, 5)),
-    "notes Proposition 5",
-    "notes Proposition 6",
-    "notes Theorem 7",
+STATEMENTS: dict[str, dict[str, str]] = tomllib.loads(
+    Path(__file__).with_name("statements.toml").read_text(encoding="utf-8")
 )
-# Checked in repaired form, even in a run that holds no erratum for them.
-_REPAIRED = {
-    *(f"paper Proposition {k}" for k in (1, 7, 8)),
-    *(f"paper Section 4.{k}" for k in (2, 3, 4)),
-    "paper Equation 11",
-    "paper Theorem 6",
+COLUMNS = ["statement", "says", "verdict", "form", "kind", "repaired", "remark", "evidence"]
+COLUMNS += ["claim", "measured", "reference", "note", "checks", "experiment"]
+_EVIDENCE = {
+    "exact": "exact computation",
+    "proxy": "finite-range proxy",
+    "example": "example of existence",
 }
-_UNSOURCED = {"conjecture": "ours", "user": "yours"}
+_FORMS = {"error": "as repaired", "hypothesis": "with a hypothesis", "typo": "as meant"}
 _WORST_FIRST = ["contradicted", "inconclusive", "consistent"]
 
 
-def measured(claim: pd.Series) -> str:
+def kinds(claims: pd.DataFrame) -> pd.Series:
+    """For each erratum, "error", "hypothesis" or "typo". Blank for any other claim."""
+    known = claims["source"].map(lambda source: STATEMENTS.get(source, {}).get("kind", ""))
+    return known.where(claims["role"] == "erratum", "").astype(str)
+
+
+def measured(claim: pd.Series, digits: int = 4) -> str:
     """A claim's figure, with its interval where it has one."""
-    value, low, high = (number(claim[column]) for column in ("measured", "low", "high"))
+    value, low, high = (number(claim[column], digits) for column in ("measured", "low", "high"))
     return f"{value} [{low}, {high}]" if low and high and low != high else value
 
 
-def _row(claims: pd.DataFrame, after_erratum: bool) -> dict[str, str]:
-    """The least favourable verdict stands for the group, with the first claim that has it."""
-    shown = claims.iloc[claims["verdict"].map(_WORST_FIRST.index).argmin()]
+def tally(claims: pd.DataFrame) -> str:
+    """How many have each verdict."""
     counts = claims["verdict"].value_counts().reindex(_WORST_FIRST[::-1]).dropna()
-    form = "as printed" if shown["role"] == "erratum" or not after_erratum else "as repaired"
-    explained = shown["verdict"] == "inconclusive" or shown["source"] in _UNSOURCED
-    reason = number(shown["note"]) if explained else ""
+    return ", ".join(f"{count:.0f} {verdict}" for verdict, count in counts.items())
+
+
+def _main_check(claims: pd.DataFrame, facts: dict[str, str]) -> pd.Series:
+    """The least favourable of the main experiment's. A contradiction counts from anywhere."""
+    main = claims["experiment"] == facts.get("experiment")
+    own = claims[main | (claims["verdict"] == "contradicted")] if main.any() else claims
+    other = ~own["claim"].str.contains(facts.get("shown", ""), regex=False)
+    return own.iloc[(2 * own["verdict"].map(_WORST_FIRST.index) + other).argmin()]
+
+
+def _row(source: str, claims: pd.DataFrame) -> dict[str, str] | None:
+    facts = STATEMENTS.get(source, {})
+    kind, held = facts.get("kind", ""), claims[claims["role"] == "statement"]
+    refuted = claims[(claims["role"] == "erratum") & (claims["verdict"] == "contradicted")]
+    shown = _main_check(held, facts) if len(held) else None
+    form, repaired = _FORMS.get(kind, "as printed"), ""
+    if len(refuted) and kind not in ("typo", "hypothesis"):
+        repaired = "" if shown is None else shown["verdict"]
+        shown, form = refuted.iloc[0], "as printed"
+    if shown is None:
+        return None
     return {
-        "statement": re.sub("^[a-z]", lambda first: first[0].upper(), shown["source"]),
-        "form": _UNSOURCED.get(shown["source"], form),
+        "statement": source[0].upper() + source[1:],
+        "says": facts.get("says", ""),
         "verdict": shown["verdict"],
-        "checks": ", ".join(f"{count:.0f} {verdict}" for verdict, count in counts.items()),
-        "claim": f"{shown['claim']}. {reason}" if reason else shown["claim"],
-        "measured": measured(shown),
-        "reference": number(shown["reference"]),
+        "form": form,
+        "kind": kind,
+        "repaired": repaired,
+        "remark": facts.get("remark", ""),
+        "evidence": _EVIDENCE.get(facts.get("evidence", ""), ""),
+        "claim": shown["claim"],
+        "measured": measured(shown, 3),
+        "reference": number(shown["reference"], 3),
+        "note": number(shown["note"]),
+        "checks": tally(held),
         "experiment": shown["experiment"],
     }
 
@@ -77,27 +79,9 @@ def _row(claims: pd.DataFrame, after_erratum: bool) -> dict[str, str]:
 def scoreboard(claims: pd.DataFrame) -> pd.DataFrame:
     """`claims` holds the rows of every claims.csv, with a column `experiment`.
 
-    A statement gets a row for each experiment that checks it, and its errata get their own.
-    Controls are left to the experiments' sections.
+    Only an erratum of the kind "error" marks its statement as contradicted.
     """
-    judged = claims[claims["role"] != "control"]
-    false_as_printed = _REPAIRED | set(judged.loc[judged["role"] == "erratum", "source"])
-    places = {source: place for place, source in enumerate(STATEMENTS)}
-
-    def place(group: pd.DataFrame) -> tuple[bool, int, str, bool]:
-        source, role = group.iloc[0][["source", "role"]]
-        return source in _UNSOURCED, places.get(source, len(places)), source, role != "erratum"
-
-    groups = [group for _, group in judged.groupby(["source", "role", "experiment"], sort=False)]
-    rows = [_row(g, g["source"].iloc[0] in false_as_printed) for g in sorted(groups, key=place)]
-    columns = [
-        "statement",
-        "form",
-        "verdict",
-        "checks",
-        "claim",
-        "measured",
-        "reference",
-        "experiment",
-    ]
-    return pd.DataFrame(rows, columns=columns)
+    groups = dict(list(claims[claims["source"].str.contains(" ")].groupby("source")))
+    sources = [source for source in {**STATEMENTS, **groups} if source in groups]
+    rows = [row for source in sources if (row := _row(source, groups[source]))]
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -3,10 +3,13 @@
 import contextlib
 import io
 import re
+from collections.abc import Iterator
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
 import matplotlib as mpl
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -14,6 +17,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatterSciNotation, LogLocator, MaxNLocator, NullLocator
 from PIL import Image
+
+from pacjax.errors import UsageError
 
 # Okabe and Ito's palette. Markers differ too, so that colour never carries meaning alone.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -27,6 +32,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "axes.titlesize": 8.5,
     "legend.fontsize": 7,
+    "legend.title_fontsize": 7,
     "xtick.labelsize": 7,
     "ytick.labelsize": 7,
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -40,6 +46,7 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "figure.dpi": 170,
 }
+_CHOSEN: ContextVar[dict[Any, Any]] = ContextVar("style", default=_STYLE)
 
 
 def paper_style() -> contextlib.AbstractContextManager[None]:
@@ -49,7 +56,35 @@ def paper_style() -> contextlib.AbstractContextManager[None]:
         A context manager. The style applies inside the `with` only.
     """
     defaults: dict = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
-    return mpl.rc_context({**defaults, **_STYLE})
+    return mpl.rc_context({**defaults, **_CHOSEN.get()})
+
+
+@contextlib.contextmanager
+def restyled(style: Any) -> Iterator[None]:
+    """Lay a Matplotlib style over `paper_style`, for the figures that are made inside the `with`.
+
+    Args:
+        style: Whatever `matplotlib.style.use` takes: a name, a file, a dict or a list of those.
+            None changes nothing.
+
+    Returns:
+        A context manager.
+
+    Raises:
+        UsageError: If there is no such style.
+    """
+    with paper_style():
+        try:
+            mpl.style.use([] if style is None else style)
+        except OSError as error:
+            known = ", ".join(name for name in mpl.style.available if name[0] != "_")
+            message = f"There is no style {style!r}. Give an .mplstyle file, or one of: {known}."
+            raise UsageError(message) from error
+        token = _CHOSEN.set({key: mpl.rcParams[key] for key in mpl.rcParams if key != "backend"})
+    try:
+        yield
+    finally:
+        _CHOSEN.reset(token)
 
 
 def _minor_label(digits: str, value: float, position: int) -> str:
@@ -139,7 +174,7 @@ def render(figure: Figure, kind: str) -> bytes:
     # 256 colours look the same, and take a third of the space.
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     picture = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-    picture.save(buffer, "png", dpi=(figure.dpi, figure.dpi))
+    picture.save(buffer, "png", optimize=True, dpi=(figure.dpi, figure.dpi))
     return buffer.getvalue()
 
 
@@ -189,6 +224,19 @@ def grid(
     return figure, list(axes.ravel()[:count])
 
 
+def colour(index: int) -> Any:
+    """A colour of the style in use.
+
+    Args:
+        index: The series' place, from 0. The colours repeat.
+
+    Returns:
+        The colour, for Matplotlib.
+    """
+    colours = _CHOSEN.get()["axes.prop_cycle"].by_key().get("color", COLOURS)
+    return colours[index % len(colours)]
+
+
 def look(index: int) -> dict[str, Any]:
     """The colour and marker of a series.
 
@@ -198,7 +246,7 @@ def look(index: int) -> dict[str, Any]:
     Returns:
         The keywords `color` and `marker`, for Matplotlib.
     """
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+    return {"color": colour(index), "marker": MARKERS[index % len(MARKERS)]}
 
 
 def activation_name(name: str) -> str:

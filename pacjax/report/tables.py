@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown and LaTeX. Text stays text in each of them."""
+"""Tables as CSV and Markdown. Text stays text in both."""
 
 import math
 import numbers
@@ -6,20 +6,6 @@ import re
 from typing import Any
 
 import pandas as pd
-
-MAX_LATEX_ROWS = 60
-
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{character: f"${character}$" for character in "<>|"},
-    **{"[": "{[}", "*": "{*}", "²": "$^2$", "³": "$^3$", "−": "$-$", "–": "--", "′": "$'$"},
-    **{"√": r"$\surd$", "‖": r"$\|$", "Φ": r"$\Phi$"},
-    **{"α": r"$\alpha$", "β": r"$\beta$", "ε": r"$\varepsilon$", "μ": r"$\mu$", "π": r"$\pi$"},
-    **{"ρ": r"$\rho$", "σ": r"$\sigma$", "τ": r"$\tau$", "φ": r"$\varphi$", "ψ": r"$\psi$"},
-    **{"ℓ": r"$\ell$", "≤": r"$\le$", "≥": r"$\ge$", "±": r"$\pm$", "×": r"$\times$"},
-    **{"λ": r"$\lambda$", "·": r"$\cdot$", "∞": r"$\infty$", "→": r"$\to$"},
-}
 
 
 def number(value: Any, digits: int = 4) -> str:
@@ -64,25 +50,3 @@ def markdown(table: pd.DataFrame, digits: int = 4) -> str:
     """A pipe table."""
     head, *body = ([markdown_text(entry) for entry in row] for row in _rows(table, digits))
     return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body])
-
-
-def latex(table: pd.DataFrame, digits: int = 4, long: bool = False) -> str:
-    """A booktabs table; with `long`, a longtable that runs over pages."""
-
-    def align(column: pd.Series) -> str:
-        if pd.api.types.is_numeric_dtype(column):
-            return "r"
-        return r"p{0.4\linewidth}" if any(len(str(entry)) > 40 for entry in column) else "l"
-
-    def entry(text: str) -> str:
-        if found := re.fullmatch(r"(-?[\d.]+)(?:e([+-]\d+))?", text):
-            return f"${found[1]}" + (rf"\times10^{{{int(found[2])}}}$" if found[2] else "$")
-        return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
-
-    head, *body = (" & ".join(map(entry, row)) + r" \\" for row in _rows(table, digits))
-    kind = "longtable" if long else "tabular"
-    start = rf"\begin{{{kind}}}{{{''.join(align(column) for _, column in table.items())}}}"
-    rule = r"\midrule\endhead" if long else r"\midrule"
-    return "\n".join(
-        [start, r"\toprule", head, rule, *body, r"\bottomrule", rf"\end{{{kind}}}", ""]
-    )

@@ -1,6 +1,7 @@
 """Run chains: a tempered warm-up, then rounds of draws at a doubling stride until they converge."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
@@ -180,7 +181,8 @@ def rounds(
         iterations += stride * count
         spent += stride * count * run.iteration_seconds(pace)
         draws = _narrowed(_join([*earlier, latest]), width)
-        yield draws, (diagnostics := diagnose(draws, iterations))
+        diagnostics = replace(diagnose(draws, iterations), nuts=pace.kernel.nuts)
+        yield draws, diagnostics
         stride *= 2
         if not pace.kernel.nuts:
             pace = run.pace(diagnostics.acceptance)

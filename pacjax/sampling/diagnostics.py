@@ -26,6 +26,7 @@ class Diagnostics:
     saturated: float  # Share of NUTS trees that reached the greatest depth.
     rhat_scales: float  # The worst over the learned scales; 1 if there are none.
     ess_scales: float  # Their least; infinite if there are none.
+    nuts: bool = False  # Whether it was among the moves.
 
     def worst(self) -> tuple[float, float, float]:
         rhat, draws = max(self.rhat, self.rhat_scales), min(self.ess_min, self.ess_scales)

@@ -285,7 +285,7 @@ class Curve:
             label: The legend's entry, to which the measured slope and theory are added.
             look: A colour and a marker.
         """
-        label = curves.with_slope(label, self.slope.value, self.first.theory)
+        label = curves.with_slope(label, self.slope, self.first.theory)
         means = curves.plot_means(axes, paired(self.cells), label=label, **look)
         curves.plot_slope(axes, means, self.first.theory, **look)
         linear = self._referenced.groupby("n")["risk_linear"].mean()

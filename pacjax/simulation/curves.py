@@ -156,11 +156,10 @@ def _title(row: pd.Series, compared: list[str]) -> str:
 
 def _dress_risks(panel: Axes, group: list[Curve], compared: bool) -> None:
     panel.set_ylabel(curves.RISK_LABEL)
-    if compared:  # Long names need a band of their own under the curves.
-        low, high = panel.get_ylim()
-        panel.set_ylim(bottom=low * (low / high) ** (0.07 * (len(group) + 1)))
-    where: Any = "lower left" if compared else "best"
-    panel.legend(title="slope (theory)", title_fontsize=7, handletextpad=0.2, loc=where)
+    low, high = panel.get_ylim()  # The legend gets a band under the curves, wider for long names.
+    band = 0.07 * (len(group) + 1) if compared else 0.06 * len(group)
+    panel.set_ylim(bottom=low * (low / high) ** band)
+    curves.slope_legend(panel)
 
 
 def dress_ratios(panel: Axes, group: list[Curve]) -> None:

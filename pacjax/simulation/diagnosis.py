@@ -2,7 +2,9 @@
 
 import math
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 FEW_DECADES = 1.5
 _OFF_DESIGN = 1.5  # Of the risk on the cube over that on the design.
@@ -63,3 +65,11 @@ def causes(
         else f" The linear reference has the slope {linear_slope:.3f}."
     )
     return f"Neither the design, the chains nor the range of n explains the slope.{reference}"
+
+
+def beside_zero(bounds: pd.Series, risks: ArrayLike, guess: str = "zero") -> str:
+    """A note on how many bounds say nothing, as a guess without data has less risk."""
+    above = int(np.sum(bounds.to_numpy() > np.asarray(risks)))
+    if not above:
+        return f"The bound is always below the risk of predicting {guess}."
+    return f"At {above} of {len(bounds)} points the bound is above the risk of predicting {guess}."

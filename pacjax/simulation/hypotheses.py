@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role
+from pacjax.evidence.claims import CHECK, Claim, Role
 from pacjax.plugins.catalogue import FIRST_RULE, KINDS, RULES
 from pacjax.simulation.cases import complete, pool_names, users_parts
 from pacjax.theory.temperatures import fixed_design_temperature
@@ -88,6 +88,8 @@ class Hypotheses:
 
     def file(self, claim: Claim, cells: pd.DataFrame, also: Iterable[str] = ()) -> Claim:
         """The claim under the source that these cells allow. `also` are further gaps."""
+        if claim.source == CHECK:
+            return claim
         ours = "user" if users_parts(cells) else "conjecture"
         if claim.source in ("conjecture", "user"):
             return replace(claim, source=ours)

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, Self
 
 import numpy as np
 
-from pacjax.errors import check_count
+from pacjax.errors import UsageError, check_count
 from pacjax.limits import MAX_N, MAX_WIDTH
 from pacjax.model.network import Prior
 from pacjax.model.observations import spread_counts
@@ -357,7 +358,11 @@ class Trial:
             UsageError: If n, the width, the design or the memory is beyond its limit, or the
                 estimator cannot take the prior or the design.
         """
-        check_count(f"The n for width {self.width}", self.n, most=MAX_N)
+        if check_count("n", self.n) > MAX_N:
+            raise UsageError(
+                f"Width {self.width} would need n = {Decimal(self.n):.3g}, beyond the limit of "
+                f"{MAX_N:g}. Lower the width, smoothness, noise or beta, or give n."
+            )
         if self.estimator.is_builtin(*NETWORKS):
             check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
         self.estimator.check_design(self.design, self.dim, self.points, self.n)

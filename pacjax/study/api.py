@@ -3,12 +3,15 @@
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pacjax.errors import Notice, UsageError, unknown_name
+from pacjax.report.column import narrowed
+from pacjax.report.style import paper_style, render, restyled
 from pacjax.study import records
 from pacjax.study.catalogue import Experiment, find, shared_settings
 from pacjax.study.forecasts import worker_megabytes
@@ -98,21 +101,35 @@ def run(
     return results
 
 
-def load(name: str, out: PathLike = "results") -> Results:
+def load(
+    name: str, out: PathLike = "results", *, style: Any = None, column: bool = False
+) -> Results:
     """Open stored results. Nothing is sampled or written.
 
     Args:
         name: The experiment.
         out: The output folder; by default that of the published results.
+        style: A Matplotlib style for the figures, laid over ours: a name, a file or a dict.
+        column: Give figures that are one column wide. One of many panels comes in several parts.
 
     Returns:
         What its latest call in that folder found.
 
     Raises:
-        UsageError: If there is no finished run there.
+        UsageError: If there is no finished run there, or no such style.
         StoreError: If its files are damaged, or of a later release.
     """
-    return analyse(_one(name), Path(out))
+    with restyled(style), paper_style():
+        results = analyse(_one(name), Path(out))
+        return replace(results, figures=narrowed(results.figures)) if column else results
+
+
+def export_figures(name: str, out: Path, to: Path, style: Any, column: bool) -> None:
+    """Write the figures of `load` into the folder `to`/`name`."""
+    with restyled(style):
+        for title, figure in load(name, out, column=column).figures.items():
+            for kind in ("pdf", "png"):
+                files.write_file(to / name / f"{title}.{kind}", render(figure, kind))
 
 
 def plan_curves(**settings: Any) -> "CurveSettings":

@@ -23,7 +23,8 @@ class Experiment:
     """A TOML file, and the module that has `cells(settings)` and `report(table, settings)`.
 
     `statement`, `method` and the captions in `figures` are prose with $LaTeX$ in it. `limits`
-    says in plain text which combinations of settings are refused.
+    says in plain text which combinations of settings are refused. The report asks the
+    `question` under the heading `group`, and gives the `answer` for the full profile alone.
     """
 
     name: str
@@ -36,6 +37,9 @@ class Experiment:
     figures: Mapping[str, str] | None = None
     order: float = 1000
     limits: str = ""
+    group: str = "Other experiments"
+    question: str = ""
+    answer: str = ""
 
     @property
     def module(self) -> ModuleType:

@@ -47,4 +47,4 @@ def rerun_words(experiment: Experiment, run: dict[str, Any]) -> list[str] | None
 def rerun(experiment: Experiment, run: dict[str, Any], out: Path) -> str:
     """How to repeat that call into `out`, for a message."""
     words = rerun_words(experiment, run)
-    return command(*words, out=out) if words else "the same call of pacjax.run"
+    return command(*words, out=out) if words else "its call of pacjax.run"

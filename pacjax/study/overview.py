@@ -83,6 +83,13 @@ def _section(experiment: Experiment, out: Path) -> Section:
     drawn = [Path(file).stem for file in outputs if file.endswith(".png")]
     ordered = [figure for figure in dict.fromkeys([*captions, *drawn]) if figure in drawn]
     claims, cells = read_table(out, name, "claims", "note"), read_table(out, name, "cells", "error")
+    more = {
+        table: read_table(out, name, table, column)
+        for table, column in (("checks", "note"), ("slopes", ""))
+        if f"{table}.csv" in outputs
+    }
+    as_published = run["profile"] == "full" and not run["overrides"]
+    as_published &= run["seed"] == experiment.seed("full") and cells["error"].isna().all()
     return Section(
         name,
         experiment.title,
@@ -94,6 +101,11 @@ def _section(experiment: Experiment, out: Path) -> Section:
         _health(cells),
         _command(experiment, run),
         _freezing(run) + _parts(experiment, cells, claims),
+        experiment.group,
+        experiment.question or experiment.title,
+        experiment.answer if as_published else "",
+        yours=[part for _, part in users_parts(cells)],
+        **more,
     )
 
 

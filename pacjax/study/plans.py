@@ -2,12 +2,13 @@
 
 import contextlib
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pacjax.errors import UsageError, check_count, unknown_name
+from pacjax.errors import Notice, UsageError, check_count, unknown_name
 from pacjax.limits import MAX_CELLS
 from pacjax.plugins.catalogue import KINDS
 from pacjax.study.catalogue import Experiment, experiments
@@ -40,6 +41,10 @@ class Work:
         stored = len({cell.id for cell in self.cells}) - len(missing)
         megabytes = worker_megabytes(missing)
         workers = fit_jobs(None, 0, megabytes) if jobs is None else count_jobs(jobs)
+        try:
+            fit_jobs(jobs, len(missing), megabytes)
+        except UsageError as error:  # The forecast may be for a cluster.
+            warnings.warn(f"On this machine, {error}", Notice, stacklevel=2)
         return (
             f"{self.name}: {stored} cells stored, {len(missing)} missing; time about "
             f"{duration(call_seconds(missing, workers))} on {workers} worker(s), memory about "

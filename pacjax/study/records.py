@@ -92,14 +92,18 @@ def _call(plan: Plan) -> dict[str, Any]:
 
 def announce_replacement(plan: Plan) -> None:
     """Say so if the folder holds the tables and figures of another call."""
-    folder, call = plan.store.folder.parent, _call(plan)
-    before, asked = _read(folder / "run.json"), ("profile", "seed", "overrides")
-    if before and "settings" in before and any(before[key] != call[key] for key in asked):
-        say(
-            f"{plan.name}: this call replaces the tables and figures in {folder}. The earlier "
-            f"cells stay, and {commands.rerun(plan.experiment, before, plan.store.root)} brings "
-            "theirs back. To keep both, give this call another --out."
-        )
+    before = _read(plan.store.folder.parent / "run.json") or {}
+    latest = _read(plan.store.folder / "latest.json") or {}
+    earlier = {key for group in latest.get("groups", []) for key in group["ids"]}
+    if "settings" not in before or earlier == {cell.id for cell in plan.cells}:
+        return
+    old, new = (commands.rerun(plan.experiment, r, plan.store.root) for r in (before, _call(plan)))
+    say(
+        f"{plan.name}: this call replaces the tables and figures in {plan.store.folder.parent}. "
+        f"The earlier run's cells stay, and {old} brings its tables and figures back"
+        f"{', with the code and the parts that it had' if old == new else ''}. "
+        "To keep both, give each an output folder of its own."
+    )
 
 
 def write_record(plan: Plan, computed: int) -> None:

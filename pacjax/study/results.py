@@ -10,9 +10,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pacjax.errors import Notice, one_line
-from pacjax.evidence.claims import Claim
+from pacjax.evidence.claims import CHECK, Claim
 from pacjax.report import style, tables
-from pacjax.study import records
+from pacjax.report.latex import MAX_ROWS, latex
+from pacjax.report.scoreboard import kinds
+from pacjax.study import records, sameness
 from pacjax.study.catalogue import Experiment
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -31,6 +33,7 @@ class Results:
         claims: One row a claim.
         tables: The experiment's other tables, by name.
         figures: Its Matplotlib figures, by name.
+        checks: One row for each test of the code or of the run, with the columns of `claims`.
     """
 
     name: str
@@ -40,6 +43,7 @@ class Results:
     claims: pd.DataFrame
     tables: dict[str, pd.DataFrame]
     figures: dict[str, Figure]
+    checks: pd.DataFrame = dataclasses.field(default_factory=pd.DataFrame)
 
     @property
     def failed(self) -> pd.DataFrame:
@@ -86,12 +90,14 @@ def analyse(experiment: Experiment, out: Path) -> Results:
         findings = _findings(experiment, cells, Settings(**{**defaults, **run["settings"]}))
         for figure in findings.figures.values():
             style.thin_ticks(figure)
-    claims = pd.DataFrame(
+    judged = pd.DataFrame(
         map(dataclasses.asdict, findings.claims),
         columns=[field.name for field in dataclasses.fields(Claim)],
     ).astype({"role": str, "verdict": str})
-    folder = out / experiment.name
-    return Results(experiment.name, folder, run, cells, claims, findings.tables, findings.figures)
+    judged, apart = judged.assign(kind=kinds(judged)), judged["source"] == CHECK
+    claims, checks = (judged[rows].reset_index(drop=True) for rows in (~apart, apart))
+    found = cells, claims, findings.tables, findings.figures, checks
+    return Results(experiment.name, out / experiment.name, run, *found)
 
 
 def save(results: Results) -> None:
@@ -101,16 +107,18 @@ def save(results: Results) -> None:
         results: From `analyse`.
     """
     contents: dict[str, str | bytes] = {}
-    for name, table in {"cells": results.cells, "claims": results.claims, **results.tables}.items():
+    own = {"cells": results.cells, "claims": results.claims}
+    own |= {"checks": results.checks} if len(results.checks) else {}
+    for name, table in (own | results.tables).items():
         contents[f"{name}.csv"] = tables.csv(table)
     for name, table in results.tables.items():
-        if len(table) <= tables.MAX_LATEX_ROWS:
-            contents[f"{name}.tex"] = tables.latex(table)
+        if len(table) <= MAX_ROWS:
+            contents[f"{name}.tex"] = latex(table)
     for name, figure in results.figures.items():
         contents |= {f"{name}.{kind}": style.render(figure, kind) for kind in ("pdf", "png")}
     earlier = records.read_outputs(results.folder)
-    for name, content in contents.items():
-        files.write_file(results.folder / name, content)
+    for name in sameness.changed(results.folder, contents):
+        files.write_file(results.folder / name, contents[name])
     for path in list(results.folder.iterdir()):
         if path.name in earlier and path.name not in contents:
             with files.writing(path):

@@ -71,11 +71,12 @@ class DaskWorkers:
             return "the scheduler does not answer."
         if not (workers := state["workers"].values()):
             return "the scheduler has no workers. Start one."
-        if all(each["status"] == "paused" for each in workers):
-            limit = max(each["memory_limit"] for each in workers) / 1e6
+        paused = [each for each in workers if each["status"] == "paused"]
+        if paused and not any(each["metrics"]["task_counts"].get("executing") for each in workers):
             return (
-                f"Dask has paused every worker, as each is near its memory limit of {limit:.0f} "
-                "MB. Restart them with more, and the run goes on."
+                f"Dask has paused {len(paused)} worker(s) near the memory limit of "
+                f"{paused[0]['memory_limit'] / 1e6:.0f} MB, and no other has a cell. Restart them "
+                "with more, and the run goes on."
             )
         return None
 

@@ -45,10 +45,29 @@ def _home(task: Task) -> str | None:
     return None if sent or not getattr(sys.modules.get(name), "__spec__", None) else name
 
 
-def _revisions(module: str) -> list[tuple[str, int]]:
-    """Those in memory, which a notebook keeps after the file is edited."""
-    tasks = [each for each in vars(importlib.import_module(module)).values() if type(each) is Task]
-    return sorted((task.name, task.revision) for task in tasks)
+def _in_memory(module: str) -> dict[str, Any]:
+    """What tells a loaded module from its file, which may have been edited or upgraded since."""
+    found: dict[str, Any] = {}
+    for name, each in vars(importlib.import_module(module)).items():
+        if type(each) is Task:
+            found[name] = each.revision
+        elif name == "__version__":
+            found[name] = str(each)
+    return found
+
+
+def _modules(task: Task) -> list[str]:
+    """That of its function, and those of the same package that hold a task with that function."""
+    if not (home := _home(task)):
+        return []
+    package = home.split(".")[0]
+    loaded = {name: m for name, m in list(sys.modules.items()) if name.split(".")[0] == package}
+    holding = [
+        name
+        for name, module in loaded.items()
+        if any(type(t) is Task and t.function is task.function for t in vars(module).values())
+    ]
+    return sorted({home, *holding})
 
 
 @dataclass(frozen=True)
@@ -58,7 +77,7 @@ class Order:
     payload: bytes
     shape: str
     digests: dict[str, str]
-    revisions: dict[str, list[tuple[str, int]]]
+    loaded: dict[str, dict[str, Any]]
 
 
 class Code:
@@ -66,20 +85,24 @@ class Code:
 
     def __init__(self) -> None:
         self._digest = functools.cache(package_digest)
+        self._in_memory = functools.cache(_in_memory)
+        self._modules: dict[tuple[str, int], list[str]] = {}
 
     def order(self, cell: Cell) -> Order:
         """What a worker is sent. A setting may name an installed `package` that it calls."""
-        modules = [home] if (home := _home(cell.task)) else []
+        if (key := (cell.task.name, id(cell.task.function))) not in self._modules:
+            self._modules[key] = _modules(cell.task)
         used = [getattr(value, "package", None) for value in cell.settings.values()]
-        packages = {name.split(".")[0] for name in ["pacjax", *modules, *used] if name}
-        digests = {name: self._digest(name) for name in sorted(packages)}
-        revisions = {name: _revisions(name) for name in modules}
-        return Order(cloudpickle.dumps(cell), cell.cost.shape, digests, revisions)
+        modules = [*self._modules[key], *(n.split(".")[0] for n in used if isinstance(n, str))]
+        packages = sorted({name.split(".")[0] for name in ["pacjax", *modules]})
+        digests = {name: self._digest(name) for name in packages}
+        loaded = {name: self._in_memory(name) for name in modules}
+        return Order(cloudpickle.dumps(cell), cell.cost.shape, digests, loaded)
 
     def differing(self, order: Order) -> list[str]:
         """The packages, or else the modules, that are not here as the sender has them."""
         return [name for name, own in order.digests.items() if own != self._digest(name)] or [
-            name for name, own in order.revisions.items() if own != _revisions(name)
+            name for name, own in order.loaded.items() if own != self._in_memory(name)
         ]
 
 

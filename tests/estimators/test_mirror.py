@@ -227,3 +227,10 @@ def test_bad_input_gets_one_line(model, y, message):
     with pytest.raises(UsageError, match=message) as caught:
         model.fit(GRID[:, None], y)
     assert "\n" not in str(caught.value)
+
+
+def test_no_temperature_saves_an_unclipped_unit():
+    """For a large β, the posterior sits at f - β/18, as the prior's tail is exp(-v/9)."""
+    f, beta = 4018, 4000
+    expected = {"risk": (f / 2 + beta / 36) ** 2, "bound": beta * f / 9 - beta**2 / 324}
+    assert mirror_exact.unbounded_unit(None, beta) == pytest.approx(expected, rel=0.01)

@@ -1,5 +1,7 @@
 """`GibbsRegressor` where it learns its scales: what it finds, and what it tells of the fit."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,10 +14,12 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pacjax import GibbsRegressor
+from pacjax import GeneralPrior, GibbsRegressor
 from pacjax.errors import UsageError
-from pacjax.estimators.fronts.defaults import merge_copies
+from pacjax.estimators.fronts.defaults import merge_copies, second_try
 from pacjax.estimators.fronts.validation import relative_error
+from pacjax.sampling.diagnostics import Diagnostics
+from pacjax.sampling.settings import Sampler
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 NOISE = 1e4
@@ -117,6 +121,22 @@ def test_pipeline_and_cross_validation_on_real_data():
         for model in (GibbsRegressor(16, warmup=32, draws=32), RidgeCV())
     ]
     assert scores[0] > scores[1] - 0.03
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("copies", "weight"), [(4, 1.0), (1, 1e-2)])
+def test_copies_and_the_units_of_weights_leave_the_intervals_alone(model, copies, weight):
+    rows = np.tile(np.arange(len(X)), copies)
+    again = GibbsRegressor(effort=8).fit(X.iloc[rows], Y[rows], np.full(len(rows), weight))
+    widths = [np.mean(np.subtract(*m.predict_interval(NEW[:50]))) for m in (model, again)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.1)
+
+
+def test_sweeps_that_leave_learned_scales_unconverged_are_followed_by_gradients():
+    prior, apart = GeneralPrior(1.0, 1.0, learned=["noise"]), Diagnostics(*[2.0] * 11)
+    assert second_try(Sampler(), prior, apart).kernel == "mixed"
+    assert second_try(Sampler(), prior, replace(apart, nuts=True)) is None
+    assert second_try(Sampler(draws=8), prior, apart) is None
 
 
 def test_copies_of_rows_become_weights_but_fresh_responses_do_not():

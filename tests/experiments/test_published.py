@@ -14,6 +14,8 @@ from pacjax.sweep.files import FORMAT
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
+# The checks that fall short, which docs/findings.md and docs/beyond.md report.
+MISSED = {"remainder": ["contradicted"], "spiky": ["inconclusive"] * 2}
 EVERY = pytest.mark.parametrize("name", experiments())
 
 
@@ -45,6 +47,10 @@ def test_published_claims_follow_from_the_stored_cells(name):
     assert set(results.figures) == set(experiments()[name].figures)
     assert "contradicted" in set(published.query("role == 'control'")["verdict"])
     assert set(published.query("role == 'erratum'")["verdict"]) <= {"contradicted"}
+    assert set(results.claims.query("role == 'erratum'")["kind"]) <= {"error", "hypothesis", "typo"}
+    checks = results.checks
+    expected = checks["role"].map({"statement": "consistent", "control": "contradicted"})
+    assert checks.loc[checks["verdict"] != expected, "verdict"].tolist() == MISSED.get(name, [])
 
 
 @EVERY

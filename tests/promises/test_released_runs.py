@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from promises.restated import standing
 
 import pacjax
 
@@ -45,8 +46,8 @@ def assert_opens_whole(name, folder, kept):
     for column in cells:
         assert_equal(results.cells[column], cells[column], column)
     assert len(claims) > 0
-    for (text, role), old in claims.groupby(["claim", "role"]):
-        new = results.claims[(results.claims["claim"] == text) & (results.claims["role"] == role)]
+    for old, new in standing(claims, results.claims, results.checks):
+        text = old["claim"].iloc[0]
         assert new[kept].to_numpy().tolist() == old[kept].to_numpy().tolist(), text
         for column in ("measured", "reference"):
             np.testing.assert_allclose(new[column], old[column], 1e-6, 1e-12, err_msg=text)

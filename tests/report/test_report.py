@@ -1,8 +1,20 @@
-import pandas as pd
+import shutil
+import subprocess
+from pathlib import Path
 
-from pacjax.report import style, tables
+import matplotlib as mpl
+import pandas as pd
+import pytest
+
+import pacjax
+from pacjax.evidence.intervals import Interval
+from pacjax.report import curves, style
+from pacjax.report.latex import latex
 from pacjax.report.page import Section, render_report
-from pacjax.report.scoreboard import scoreboard
+from pacjax.report.scoreboard import kinds, scoreboard
+from pacjax.study.sameness import changed
+
+RESULTS = Path(__file__).parents[2] / "results"
 
 COLUMNS = ["claim", "source", "role", "verdict", "measured", "low", "high", "reference"]
 CLAIMS = pd.DataFrame(
@@ -12,21 +24,53 @@ CLAIMS = pd.DataFrame(
         ["<i>open</i> | $x$", "notes Theorem 7", "statement", "inconclusive", 1.9, 1.5, 2.5, 2],
         ["fails", "notes Theorem 7", "erratum", "contradicted", 3, 3, 3, 2],
         ["broken", "paper Theorem 6", "control", "contradicted", 3, 3, 3, 2],
-        ["split", "paper Equation 4", "statement", "consistent", 1, 1, 1, 2],
+        ["<i>open</i> | $x$", "paper Equation 4", "statement", "consistent", 1, 1, 1, 2],
+        ["slip", "paper Lemma 10", "erratum", "contradicted", 3, 3, 3, 2],
+        ["lemma", "paper Lemma 10", "statement", "consistent", 1, 1, 1, 2],
+        ["narrow", "paper Theorem 6", "erratum", "contradicted", 3, 3, 3, 2],
         ["rate", "paper Theorem 6", "statement", "consistent", 1, 1, 1, 2],
     ],
     columns=COLUMNS,
 ).assign(experiment="toy", note="")
 
 
-def test_scoreboard_shows_the_least_favourable_check_in_the_order_of_the_sources():
-    assert scoreboard(CLAIMS)[["statement", "form", "verdict", "measured"]].values.tolist() == [
-        ["Paper Equation 4", "as printed", "consistent", "1"],
-        ["Paper Theorem 6", "as repaired", "consistent", "1"],
-        ["Notes Theorem 7", "as printed", "contradicted", "3"],
-        ["Notes Theorem 7", "as repaired", "inconclusive", "1.9 [1.5, 2.5]"],
-        ["Conjecture", "ours", "consistent", "1"],
+def test_a_statement_has_one_row_and_only_an_error_contradicts_it():
+    columns = ["statement", "verdict", "form", "repaired", "measured"]
+    assert scoreboard(CLAIMS)[columns].values.tolist() == [
+        ["Paper Equation 4", "consistent", "as printed", "", "1"],
+        ["Paper Theorem 6", "consistent", "with a hypothesis", "", "1"],
+        ["Paper Lemma 10", "consistent", "as meant", "", "1"],
+        ["Notes Theorem 7", "contradicted", "as printed", "inconclusive", "3"],
     ]
+    assert [kind for kind in kinds(CLAIMS) if kind] == ["error", "typo", "hypothesis"]
+
+
+@pytest.mark.parametrize(("other", "shown"), [("inconclusive", "rate"), ("contradicted", "toy")])
+def test_a_row_is_of_the_main_experiment_unless_another_contradicts_it(other, shown):
+    main = CLAIMS[-1:].assign(experiment="rate")
+    both = pd.concat([CLAIMS[-1:].assign(verdict=other), main])
+    assert scoreboard(both)["experiment"].item() == shown
+
+
+def test_a_report_opens_with_the_users_figure_and_slope():
+    slopes = {"target": ["sobolev", "a.py:<f>"], "slope": [-0.6, -0.5], "low": -0.7, "high": -0.4}
+    own = {"slopes": pd.DataFrame(slopes).assign(theory=-0.5), "yours": ["a.py:<f>"]}
+    first, second = (
+        Section(name, "", "", "", {"risk": ""}, CLAIMS, [], "", "", **more)
+        for name, more in (("rate", {}), ("mine", own))
+    )
+    page = render_report([first, second], scoreboard(CLAIMS))["report.html"]
+    opening = page.partition('id="contents"')[0]
+    assert "<ul><li>a.py:&lt;f&gt;: slope −0.500 [−0.700, −0.400]" in opening
+    assert 'src="mine/risk.png"' in opening
+
+
+def test_the_published_report_shows_the_rate_first_and_folds_its_claims_away():
+    opening, _, rest = (RESULTS / "report.html").read_text().partition("<img")
+    assert len(opening.partition("<body>")[2].split()) < 200
+    assert rest.startswith(' src="rate/rate.png"')
+    for section in rest.split("<section")[1:]:
+        assert "<table" not in section.partition("<details>")[0]
 
 
 def test_report_draws_mathematics_and_keeps_text_as_text():
@@ -40,9 +84,9 @@ def test_report_draws_mathematics_and_keeps_text_as_text():
 
 
 def test_latex_escapes_text_and_sets_numbers():
-    table = tables.latex(pd.DataFrame({"a_b": [r"50% \input β"], "x": [-1.5e-7]}))
-    assert r"a\_b & x" in table
-    assert r"50\% \textbackslash{}input $\beta$ & $-1.5\times10^{-7}$" in table
+    table = latex(pd.DataFrame({"a_b": [r"50% \input β"], "x": [-1.5e-7]}))
+    assert "a b & x" in table
+    assert r"50\% \textbackslash{}input $\beta$ & $-1.5{\times}10^{-7}$" in table
 
 
 def test_a_long_title_is_broken_outside_its_mathematics():
@@ -53,3 +97,60 @@ def test_a_long_title_is_broken_outside_its_mathematics():
     assert len(lines) > 2
     assert any("$f(x, y) = 1$" in line for line in lines)
     assert any("mine.py:smoother" in line for line in lines)
+
+
+def test_a_wide_table_keeps_every_value_and_repeats_what_names_a_row():
+    values = {f"quantity_{k}": [1000.0 + k, 2000.0 + k] for k in range(24)}
+    table = latex(pd.DataFrame({"name": ["one", "two"], "noise_law": "uniform", **values}))
+    assert table.count("one &") == table.count("toprule") > 1
+    assert all(f"${value:.0f}$" in table for pair in values.values() for value in pair)
+    assert "In every row: noise uniform." in table
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_every_published_table_compiles_into_six_inches(tmp_path):
+    inputs = "\n\n".join(path.read_text() for path in RESULTS.rglob("*.tex"))
+    start = r"\documentclass{article}\usepackage{booktabs,longtable}\textwidth6in\begin{document}"
+    (tmp_path / "all.tex").write_text(f"{start}\n{inputs}\\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "Overfull \\hbox" in done.stdout) == (0, False), done.stdout
+
+
+def test_a_legend_gives_a_slope_with_its_interval():
+    assert curves.with_slope("a", Interval(-0.5, -0.6, -0.4)) == r"a: $-0.500{\pm}0.100$"
+    assert curves.with_slope("a", Interval(-0.5, -0.7, -0.4)) == "a: $-0.500_{-0.200}^{+0.100}$"
+
+
+def test_figures_are_redrawn_one_column_wide_in_a_users_style(cli, tmp_path):
+    (tmp_path / "mine.mplstyle").write_text("axes.prop_cycle: cycler(color=['red'])\nfont.size: 6")
+    before = dict(mpl.rcParams)
+    figures = pacjax.load("misspecified", RESULTS, style="mine.mplstyle", column=True).figures
+    assert list(figures) == ["excess-1", "excess-2", "mistuned"]
+    shown = [axes for axes in figures["mistuned"].axes if axes.get_visible()]
+    assert [axes.get_subplotspec().get_geometry() for axes in shown] == [(2, 1, 0, 0), (2, 1, 1, 1)]
+    assert (shown[1].lines[0].get_color(), shown[1].yaxis.label.get_size()) == ("red", 6)
+    assert {figure.get_figwidth() for figure in figures.values()} == {3.3}
+    assert dict(mpl.rcParams) == before
+    cli("figures", "activations", "--out", RESULTS, "--column")
+    assert list(tmp_path.glob("runs/paper/activations/hat*.pdf"))
+    assert "no style 'mien'" in cli("figures", "--out", RESULTS, "--style", "mien", status=2)
+
+
+def test_another_processors_rounding_changes_no_file_but_another_digit_does(tmp_path):
+    def contents(value, title):
+        figure, ((axes,),) = style.panels()
+        axes.plot([0, 0.3, 1], [0, value, 1])
+        axes.set_title(title)
+        drawn = {f"a.{kind}": style.render(figure, kind) for kind in ("pdf", "png")}
+        return {"cells.csv": b"same", "b.csv": f"x\n{value:.12g}\n".encode(), **drawn}
+
+    for name, content in (old := contents(0.7, "0.61")).items():
+        (tmp_path / name).write_bytes(content)
+    assert changed(tmp_path, contents(0.7 + 1e-10, "0.61")) == []
+    assert changed(tmp_path, near := contents(0.7 + 1e-6, "0.61")) == ["b.csv"]
+    assert near["a.pdf"] != old["a.pdf"]
+    assert changed(tmp_path, contents(0.7, "0.16")) == ["a.pdf", "a.png"]
+    assert changed(tmp_path, old | {"cells.csv": b"other"}) == list(old)
+    (tmp_path / "a.png").write_bytes(old["a.png"][:-900])
+    assert changed(tmp_path, old) == ["a.png"]

@@ -56,7 +56,7 @@ def number(smoothness, dim, rng):
         ("rate --set noise=loud", "must be a number.*loud"),
         ("rate --set n=1e17 --set smoothness=1", "width.*limit of 1024"),
         ("rate --set n=1e30", "n is 1e30, beyond the limit"),
-        ("rate --set smoothness=20", "smoothness=20: The n for width .*e.*limit"),
+        ("rate --set smoothness=20", "smoothness=20: Width 8 would need n = .*Lower"),
         ("rate --set dim=9", "limit of 6"),
         ("rate --set replicates=500", "too many cells"),
         ("rate --set n=1e5 --set distinct_up_to=1e6", "limit of 100000"),

@@ -69,7 +69,7 @@ def test_a_copied_checkout_does_not_run_the_originals_code(tmp_path, cli):
     subprocess.run(["make", "clean"], cwd=tmp_path, check=True, capture_output=True)
     (tmp_path / "pacjax").mkdir()
     (tmp_path / "pacjax/cli.py").touch()
-    assert "not the other code in ./pacjax" in cli("run", "lemmas", "--dry-run")
+    assert "not the other code in this folder" in cli("run", "lemmas", "--dry-run")
 
 
 def test_a_clone_has_unix_line_ends_whatever_git_is_told(tmp_path):

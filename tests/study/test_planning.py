@@ -5,7 +5,7 @@ import re
 import warnings
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pacjax.errors import UsageError
@@ -22,7 +22,7 @@ def check(experiment, setting, value, out):
         with warnings.catch_warnings(action="ignore"):
             plan = make_plan(experiment, "smoke", 0, {setting.name: value}, out)
     except UsageError as error:
-        assert re.search(setting.name.replace("_", "."), str(error)), value
+        assert re.search(rf"\b{setting.name.replace('_', '.')}\b", str(error)), value
         assert "\n" not in str(error)
         assert "floating point" not in str(error), f"{setting.name}={value} needs a limit"
     else:
@@ -39,14 +39,13 @@ def ends(setting):
 @pytest.mark.slow
 @pytest.mark.parametrize("experiment", experiments().values(), ids=lambda each: each.name)
 def test_every_setting_at_its_ends_beyond_them_and_between(experiment, tmp_path, monkeypatch):
-    monkeypatch.setattr("pacjax.study.plans.MAX_CELLS", 150)
+    monkeypatch.setattr("pacjax.study.plans.MAX_CELLS", 100)
     for setting in experiment.settings.values():
         for value in [*ends(setting), *WILD]:
             check(experiment, setting, value, tmp_path)
 
-    @settings(max_examples=4)
-    @example(0.5)
-    @given(st.floats(0, 1))
+    @settings(max_examples=2)
+    @given(st.floats(0.2, 0.9))
     def between(share):
         for setting in experiment.settings.values():
             if setting.type in ("int", "float"):

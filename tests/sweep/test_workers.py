@@ -76,6 +76,17 @@ def test_a_notebook_that_holds_an_older_revision_stores_nothing(write_task, tmp_
     assert pacjax.measure([cell], out=tmp_path, jobs=1)["value"].tolist() == [2]
 
 
+def test_a_task_is_found_wherever_its_package_declares_it(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "split").mkdir()
+    (tmp_path / "split/work.py").write_text("def compute(seeds): ...")
+    text = "from pacjax.sweep.cells import Task\nfrom split import work\n"
+    (tmp_path / "split/__init__.py").write_text(text + "TASK = Task('t', 1, work.compute)")
+    order = Code().order(Cell((module := importlib.import_module("split")).TASK, {}))
+    module.TASK = Task("t", 2, module.TASK.function)
+    assert Code().differing(order) == ["split"]
+
+
 def test_the_code_of_an_installed_part_is_compared_too():
     from sklearn.linear_model import Ridge
 
@@ -114,7 +125,7 @@ def test_a_cluster_says_why_it_waits_and_refuses_other_code(cluster, heard, writ
     pause_above(0.01)
     while cluster.scheduler.running:
         time.sleep(0.05)
-    once_heard(heard, ("paused every worker", lambda: pause_above(0.95)))
+    once_heard(heard, ("Dask has paused", lambda: pause_above(0.95)))
     write_task(value=2, revision=2)
     with pytest.raises(UsageError, match=r"other code for edited.*restart"):
         measure(Cell(importlib.reload(module).TASK, {}))

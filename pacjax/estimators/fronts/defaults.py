@@ -8,6 +8,8 @@ import numpy as np
 
 from pacjax.model.observations import Observations
 from pacjax.model.priors import GeneralPrior, Law
+from pacjax.sampling.convergence import converged
+from pacjax.sampling.diagnostics import Diagnostics
 from pacjax.sampling.settings import Sampler
 
 SPREAD = 1.0  # Of the logarithm of each learned scale.
@@ -112,3 +114,10 @@ def suit_sampler(sampler: Sampler, prior: GeneralPrior, points: int) -> Sampler:
     warmup = _LEARNING_WARMUP if sampler.warmup is None else sampler.warmup
     effort = sampler.effort / _LEARNING_COST
     return replace(sampler, warmup=warmup, effort=effort, passes=_LEARNING_PASSES, recool=False)
+
+
+def second_try(sampler: Sampler, prior: GeneralPrior, health: Diagnostics) -> Sampler | None:
+    """Sweeps alone can leave the scales where much of the signal passes for noise."""
+    stuck = prior.learned and not (health.nuts or converged(health))
+    free = sampler.kernel == "auto" and sampler.draws is None
+    return replace(sampler, kernel="mixed") if stuck and free else None

@@ -83,6 +83,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
     """
 
     prior: str | Law = "gaussian"  # Also for the models that release 0.1.0 pickled.
+    _weight = 1.0  # Of a new row.
 
     def __init__(
         self,
@@ -164,9 +165,10 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
 
         rng = validation.generator(self.random_state)
         sampler = defaults.suit_sampler(sampler, prior, round_size(len(data.points)))
-        self._posterior, health = fit_gibbs(
-            rng, data, width, activation, prior, beta, sampler, self._reporter()
-        )
+        sample = partial(fit_gibbs, rng, data, width, activation, prior, beta)
+        self._posterior, health = sample(sampler, self._reporter())
+        if again := defaults.second_try(sampler, prior, health):
+            self._posterior, health = sample(again, self._reporter())
         if not np.isfinite(self._posterior.output).all():
             raise UsageError(
                 "The data are so nearly exact, beside the size of y, that rounding broke the "
@@ -175,7 +177,9 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         self._probes, self._varies = probe_points(data.points), np.ptp(data.points, axis=0) > 0
         medians = np.median(self._scales, axis=(0, 1))
         self.rho1_, self.rho2_, self.beta_ = medians[[0, -2, -1]].tolist()
-        error = _relative_error(self._posterior, data.points, self.beta_)
+        rows = len(data.points) + data.repeats
+        self._weight = float(data.counts.sum() / rows) if self.beta is None else 1.0
+        error = _relative_error(self._posterior, data.points, self.beta_ / self._weight)
         remedy = "effort" if self.draws is None else "draws and warmup"
         validation.record_convergence(self, health, error, remedy)
         return self
@@ -188,6 +192,11 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
             return scales
         chains, draws, inputs, _ = self._posterior.hidden.shape
         return np.tile([*[self.rho1_] * inputs, self.rho2_, self.beta_], (chains, draws, 1))
+
+    @property
+    def _sigmas(self) -> np.ndarray:
+        """Each draw's noise level for a new row."""
+        return np.asarray(np.sqrt(self._scales[..., -1] / (2 * self._weight)))
 
     @property
     def _stretch(self) -> np.ndarray:
@@ -282,7 +291,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
 
     def _predictive(self, function: Callable[..., np.ndarray], *rows: np.ndarray) -> np.ndarray:
         """`function(*rest, means, sigmas)` for the points in `rows[0]`, a chunk at a time."""
-        sigmas, cuts = np.sqrt(self._scales[..., -1] / 2), range(_CHUNK, len(rows[0]), _CHUNK)
+        sigmas, cuts = self._sigmas, range(_CHUNK, len(rows[0]), _CHUNK)
         pieces = []
         for points, *rest in zip(*(np.split(each, cuts) for each in rows), strict=True):
             means = np.concatenate(self._posterior.functions(points))
@@ -296,9 +305,10 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
 
     @either_x
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        r"""The central interval for a new response of weight one, noise included.
+        r"""The central interval for a new response, noise included.
 
-        The noise is normal with the variance $\beta/2$, also where `beta` was given.
+        The noise is normal with the variance $\beta/2$, also where `beta` was given. Where it was
+        learned, the new row has the mean weight of those fitted, which divides that variance.
 
         Args:
             X: The points, of shape (points, dim).
@@ -366,7 +376,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(points.shape[1])]))
         posterior = {
             "f": self._shaped(self._y.undo(self._posterior.functions(points))),
-            "noise": self._shaped(np.sqrt(scales[..., -1:] / 2) * self._y.spread),
+            "noise": self._shaped(self._sigmas[..., None] * self._y.spread),
             "rho1": scales[..., :-2],
             "rho2": scales[..., -2],
             "beta": scales[..., -1],

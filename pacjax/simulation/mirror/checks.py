@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pacjax.evidence.claims import Claim, Role, Statement, guarded
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import (
     FAMILY_ALARM,
     positive_mean_interval,
@@ -19,10 +19,11 @@ from pacjax.evidence.intervals import (
 )
 from pacjax.simulation.cases import complete, part_names
 from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation.diagnosis import beside_zero
 from pacjax.simulation.hypotheses import ANY_FUNCTION, SOBOLEV, by_pool
 from pacjax.simulation.mirror import exact
 from pacjax.simulation.mirror.figures import draw_fits, draw_risks
-from pacjax.simulation.mirror.problems import get_problem
+from pacjax.simulation.mirror.problems import design_masses, excess_risk, get_problem
 from pacjax.simulation.mirror.trial import TASK, MirrorTrial
 from pacjax.simulation.noise import NoiseLaw
 from pacjax.simulation.priors import PriorRule
@@ -123,7 +124,7 @@ def _shortcut_claim(fits: pd.DataFrame) -> Claim:
     def judge(rows: pd.DataFrame) -> Claim:
         rows = rows.assign(size=rows.groupby([*CURVE, "n"]).ngroup())
         share = ratio_interval(rows.assign(risk=rows["shortcut"]), rows, x="size")
-        return Statement(text, "paper Equation 7").at_most(share, SHORTCUT_SHARE)
+        return Statement(text, CHECK).at_most(share, SHORTCUT_SHARE)
 
     return guarded(judge, fits, [*CURVE, "n"])
 
@@ -144,10 +145,10 @@ def _exact_claims(table: pd.DataFrame, section: str) -> Iterator[Claim]:
         )
         cold = f"{text} 1/{1 / exact.CONTROL_SHARE:g} of the threshold; {row.problem}"
         yield Statement(cold, section, Role.CONTROL).at_most(row.ratio_cold, 1.0, ROUNDING)
-    rows, source = table[table["task"] == exact.STRATA.name], "paper Equation 8"
+    rows = table[table["task"] == exact.STRATA.name]
     text = "give the exact weights of a finite dictionary on average (largest gap)"
-    yield _strata_claim(Statement(f"Stratified prefixes {text}", source), rows, "gap")
-    equal = Statement(f"Strata that all weigh the same {text}", source, Role.CONTROL)
+    yield _strata_claim(Statement(f"Stratified prefixes {text}", CHECK), rows, "gap")
+    equal = Statement(f"Strata that all weigh the same {text}", CHECK, Role.CONTROL)
     yield _strata_claim(equal, rows, "gap_equal")
 
 
@@ -171,18 +172,33 @@ def _filed(claim: Claim, fits: pd.DataFrame) -> Claim:
 
 def _at_its_beta(curve: Curve) -> Curve:
     """For the allowance of logarithms. Cells leave β out where it is the threshold."""
-    given = curve.first.reindex(["beta", "noise"]).fillna(0)
+    given = curve.first.reindex(["beta", "noise"]).astype(float).fillna(0)
     beta = given.beta or get_problem(curve.first.problem, given.noise).threshold
     return replace(curve, cells=curve.cells.assign(beta=beta))
 
 
+def _blind_risk(row: pd.Series) -> float:
+    """That of predicting zero or, for a density, the flat one, from the target's stored line."""
+    truth = np.array(row.line_target)
+    if row.problem == "density":
+        return float(truth.var())
+    design = row.variant.partition(" ")[0] if row.problem == "regression" else "uniform"
+    mu = design_masses(design, (np.arange(len(truth)) + 0.5) / len(truth))
+    return float(excess_risk(get_problem(row.problem), truth, mu, 0 * truth))
+
+
 def _bound_claims(fits: pd.DataFrame) -> Iterator[Claim]:
+    shown = fits[fits["replicate"] == 0]
+    zero = [_blind_risk(row) for _, row in shown.iterrows()]
+    guess = "the flat density" if (fits["problem"] == "density").all() else "zero"
     text = "Risk of the clipped networks' average, as a share of {}, is at most 1 at every size"
     for bound, name, source in (
         ("bound", "the right side of (1)", "paper Equation 1"),
         ("theorem", "the bound from (6)", "paper Theorem 2"),
     ):
-        yield _filed(_bound_claim(Statement(text.format(name), source), fits, bound), fits)
+        claim = _bound_claim(Statement(text.format(name), source), fits, bound)
+        note = beside_zero(shown[f"{bound}_low"], zero, guess) if len(shown) else ""
+        yield _filed(claim.noted(note), fits)
 
 
 class MirrorResults:
@@ -203,7 +219,7 @@ class MirrorResults:
                 yield curve.beats_rival()
             if curve.standard.tight and len(curve.ratios):
                 yield curve.level("both averaged over the prefixes")
-        yield from by_pool(lambda own: [ANY_FUNCTION.file(_shortcut_claim(own), own)], self.fits)
+        yield from by_pool(lambda own: [_shortcut_claim(own)], self.fits)
         yield from _exact_claims(self.table, section)
 
     def figures(self, risk: str, value: str, last: bool = False) -> dict[str, Figure]:

@@ -13,6 +13,7 @@ from pacjax.theory.mirror_temperatures import regression_temperature
 
 CONTROL_SHARE = 1 / 32  # Of the threshold.
 ERRATUM_CLIP = 20.0
+TEMPERATURES = (0.4, 4.0, 40.0, 400.0, 4000.0)
 _LISTED = 4  # Observations. Every sample of this size is listed.
 _MU = np.array([0.5, 0.5])
 _LONG = 2000  # Observations, for the check of the strata.
@@ -70,18 +71,17 @@ def compare_strata(seeds: Seeds, problem: str, strata: int, noise: float | None 
     return result
 
 
-def one_unit(seeds: Seeds, clipped: bool, beta: float | None = None) -> Result:
-    """One ReLU unit, X = 1, n = 1, σ = 1, ρ1 = ρ2 = 3 and f_P = 18. `beta` None is the threshold.
+def _unit_sides(truth: float, beta: float, clip: float, reach: float) -> Result:
+    """Both sides of (2) for one ReLU unit, X = 1, n = 1, σ = 1 and ρ1 = ρ2 = 3.
 
     The prior's value is 0 with chance 1/2, and otherwise a product of two normal variables, whose
     density is a Bessel function. The rule is the trapezoid's in the logarithm of its size.
     """
-    truth, spread, step = 18.0, 9.0, 2e-3
-    sizes = np.exp(np.arange(-24, 7, step))
+    spread, step = 9.0, 2e-3
+    sizes = np.exp(np.arange(-24, reach, step))
     masses = k0(sizes / spread) / (2 * np.pi * spread) * sizes * step
     values, prior = np.concatenate([-sizes, [0], sizes]), np.concatenate([masses, [0.5], masses])
-    values = np.clip(values, -ERRATUM_CLIP, ERRATUM_CLIP) if clipped else values
-    beta = beta or regression_temperature(ERRATUM_CLIP, 1.0)
+    values = np.clip(values, -clip, clip)
     errors, chances = np.polynomial.hermite_e.hermegauss(40)
     estimates = [mirror_weights((truth + e - values)[None] ** 2, prior, beta) for e in errors]
     return {
@@ -90,8 +90,20 @@ def one_unit(seeds: Seeds, clipped: bool, beta: float | None = None) -> Result:
     }
 
 
+def one_unit(seeds: Seeds, clipped: bool, beta: float | None = None) -> Result:
+    """For f_P = 18. `beta` None is the threshold."""
+    beta = beta or regression_temperature(ERRATUM_CLIP, 1.0)
+    return _unit_sides(18.0, beta, ERRATUM_CLIP if clipped else np.inf, 7)
+
+
+def unbounded_unit(seeds: Seeds, beta: float) -> Result:
+    """For f_P = 18 + β. The empty prefix costs about f_P²/4, and the right side only β f_P/9."""
+    return _unit_sides(18 + beta, beta, np.inf, np.log(1.5 * beta + 200))
+
+
 DICTIONARIES = Task(
     "mirror-dictionaries", 1, enumerate_dictionaries, {"ratio": 1e-6, "ratio_cold": 1e-6}
 )
 STRATA = Task("mirror-strata", 1, compare_strata, {"gap": 1e-6, "gap_equal": 1e-6})
 ONE_UNIT = Task("mirror-one-unit", 1, one_unit, {"risk": 1e-8, "bound": 1e-8})
+UNBOUNDED = Task("mirror-unbounded", 1, unbounded_unit, {"risk": 1e-8, "bound": 1e-8})

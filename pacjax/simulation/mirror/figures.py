@@ -40,7 +40,7 @@ def draw_risks(measured: RateCurves, label: str, last: bool) -> Figure:
         for curve in group:
             _curve(panel, curve, style.look(orders.index(curve.first.smoothness)), last)
         panel.set(xlabel="sample size $n$", ylabel=label, title=_title(group[0].first))
-        panel.legend(title="slope (theory)", title_fontsize=7, loc="lower left", handletextpad=0.2)
+        curves.slope_legend(panel)
     lines = {"dotted": "Theorem 2", "dashed": "right side of (1)", "solid": "theoretical slope"}
     curves.key_below(figure, fits, **lines, **({"dashdot": "last posterior"} if last else {}))
     return figure
@@ -53,7 +53,7 @@ def draw_fits(fits: pd.DataFrame, label: str) -> Figure:
     for panel, (_, row) in zip(axes[0], rows.iterrows(), strict=True):
         x = (2 * np.arange(len(row.line_target)) + 0.5) / row.points
         panel.plot(x, row.line_target, color="black", label=r"target $f_\mathbf{P}$")
-        panel.plot(x, row.line_fit, color=style.COLOURS[1], label=r"mirror average $\hat f_n$")
+        panel.plot(x, row.line_fit, color=style.colour(1), label=r"mirror average $\hat f_n$")
         health = "" if row.converged else " (unconverged)"
         panel.set(xlabel="$x$", title=f"$n = {row.n}$, $D_1 = {row.width:g}${health}")
     axes[0, 0].set_ylabel(label)

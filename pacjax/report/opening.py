@@ -1,0 +1,61 @@
+"""The few sentences with which a report opens. Their numbers come from the run's tables."""
+
+import pandas as pd
+
+from pacjax.report.scoreboard import STATEMENTS
+
+_LISTED = 8  # Curves.
+_NAMING = ("estimator", "activation", "target", "design", "noise_law", "prior", "variant", "method")
+
+
+def _main(slopes: pd.DataFrame) -> pd.DataFrame:
+    return slopes[slopes["arm"] == "main"] if "arm" in slopes else slopes
+
+
+def of_rate(slopes: pd.DataFrame) -> str:
+    """What the published curves of `rate` show."""
+    curves = _main(slopes)
+    gaps = (curves["slope"] - curves["theory"]).abs()
+    near = gaps <= curves["tolerance"]
+    return (
+        "The paper proves that averaging networks over a Gibbs posterior has the best possible "
+        "rate of error on smooth functions. That rate is the slope of log risk on log n. "
+        f"On {near.sum()} of {len(curves)} curves it is within {gaps[near].max():.3f} of theory, "
+        f"and on all within {gaps.max():.3f}. "
+        f"The risk is at most {curves['worst_ratio'].max():.2f} times that of the best linear "
+        "estimator."
+    )
+
+
+def of_slopes(slopes: pd.DataFrame, yours: list[str]) -> list[str]:
+    """A line for each curve of a run, those of the user's parts first."""
+    if not {"slope", "low", "high", "theory"} <= set(slopes):
+        return []
+    curves, lines = _main(slopes).dropna(subset="slope"), []
+    parts = [column for column in _NAMING if column in curves]
+    own = curves[parts].isin(yours)
+    named = [part for part in parts if own[part].any() or curves[part].nunique() > 1]
+    for _, row in curves.loc[(~own.any(axis=1)).sort_values(kind="stable").index].iterrows():
+        sizes = {"dim": "dim {:g}", "smoothness": "r = {:g}"}
+        name = [*map(str, row[named]), *(sizes[k].format(row[k]) for k in sizes if k in row)]
+        ends = f" [{row.low:.3f}, {row.high:.3f}]" if pd.notna(row.low) else ""
+        figures = f"slope {row.slope:.3f}{ends}, theory {row.theory:.3f}".replace("-", "−")
+        lines.append(f"{', '.join(name)}: {figures}")
+    more = len(lines) - _LISTED
+    return lines[:_LISTED] + ([f"and {more} more in slopes.csv"] if more > 0 else [])
+
+
+def of_board(board: pd.DataFrame) -> str:
+    """How the statements fared. Blank unless all of them were checked."""
+    if len(board) < len(STATEMENTS):
+        return ""
+    now = board["repaired"].where(board["repaired"] != "", board["verdict"])
+    kinds, verdicts = board["kind"].value_counts(), now.value_counts()
+    return (
+        f"Of the {len(board)} statements of the two sources, {kinds.get('error', 0)} need a "
+        f"correction, {kinds.get('hypothesis', 0)} a hypothesis that is left unstated, and "
+        f"{kinds.get('typo', 0)} have a typo beside them. With those repairs, "
+        f"{verdicts.get('consistent', 0)} are consistent with the runs, "
+        f"{verdicts.get('inconclusive', 0) or 'none'} undecided and "
+        f"{verdicts.get('contradicted', 0) or 'none'} contradicted."
+    )
