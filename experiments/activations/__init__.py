@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.model.activations import get_activation
 from pacjax.model.ensemble import activate
 from pacjax.study.findings import Findings
@@ -82,9 +82,10 @@ def cells(settings: Settings) -> Iterator[Cell]:
 def _lemma_claims(row: pd.Series) -> Iterator[Claim]:
     main, name = row.arm == "main", "the hat" if row.activation == "maiorov-hat" else "Gaussian"
     case, role = (f"{name} φ", Role.STATEMENT) if main else ("σ doubled", Role.CONTROL)
+    source = LEMMA if row.activation == "maiorov" else CHECK  # The lemma is not about the hat.
 
     def statement(text: str) -> Statement:
-        return Statement(f"{text}; {case}", LEMMA, role)
+        return Statement(f"{text}; {case}", source, role)
 
     yield statement("σ is at most 2.5").at_most(row.supremum, 2.5)
     yield statement("σ is 1-Lipschitz").at_most(row.lipschitz, 1.0)

@@ -13,9 +13,11 @@ def draw(groups: list[list[Curve]], keys: list[str]) -> Figure:
     figure, axes = style.panels(len(groups), 2, height=max(2.5, 0.3 * len(groups[0]) + 0.6))
     for (ratio, time), group in zip(axes, groups, strict=True):
         means = [curve.cells.groupby("n")[["risk", "seconds_fit"]].mean() for curve in group]
-        sizes, first, timed = means[0].index.astype(float), group[0].first, set()
+        sizes, first = means[0].index.astype(float), group[0].first
+        timed = {"linear-oracle"}  # No one could run it.
         for index, (curve, own) in enumerate(zip(group, means, strict=True)):
             look = {**style.look(index), "linestyle": "-", "linewidth": 0.8, "markersize": 3}
+            look |= {} if index else {"marker": "", "color": style.GREY}  # The unit of the others.
             label = curves.with_slope(style.literal(curve.first.method[:40]), curve.slope)
             ratio.plot(
                 sizes, own["risk"] / means[0]["risk"], label=label.replace(": $", "\n$"), **look

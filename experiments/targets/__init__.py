@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM, mean_interval
 from pacjax.model.observations import midpoint_grid
 from pacjax.simulation.hypotheses import (
@@ -22,6 +22,8 @@ from pacjax_experiments.targets.checks import CHECKS, Probe
 
 ORDER_TOLERANCE = 0.15
 _SIDES = {1: 384, 2: 48}  # Of a picture.
+
+_BY_CONSTRUCTION = ("ridge", "teacher", "analytic")  # No theorem here asks for their property.
 
 
 def _picture(function: Target, dim: int) -> Result:
@@ -82,7 +84,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
 
 def _property_claim(name: str, case: str, cases: pd.DataFrame, role: Role) -> Claim:
     check, value, error = CHECKS[name], cases["value"], cases["value_error"]
-    statement = Statement(f"{check.text} (± {check.tolerance:g}); {case}", "conjecture", role)
+    source = CHECK if name in _BY_CONSTRUCTION else "conjecture"
+    statement = Statement(f"{check.text} (± {check.tolerance:g}); {case}", source, role)
     return statement.all_at_most(
         (value, value - error, value + error), check.bound, check.tolerance
     )

@@ -5,12 +5,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from pacjax.report import curves, style
 from pacjax.simulation.cases import CASE, case_title
 
 _CASE = list(CASE)
 _ARMS = {"tied": r"$\rho_1$ tied to the width", "fixed": r"$\rho_1$ fixed"}
+_RING: dict = {"marker": "o", "ls": "none", "ms": 9, "mfc": "none", "color": "black", "mew": 0.7}
 _DARKEST = 4.0  # The heat map's colours end at this multiple of the least risk.
 
 
@@ -23,9 +25,7 @@ def _sweep(panel: Axes, sweep: pd.DataFrame) -> None:
         look = style.look(index)
         means = curves.plot_means(panel, curve, x="width", linestyle="-", label=f"{n:,}", **look)
         at_rule = means[means["width"] == curve["rule_width"].iloc[0]]
-        panel.plot(
-            at_rule["width"], at_rule["value"], "o", ms=9, mfc="none", color="black", mew=0.7
-        )
+        panel.plot(at_rule["width"], at_rule["value"], **_RING)
     _width_axis(panel)
 
 
@@ -44,7 +44,8 @@ def _sweeps(sweeps: pd.DataFrame) -> Figure:
             panel.set_title(f"{_title(case)}: {name}")
         row[0].set_ylabel(curves.RISK_LABEL)
         row[-1].legend(title="$n$", loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.2)
-    curves.key_below(figure, sweeps, solid="mean risk")
+    ring = Line2D([], [], label="width of equation (12)", **_RING)
+    curves.key_below(figure, sweeps, ring, solid="mean risk")
     return figure
 
 
@@ -72,8 +73,8 @@ def _growth(optima: pd.DataFrame) -> Figure:
     figure, axes = style.grid(len(cases), 3, height=2.9)
     series = [
         ("tied", "best_width", r"best, $\rho_1$ tied"),
-        ("tied", "least_good_width", r"least good, $\rho_1$ tied"),
-        ("fixed", "least_good_width", r"least good, $\rho_1$ fixed"),
+        ("tied", "least_good_width", r"smallest adequate, $\rho_1$ tied"),
+        ("fixed", "least_good_width", r"smallest adequate, $\rho_1$ fixed"),
     ]
     for panel, (case, both) in zip(axes, cases, strict=True):
         rule = both.drop_duplicates("n")
@@ -98,6 +99,7 @@ def _priors(priors: pd.DataFrame) -> Figure:
         healthy = grid.pivot_table("converged", "scale2", "scale1", aggfunc="all").to_numpy()
         loss = risk.to_numpy() / risk.min(axis=None)
         image = panel.imshow(loss, "viridis_r", LogNorm(1, _DARKEST), aspect="auto", origin="lower")
+        panel.grid(False)
         for (row, column), value in np.ndenumerate(loss):
             text = f"{value:.{2 if value < 10 else 0}f}" + ("" if healthy[row, column] else "*")
             ink = "black" if value < np.sqrt(_DARKEST) else "white"

@@ -114,7 +114,7 @@ class Claim:
     def only_exhibits(self) -> "Claim":
         """For a claim of existence, which a search that fails cannot contradict."""
         missed = self.role == Role.STATEMENT and self.verdict == Verdict.CONTRADICTED
-        return self.undecided("None was found; one may still exist.") if missed else self
+        return self.undecided("The search found none; one may exist.") if missed else self
 
 
 def _undecided(low: float, high: float, least: float, most: float) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import cloudpickle
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
@@ -36,7 +37,13 @@ def _relisted(legend: Legend) -> dict:
     labels = [text.get_text() for text in legend.get_texts()]
     columns = 2 if all(len(label.partition("\n")[0]) < 24 for label in labels) else 1
     title = legend.get_title().get_text()
-    return {"handles": legend.legend_handles, "labels": labels, "title": title, "ncols": columns}
+    # An error bar's own handle is its bar alone, so its marker is found by the label.
+    drawn = {}
+    for axes in [legend.axes] if legend.axes else legend.figure.axes:
+        drawn |= {label: h for h, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    pairs = zip(legend.legend_handles, labels, strict=True)
+    handles = [drawn.get(label, h) if isinstance(h, LineCollection) else h for h, label in pairs]
+    return {"handles": handles, "labels": labels, "title": title, "ncols": columns}
 
 
 def _keep(figure: Figure, kept: list[tuple[int, int]]) -> None:
@@ -56,8 +63,9 @@ def _keep(figure: Figure, kept: list[tuple[int, int]]) -> None:
             axes.legend(**own, loc="upper center", bbox_to_anchor=(0.5, -0.22))
             lines += 2 + sum(1 + label.count("\n") for label in own["labels"]) / own["ncols"]
     for legend in list(figure.legends):
+        own = _relisted(legend)
         legend.remove()
-        figure.legend(**(own := _relisted(legend)), loc="outside lower center", columnspacing=1)
+        figure.legend(**own, loc="outside lower center", columnspacing=1)
         lines += len(own["labels"]) / own["ncols"]
     figure.set_size_inches(PANEL[0], 0.95 * PANEL[1] * len(kept) + _LINE * lines)
     figure.set_layout_engine("constrained")

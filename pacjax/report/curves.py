@@ -191,15 +191,16 @@ def three_sizes(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return rows.iloc[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
 
 
-def key_below(figure: Figure, cells: pd.DataFrame | None, **lines: str) -> None:
+def key_below(figure: Figure, cells: pd.DataFrame | None, *more: Line2D, **lines: str) -> None:
     """Put one legend under all the panels, for line styles.
 
     Args:
         figure: Changed in place.
         cells: If any of these has not converged, the legend explains the hollow marker too.
+        more: Further entries.
         lines: The label of each line style: `dotted="best linear estimator"`.
     """
     looks: list[dict] = [{"linestyle": line, "label": text} for line, text in lines.items()]
-    handles = [*(Line2D([], [], color=GREY, **look) for look in looks), *_hollow(cells)]
+    handles = [*(Line2D([], [], color=GREY, **look) for look in looks), *more, *_hollow(cells)]
     columns = len(handles) if figure.get_figwidth() > 5 else 2
     figure.legend(handles=handles, loc="outside lower center", ncols=columns)

@@ -18,8 +18,9 @@ def of_rate(slopes: pd.DataFrame) -> str:
     gaps = (curves["slope"] - curves["theory"]).abs()
     near = gaps <= curves["tolerance"]
     return (
-        "The paper proves that averaging networks over a Gibbs posterior has the best possible "
-        "rate of error on smooth functions. That rate is the slope of log risk on log n. "
+        "Tinsi and Dalalyan (2022) prove that averaging networks over a Gibbs posterior has the "
+        "best possible rate of error on smooth functions, up to logarithms. That rate is the slope "
+        "of log risk on log n, and we chose the targets and the prior so that it can show. "
         f"On {near.sum()} of {len(curves)} curves it is within {gaps[near].max():.3f} of theory, "
         f"and on all within {gaps.max():.3f}. "
         f"The risk is at most {curves['worst_ratio'].max():.2f} times that of the best linear "

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from pacjax.report import opening, tables
 from pacjax.report.latex import latex
-from pacjax.report.scoreboard import kinds, measured, tally
+from pacjax.report.scoreboard import kinds, measured, of_sources, tally
 
 OPEN = "Open questions"  # The group that stands apart, and last.
 _MATHEMATICS = re.compile(r"(\$\$.+?\$\$|\$.+?\$)", re.DOTALL)
@@ -50,7 +50,7 @@ class Section:
         """The verdicts on the claims, by whose they are."""
         source, held = self.claims["source"], self.claims["role"] == "statement"
         groups = {
-            "The sources": held & source.str.contains(" "),
+            "The sources": held & of_sources(self.claims),
             "Our conjectures": held & (source == "conjecture"),
             "Your parts": held & (source == "user"),
             "Controls, which should fail": self.claims["role"] == "control",
@@ -116,7 +116,8 @@ def render_report(sections: Sequence[Section], board: pd.DataFrame) -> dict[str,
     context = {"groups": groups, "board": board, "lead": lead, "found": found, "open": OPEN}
     verdict = board["verdict"] + " " + board["form"]
     verdict += board["repaired"].map(lambda now: now and f"; {now} as repaired")
-    brief = board[["statement", "says", "verdict", "evidence"]].assign(verdict=verdict)
+    brief = board[["statement", "says", "verdict", "evidence"]]
+    brief = brief.assign(verdict=verdict, says=board["says"] + " " + board["remark"])
     return {
         "report.html": _render("report.html.jinja", True, **context),
         "README.md": _render("report.md.jinja", False, **context),

@@ -17,8 +17,13 @@ _EVIDENCE = {
     "proxy": "finite-range proxy",
     "example": "example of existence",
 }
-_FORMS = {"error": "as repaired", "hypothesis": "with a hypothesis", "typo": "as meant"}
+_FORMS = {"error": "as repaired", "hypothesis": "given the added hypothesis", "typo": "as meant"}
 _WORST_FIRST = ["contradicted", "inconclusive", "consistent"]
+
+
+def of_sources(claims: pd.DataFrame) -> pd.Series:
+    """Which claims stand under a statement of the paper or the notes."""
+    return claims["source"].str.startswith(("paper ", "notes "))
 
 
 def kinds(claims: pd.DataFrame) -> pd.Series:
@@ -81,7 +86,9 @@ def scoreboard(claims: pd.DataFrame) -> pd.DataFrame:
 
     Only an erratum of the kind "error" marks its statement as contradicted.
     """
-    groups = dict(list(claims[claims["source"].str.contains(" ")].groupby("source")))
+    own = claims[of_sources(claims)]
+    shared = own.duplicated(["source", "role", "low", "high"]) & (own["low"] < own["high"])
+    groups = dict(list(own[~shared].groupby("source")))  # Experiments can share a curve.
     sources = [source for source in {**STATEMENTS, **groups} if source in groups]
     rows = [row for source in sources if (row := _row(source, groups[source]))]
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -189,7 +189,7 @@ class Curve:
         claim = self._of_slope(
             text, detail, Statement.at_most, self.first.theory, source, role, room
         )
-        return claim.noted(f"They allow {room:.3f}.") if allowed and room > 0 else claim
+        return claim.noted(f"The logarithms allow {room:.3f}.") if allowed and room > 0 else claim
 
     def sharp(self, detail: str = "") -> Claim:
         """Claim, as our conjecture, that the slope equals theory.

@@ -1,14 +1,11 @@
 """Write tables and figures from stored cells: for several experiments, in several processes."""
 
-import os
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
-
-import loky
 
 from pacjax.study import records
 from pacjax.study.catalogue import Experiment
@@ -44,8 +41,7 @@ def redraw_each(experiments: Iterable[Experiment], out: Path, jobs: int) -> Iter
     if jobs == 1:
         yield from (redraw(experiment, out) for experiment in experiments)
         return
-    start = {"initializer": worker.start_local, "initargs": (os.getpid(),)}
-    pool = loky.ProcessPoolExecutor(min(jobs, _MAX_PROCESSES), **start, env=worker.ENVIRONMENT)
+    pool = worker.local_pool(min(jobs, _MAX_PROCESSES))
     pending: deque[Future] = deque()
     try:
         for experiment in experiments:

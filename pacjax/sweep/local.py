@@ -83,9 +83,7 @@ class LocalWorkers:
 
     def _pool(self, slot: int) -> loky.ProcessPoolExecutor:
         if slot not in self._pools:
-            self._pools[slot] = loky.ProcessPoolExecutor(
-                1, initializer=worker.start_local, initargs=(os.getpid(),), env=worker.ENVIRONMENT
-            )
+            self._pools[slot] = worker.local_pool(1)
             self._pids[slot] = self._pools[slot].submit(os.getpid)
         return self._pools[slot]
 

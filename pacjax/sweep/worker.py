@@ -12,6 +12,7 @@ import time
 import uuid
 from typing import Any
 
+import loky
 import psutil
 import threadpoolctl
 
@@ -80,7 +81,7 @@ def preload(module: str) -> None:
     importlib.import_module(module)
 
 
-def start_local(parent: int) -> None:
+def _start_local(parent: int) -> None:
     """Leave Ctrl-C and SIGTERM to the parent, and do not outlive it even if it is killed."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
@@ -91,6 +92,12 @@ def start_local(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def local_pool(processes: int) -> loky.ProcessPoolExecutor:
+    """Spawned processes of one thread each, which end with this one."""
+    start = {"initializer": _start_local, "initargs": (os.getpid(),)}
+    return loky.ProcessPoolExecutor(processes, **start, env=ENVIRONMENT)
 
 
 @functools.cache

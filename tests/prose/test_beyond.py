@@ -15,7 +15,7 @@ def of_adaptive():
     own = slopes.loc["aggregate, prior adaptive"]
     process = claims("adaptive", "Gaussian process's")["measured"]
     yield f"{span(own['ratio'] - 1, '.0%')} in risk"
-    yield f"is {own['gap'].max():.2f} at most, though two intervals reach "
+    yield f"is {own['gap'].max():.2f} at most, though two intervals"
     yield f"reach {own['gap_high'].max():.2f}."
     for each, ratio in zip(own.itertuples(), process, strict=True):
         ratios = (f"{value:.2f}" for value in (each.ratio, ratio, each.over_oracle))

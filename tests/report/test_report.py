@@ -38,7 +38,7 @@ def test_a_statement_has_one_row_and_only_an_error_contradicts_it():
     columns = ["statement", "verdict", "form", "repaired", "measured"]
     assert scoreboard(CLAIMS)[columns].values.tolist() == [
         ["Paper Equation 4", "consistent", "as printed", "", "1"],
-        ["Paper Theorem 6", "consistent", "with a hypothesis", "", "1"],
+        ["Paper Theorem 6", "consistent", "given the added hypothesis", "", "1"],
         ["Paper Lemma 10", "consistent", "as meant", "", "1"],
         ["Notes Theorem 7", "contradicted", "as printed", "inconclusive", "3"],
     ]
