@@ -4,6 +4,7 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -11,11 +12,11 @@ from jaxtyping import install_import_hook
 
 install_import_hook(["pacjax", "pacjax_experiments"], "shapes.check")
 
-from pacjax.sweep.worker import ENVIRONMENT  # noqa: E402  (The hook comes first.)
+from pacjax.sweep import worker  # noqa: E402  (The hook comes first.)
 
 ROOT = Path(__file__).parent.parent
 
-os.environ.update(ENVIRONMENT)  # Before JAX starts: test processes run side by side.
+os.environ.update(worker.ENVIRONMENT)  # Before JAX starts: test processes run side by side.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -28,6 +29,28 @@ def pytest_configure(config):
         config.add_cleanup(folder.cleanup)
         os.environ["JAX_COMPILATION_CACHE_DIR"] = folder.name
         os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.3"
+
+
+@pytest.fixture(scope="session")
+def warm_pool():
+    yield (pool := worker.local_pool(1))
+    pool.shutdown(kill_workers=True)
+
+
+@pytest.fixture(autouse=True)
+def one_worker_for_many_tests(request, warm_pool, monkeypatch):
+    """Starting one takes seconds. tests/sweep, and whatever runs in a shell, get their own."""
+    idle, fresh = [warm_pool], worker.local_pool
+
+    def lend(processes):
+        if processes > 1 or not idle:
+            return fresh(processes)
+        pool = idle.pop()
+        pool.submit(os.chdir, Path.cwd())
+        return SimpleNamespace(submit=pool.submit, shutdown=lambda **_: idle.append(pool))
+
+    if request.path.parent.name != "sweep":
+        monkeypatch.setattr(worker, "local_pool", lend)
 
 
 @pytest.fixture

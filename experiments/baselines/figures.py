@@ -1,7 +1,7 @@
 """The figure of `baselines`."""
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator, NullLocator
 
 from pacjax.report import curves, style
 from pacjax.simulation.cases import case_title
@@ -29,8 +29,10 @@ def draw(groups: list[list[Curve]], keys: list[str]) -> Figure:
         for panel, quantity in ((ratio, "risk"), (time, "CPU time")):
             panel.set(xscale="log", yscale="log", xlabel="sample size $n$")
             panel.set(ylabel=f"{quantity} / {unit}", title=case_title(first, ["target"], keys))
+            low, high = panel.get_ylim()
+            panel.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
             panel.yaxis.set_major_formatter("{x:g}")
-        ratio.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+            panel.yaxis.set_minor_locator(NullLocator())
         title = f"slope of the risk, 95%\n(theory ${first.theory:.3f}$)"
         beside: dict = {"loc": "upper left", "bbox_to_anchor": (1, 1.1), "labelspacing": 0.3}
         time.legend(*ratio.get_legend_handles_labels(), title=title, **beside)

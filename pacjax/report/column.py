@@ -38,7 +38,7 @@ def _relisted(legend: Legend) -> dict:
     columns = 2 if all(len(label.partition("\n")[0]) < 24 for label in labels) else 1
     title = legend.get_title().get_text()
     # An error bar's own handle is its bar alone, so its marker is found by the label.
-    drawn = {}
+    drawn: dict = {}
     for axes in [legend.axes] if legend.axes else legend.figure.axes:
         drawn |= {label: h for h, label in zip(*axes.get_legend_handles_labels(), strict=True)}
     pairs = zip(legend.legend_handles, labels, strict=True)

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -95,8 +96,8 @@ def _blaming(given: Mapping[str, Any]) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        if not given:
-            raise
+        if not given or any(repr(name) in str(error) for name in re.split("[ =,]", shown)):
+            raise  # It is about a part, which it names.
         raise UsageError(f"With {shown}: {error}") from error
     except ArithmeticError as error:
         if not given:

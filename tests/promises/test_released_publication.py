@@ -37,9 +37,9 @@ def test_the_full_profile_plans_the_published_cells(tmp_path, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_published_claims_stand(name):
     released = pd.read_csv(RELEASE / "published-claims.csv").query("experiment == @name")
-    claims, *checks = map(pd.read_csv, sorted((RESULTS / name).glob("c[lh]*s.csv"), reverse=True))
+    claims, path = pd.read_csv(RESULTS / name / "claims.csv"), RESULTS / name / "checks.csv"
     assert len(released) > 0
-    for old, new in standing(released, claims, *checks or [claims[:0]]):
+    for old, new in standing(released, claims, pd.read_csv(path) if path.exists() else None):
         text = old["claim"].iloc[0]
         assert list(new["source"]) == list(old["source"]), text
         assert list(new["verdict"]) == list(old["verdict"]), text

@@ -22,7 +22,7 @@ def check(experiment, setting, value, out):
         with warnings.catch_warnings(action="ignore"):
             plan = make_plan(experiment, "smoke", 0, {setting.name: value}, out)
     except UsageError as error:
-        assert re.search(rf"\b{setting.name.replace('_', '.')}\b", str(error)), value
+        assert re.search(rf"\b{setting.name.replace('_', '.')}\b|'{value}'", str(error)), value
         assert "\n" not in str(error)
         assert "floating point" not in str(error), f"{setting.name}={value} needs a limit"
     else:

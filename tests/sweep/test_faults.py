@@ -37,6 +37,8 @@ def start(tmp_path, plugin_environment):
             "stderr": subprocess.PIPE,
             "stdout": subprocess.DEVNULL,
             "cwd": tmp_path,
+            # A suite that runs in the background inherits an ignored Ctrl-C.
+            "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             **options,
         }
         command = [sys.executable, "-m", *map(str, arguments)]
