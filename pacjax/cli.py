@@ -131,7 +131,7 @@ def run(
 
     with contextlib.closing(LocalWorkers(jobs)) as local:
         if not (dry_run or scheduler or any((out / each.name).exists() for each in chosen)):
-            local.preload("pacjax.simulation.trial")
+            local.preload(chosen[0].module_name)
         from pacjax.study.api import fill
         from pacjax.study.plans import make_plans
 

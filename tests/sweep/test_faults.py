@@ -31,14 +31,14 @@ def cells(folder):
 @pytest.fixture
 def start(tmp_path, plugin_environment):
     processes = []
+    # Children would inherit the ignored Ctrl-C of a suite that runs in the background.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def begin(*arguments, **options):
         options = {
             "stderr": subprocess.PIPE,
             "stdout": subprocess.DEVNULL,
             "cwd": tmp_path,
-            # A suite that runs in the background inherits an ignored Ctrl-C.
-            "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             **options,
         }
         command = [sys.executable, "-m", *map(str, arguments)]
