@@ -8,8 +8,6 @@ import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval
-from pacjax.report import style
-from pacjax.report.curves import compare_methods
 from pacjax.simulation.comparison import Comparison
 from pacjax.simulation.controls import told
 from pacjax.simulation.curves import Curve
@@ -92,6 +90,6 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     found = Comparison(table.assign(risk_linear=np.nan, risk_oracle=np.nan))
     claims = [claim for methods in found for claim in _claims(methods)]
     fits = found.table[found.table["method"] != FLOOR.name]
-    risks = compare_methods(fits.assign(panel=fits["target"].map(style.literal)))
     slopes = found.slopes(LINEAR).drop(columns=["dim", "smoothness", "over_oracle"])
-    return Findings(claims, {"risks": risks, "fits": figures.draw_fits(fits)}, {"slopes": slopes})
+    drawn = {"risks": figures.draw_risks(fits, slopes), "fits": figures.draw_fits(fits)}
+    return Findings(claims, drawn, {"slopes": slopes})

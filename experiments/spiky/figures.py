@@ -1,10 +1,31 @@
-"""The fits of `spiky` as pictures."""
+"""The risks of `spiky`, and its fits as pictures."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pacjax.report import style
+from pacjax.evidence.intervals import Interval
+from pacjax.report import curves, style
+
+_BESIDE: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1.04, 0.5), "frameon": True}
+
+
+def draw_risks(cells: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
+    """A panel for each class, with each method's slope beside its marker."""
+    titled = cells.assign(panel=cells["target"].map(style.literal))
+    figure = curves.compare_methods(titled, columns=2)
+    methods = list(cells["method"].unique())
+    for panel, target in zip(figure.axes, cells["target"].unique(), strict=True):
+        own = slopes[(slopes["target"] == target) & slopes["method"].isin(methods)]
+        for row in own.dropna(subset="slope").itertuples():
+            label = curves.with_slope("", Interval(row.slope, row.slope_low, row.slope_high))
+            look = style.look(methods.index(row.method))
+            panel.plot([], [], label=label.removeprefix(": "), linestyle="none", **look)
+        if own["slope"].notna().any():
+            panel.legend(title="slope, 95%", handletextpad=0, **_BESIDE)
+    return figure
 
 
 def draw_fits(cells: pd.DataFrame) -> Figure:
