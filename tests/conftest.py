@@ -7,10 +7,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import shapes
 from hypothesis import settings
-from jaxtyping import install_import_hook
 
-install_import_hook(["pacjax", "pacjax_experiments"], "shapes.check")
+shapes.install("pacjax", "pacjax_experiments")
 
 from pacjax.sweep import worker  # noqa: E402  (The hook comes first.)
 

@@ -12,15 +12,15 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 _OURS = ("pacjax", "pacjax_experiments", "__main__")
+_INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
 
 
 def _is_local(name: str, file: object, folder: Path) -> bool:
-    installed = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
     return (
         isinstance(file, str)
         and file.endswith(".py")
         and file.startswith(str(folder))
-        and not file.startswith(installed)
+        and not file.startswith(_INSTALLED)
         and "site-packages" not in file
         and name.partition(".")[0] not in _OURS
     )
