@@ -7,7 +7,7 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 p
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
 # pip would compile on one core. Some packages ship files that are not meant to compile.
-COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib pacjax experiments || true
+COMPILE := $(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib pacjax experiments || true
 EXPERIMENTS := $(subst _,-,$(basename $(notdir \
 	$(wildcard experiments/*.toml) $(subst /experiment.toml,,$(wildcard experiments/*/experiment.toml)))))
 

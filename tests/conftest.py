@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from pacjax.sweep import worker  # noqa: E402  (The hook comes first.)
 ROOT = Path(__file__).parent.parent
 
 os.environ.update(worker.ENVIRONMENT)  # Before JAX starts: test processes run side by side.
+
+gc.set_threshold(50_000)  # A test process has a large heap, which is slow to scan.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -1,12 +1,14 @@
 """What `adaptive`, `spiky`, `sparse` and `langevin` rest on."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import pywt
 from scipy import stats
 
-from pacjax import Trial
+from pacjax import Trial, load
 from pacjax.estimators.gibbs import Posterior
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.observations import Observations
@@ -125,3 +127,15 @@ def test_only_a_low_risk_of_slow_growth_passes(risk, verdict):
     rows = pd.DataFrame({"dim": np.repeat([10, 100, 1000], 3), "replicate": [0, 1, 2] * 3})
     rows = rows.assign(risk=risk(rows["dim"]) * np.linspace(0.99, 1.01, 9), converged=True)
     assert sparse.growth_claim("", rows, "statement").verdict == verdict
+
+
+@pytest.mark.slow
+def test_spikys_legends_give_each_slope_in_its_curves_colour():
+    results = load("spiky", Path(__file__).parents[2] / "results")
+    for panel in results.figures["risks"].axes:
+        legend = panel.get_legend()
+        drawn = {bars[0].get_color(): bars[0].get_xydata() for bars in panel.containers}
+        assert len(legend.get_texts()) == len(drawn)
+        for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True):
+            slope = np.polyfit(*np.log(drawn[handle.get_color()].astype(float)).T, 1)[0]
+            assert text.get_text().startswith(rf"${slope:.3f}{{\pm}}")
