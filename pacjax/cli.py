@@ -1,6 +1,8 @@
 """The `pacjax` command. Heavy modules are imported inside the commands that need them."""
 
+import atexit
 import contextlib
+import gc
 import io
 import signal
 import sys
@@ -212,6 +214,9 @@ def compare(
 
 def main() -> None:
     """Exit with 0 when the run finished, 1 when a cell failed, 2 for a bad call or folder."""
+    # Scanning the libraries' objects for garbage would slow both the start and the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     default_display, said = warnings.showwarning, set()
 
     def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
