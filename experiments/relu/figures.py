@@ -48,7 +48,7 @@ def _risks(main: pd.DataFrame) -> Figure:
     figure, axes = style.grid(groups.ngroups, columns=4, height=2.0)
     for panel, (_, curve) in zip(axes, groups, strict=True):
         means, first = curves.plot_means(panel, paired(curve), zorder=3), curve.iloc[0]
-        label = curves.with_slope("", slope_interval(paired(curve))).removeprefix(": ")
+        label = curves.slope_text(slope_interval(paired(curve)))
         panel.text(0.03, 0.03, label, transform=panel.transAxes, fontsize=7)
         curves.plot_slope(panel, means, first.theory, color=style.GREY)
         curves.plot_slope(panel, means, first.minimax, color=style.GREY, linestyle="--")

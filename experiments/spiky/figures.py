@@ -20,9 +20,9 @@ def draw_risks(cells: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
     for panel, target in zip(figure.axes, cells["target"].unique(), strict=True):
         own = slopes[(slopes["target"] == target) & slopes["method"].isin(methods)]
         for row in own.dropna(subset="slope").itertuples():
-            label = curves.with_slope("", Interval(row.slope, row.slope_low, row.slope_high))
+            label = curves.slope_text(Interval(row.slope, row.slope_low, row.slope_high))
             look = style.look(methods.index(row.method))
-            panel.plot([], [], label=label.removeprefix(": "), linestyle="none", **look)
+            panel.plot([], [], label=label, linestyle="none", **look)
         if own["slope"].notna().any():
             panel.legend(title="slope, 95%", handletextpad=0, **_BESIDE)
     return figure

@@ -49,6 +49,22 @@ def error_bars(value: pd.Series, low: pd.Series, high: pd.Series) -> np.ndarray:
     return np.asarray(ends.sub(value, axis=0).abs().fillna(0)).T
 
 
+def slope_text(slope: Interval | float) -> str:
+    """A slope as mathematics, for a legend or a label.
+
+    Args:
+        slope: The measured slope, best with its interval.
+
+    Returns:
+        Both to three decimals, or nothing unless the slope is finite.
+    """
+    value, low, high = slope if isinstance(slope, Interval) else (slope, np.nan, np.nan)
+    below, above = f"{value - low:.3f}", f"{high - value:.3f}"
+    ends = rf"{{\pm}}{above}" if below == above else f"_{{-{below}}}^{{+{above}}}"
+    measured = f"${value:.3f}{ends if np.isfinite(high - low) else ''}$"
+    return measured if np.isfinite(value) else ""
+
+
 def with_slope(text: str, slope: Interval | float, theory: float | None = None) -> str:
     """A legend entry that gives a curve's slope.
 
@@ -60,11 +76,7 @@ def with_slope(text: str, slope: Interval | float, theory: float | None = None) 
     Returns:
         The name, the slope with its interval, and theory in brackets, to three decimals.
     """
-    value, low, high = slope if isinstance(slope, Interval) else (slope, np.nan, np.nan)
-    below, above = f"{value - low:.3f}", f"{high - value:.3f}"
-    ends = rf"{{\pm}}{above}" if below == above else f"_{{-{below}}}^{{+{above}}}"
-    measured = f": ${value:.3f}{ends if np.isfinite(high - low) else ''}$"
-    measured = measured if np.isfinite(value) else ""
+    measured = f": {written}" if (written := slope_text(slope)) else ""
     return text + measured + ("" if theory is None else f" $({theory:.3f})$")
 
 
