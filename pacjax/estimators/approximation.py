@@ -27,14 +27,10 @@ _RATE = 0.3  # Adam's first step, in the same units.
 
 @dataclass(frozen=True)
 class Approximant:
-    r"""The network that `best_network` found. Call it on (points, dim) for one value a point.
+    """The network that `best_network` found. Call it on (points, dim) for one value a point.
 
-    Attributes:
-        hidden: $w_1$. Its first row holds the biases.
-        output: $w_2$.
-        activation: $\sigma$.
-        errors: The root mean square error of every restart on the fitted points. This network has
-            the least.
+    The first row of `hidden` holds the biases. `errors` has the root mean square error of every
+    restart on the fitted points, and this network has the least.
     """
 
     hidden: Float[np.ndarray, "inputs width"]
@@ -47,13 +43,9 @@ class Approximant:
 
 
 def padded_width(width: int) -> int:
-    """The width that is compiled; the spare units are switched off.
+    """The width that is compiled: the least power of two that holds `width`, and at least 16.
 
-    Args:
-        width: The number of hidden units $D_1$.
-
-    Returns:
-        The least power of two that holds them, and at least 16.
+    The spare units are switched off.
     """
     return max(16, 1 << (width - 1).bit_length())
 
@@ -106,21 +98,9 @@ def best_network(
 ) -> Approximant:
     r"""Minimise $\sum_i (y_i - f_w(x_i))^2$ over unbounded weights, and keep the best restart.
 
-    Args:
-        rng: The source of the starts.
-        x: The points, of shape (n, dim), or (n,) for one covariate.
-        y: The function's value at each.
-        width: The number of hidden units $D_1$, at most `MAX_WIDTH`.
-        activation: $\sigma$, or its name.
-        steps: The number of Adam steps. With 0, the hidden layer stays at its random start.
-        restarts: The number of starts.
-
-    Returns:
-        The network, which has biases and takes `x` as given.
-
-    Raises:
-        UsageError: If the data are not finite or of these shapes, a count is out of range, the
-            activation is unknown, or every fit gives NaN.
+    `x` has the shape (n, dim), or (n,) for one covariate. The network has biases and takes `x` as
+    given. `width` may be at most `MAX_WIDTH`. With 0 `steps` of Adam, the hidden layer stays at its
+    random start. If every restart gives NaN, `UsageError` is raised.
     """
     points, values = check_data(x, y)
     check_count("width", width, most=MAX_WIDTH)

@@ -51,14 +51,9 @@ def _noise_rule(law: str, panel: float, points: int) -> tuple[np.ndarray, np.nda
 class Dictionary:
     r"""Finitely many functions $f_j$ on a design of $n$ points, with a prior $\pi_j$.
 
-    Norms are those of the design: $\|g\|^2 = \sum_i g(x_i)^2/n$.
-
-    Args:
-        values: $f_j(x_i)$, one row a function.
-        prior: One mass a function, uniform by default. It is scaled to sum to one.
-
-    Raises:
-        UsageError: If an array is not finite or of the wrong shape, or a mass is not positive.
+    Norms are those of the design: $\|g\|^2 = \sum_i g(x_i)^2/n$. `values` holds the $f_j(x_i)$, one
+    row a function. `prior` has one positive mass a function, and is scaled to sum to one. It is
+    uniform by default.
     """
 
     values: Float[np.ndarray, "functions points"]
@@ -89,15 +84,7 @@ class Dictionary:
 
         $$-\frac{\beta}{n} \log \sum_j \pi_j \exp(-n \|f_j - f_P\|^2/\beta)$$
 
-        Args:
-            truth: $f_P$ at the design points.
-            beta: The temperature $\beta$.
-
-        Returns:
-            The bound on `risk`, with $C_{PB} = 1$.
-
-        Raises:
-            UsageError: If `truth` is not one finite value a point, or `beta` not a positive number.
+        `truth` is $f_P$ at the design points. This is the bound on `risk`, with $C_{PB} = 1$.
         """
         exponents = -np.sum(self._errors(truth) ** 2, axis=1) / check_positive("beta", beta)
         shortfall = self.prior @ np.expm1(exponents)  # Keeps its digits when the sum is near 1.
@@ -109,20 +96,11 @@ class Dictionary:
     ) -> float:
         r"""$E\|\hat f_n - f_P\|^2$, the left side of (2), under independent errors.
 
-        The cost grows exponentially with the number of design points.
+        `truth` is $f_P$ at the design points. The errors have the standard deviation `noise`, and
+        their `law` is "gaussian", "uniform", "rademacher" or "laplace".
 
-        Args:
-            truth: $f_P$ at the design points.
-            beta: The temperature $\beta$.
-            law: "gaussian", "uniform", "rademacher" or "laplace".
-            noise: The standard deviation $\sigma$ of an error.
-
-        Returns:
-            The risk, exact to rounding.
-
-        Raises:
-            UsageError: If the law is unknown, `truth` is not one finite value a point, `beta` or
-                `noise` is not a positive number, or the rule needs more than `MAX_NODES` nodes.
+        The result is exact to rounding. The cost grows exponentially with the number of design
+        points, and a rule that needs more than `MAX_NODES` nodes is refused.
         """
         if law not in NOISE_LAWS:
             raise unknown_name("noise law", law, NOISE_LAWS)

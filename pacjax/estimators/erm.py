@@ -49,25 +49,14 @@ class TrainedNetwork:
     freedom: float
 
     def predict(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
-        """Evaluate the network.
-
-        Args:
-            x: The points, without the constant coordinate.
-
-        Returns:
-            $f_w(x)$, in float64.
-        """
+        """$f_w(x)$ in float64, at points without the constant coordinate."""
         return ensemble.evaluate(self.hidden[None], self.output[None], x, self.activation)[0]
 
     def mallows(self, noise: float) -> float:
         r"""Mallows' $C_p$, which estimates the error on the design from the data alone.
 
-        Args:
-            noise: The standard deviation $\sigma$ of one response.
-
-        Returns:
-            `squares` plus $2\sigma^2$ times `freedom`. This leaves out a constant that all fits to
-            the same data share.
+        It is `squares` plus $2\sigma^2$ times `freedom`, where `noise` is the standard deviation
+        $\sigma$ of one response. This leaves out a constant that all fits to the same data share.
         """
         return self.squares + 2 * noise**2 * self.freedom
 
@@ -115,25 +104,11 @@ def fit_erm(
     r"""Minimise the penalised empirical risk along a path of penalties, in float64.
 
     A restart begins at a prior draw and visits the penalties in the order given, each from where
-    the last one ended. So list them from the strongest to the weakest.
+    the last one ended. So list them from the strongest to the weakest. It takes `steps` Adam steps
+    at each.
 
-    Args:
-        rng: The source of the starts.
-        data: The rows, grouped by point.
-        width: The number of hidden units $D_1$.
-        activation: $\sigma$.
-        prior: The scales $\rho_1$ and $\rho_2$ of the penalty and of the starts.
-        beta: The temperature $\beta$, which divides the squared errors.
-        penalties: The values of $\lambda$.
-        steps: The number of Adam steps at each penalty.
-        restarts: The number of starts.
-
-    Returns:
-        For each penalty, the restart with the least objective.
-
-    Raises:
-        UsageError: If `beta` is not a positive number, a penalty is negative or not finite, or
-            `width`, `steps` or `restarts` is not a positive integer.
+    `penalties` are the values of $\lambda \ge 0$, and `prior` gives the scales $\rho_1$ and
+    $\rho_2$. For each penalty, the result has the restart with the least objective.
     """
     check_papers(prior)
     check_positive("beta", beta)

@@ -34,6 +34,8 @@ def _pooled(array: np.ndarray) -> np.ndarray:
 class Posterior:
     r"""Draws of the weights, from which the aggregate and its spread are estimated.
 
+    The methods take points `x` without the constant coordinate.
+
     Attributes:
         hidden: The draws of $w_1$. The first of the inputs is the constant.
         output: The draws of $w_2$.
@@ -55,51 +57,26 @@ class Posterior:
     def chain_means(
         self, x: Float[np.ndarray, "points dim"]
     ) -> Float[np.ndarray, "chains points outputs"]:
-        r"""Each chain's own estimate of the aggregate.
-
-        Args:
-            x: The points, without the constant coordinate.
-
-        Returns:
-            $\hat f_n(x)$ by chain. Their spread measures the Monte Carlo error.
-        """
+        """Each chain's estimate of the aggregate. Their spread measures the Monte Carlo error."""
         pairs = zip(self.hidden, self.output_mean, strict=True)
         return np.stack([ensemble.moments(*pair, x, self.activation)[0] for pair in pairs])
 
     def mean(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
-        r"""The aggregate $\hat f_n(x) = \int f_w(x)\, \hat\pi(dw)$.
-
-        Args:
-            x: The points, without the constant coordinate.
-
-        Returns:
-            Its estimate from all the chains.
-        """
+        r"""The aggregate $\hat f_n(x) = \int f_w(x)\, \hat\pi(dw)$, estimated from all chains."""
         weights = _pooled(self.hidden), _pooled(self.output_mean)
         return ensemble.moments(*weights, x, self.activation)[0]
 
     def std(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points outputs"]:
-        """The posterior standard deviation of $f_w(x)$.
-
-        Args:
-            x: The points, without the constant coordinate.
-
-        Returns:
-            Its estimate from all the chains, without the noise of a response.
-        """
+        """The posterior standard deviation of $f_w(x)$ over all chains, without response noise."""
         weights = _pooled(self.hidden), _pooled(self.output)
         return np.sqrt(ensemble.moments(*weights, x, self.activation)[1])
 
     def gradient(
         self, x: Float[np.ndarray, "points dim"]
     ) -> Float[np.ndarray, "points dim outputs"]:
-        r"""The slopes of the aggregate, which show the covariates that it uses.
+        r"""The slopes $\partial \hat f_n/\partial x_j$, which show the covariates in use.
 
-        Args:
-            x: The points, without the constant coordinate.
-
-        Returns:
-            $\partial \hat f_n/\partial x_j$, with a central difference for $\sigma'$.
+        The derivative $\sigma'$ is taken by a central difference.
         """
         hidden, step, total = _pooled(self.hidden), 1e-5, 0.0
         for w1, w2 in zip(hidden, _pooled(self.output_mean), strict=True):
@@ -111,15 +88,7 @@ class Posterior:
     def functions(
         self, x: Float[np.ndarray, "points dim"], conditional: bool = False
     ) -> Float[np.ndarray, "chains draws points outputs"]:
-        """Evaluate every network that was drawn.
-
-        Args:
-            x: The points, without the constant coordinate.
-            conditional: Use `output_mean` for `output`.
-
-        Returns:
-            Draws of $f_w(x)$, or of its mean given the hidden layer if `conditional`.
-        """
+        """Every draw of $f_w(x)$, or of its mean given the hidden layer if `conditional`."""
         output = _pooled(self.output_mean if conditional else self.output)
         values = ensemble.evaluate(_pooled(self.hidden), output, x, self.activation)
         return values.reshape(*self.hidden.shape[:2], *values.shape[1:])
@@ -145,15 +114,8 @@ def diagnose(
 ) -> Diagnostics:
     r"""Judge the draws by their predictions at the probe points, and by any learned scales.
 
-    Args:
-        draws: The sampler's draws, with each layer in units of its $\rho_\ell$.
-        iterations: The length of each chain, warm-up included. It is only recorded.
-        prior: The standard deviations $\rho_1$ and $\rho_2$.
-        activation: $\sigma$.
-        probes: The points at which to compare the chains, of shape (probes, dim).
-
-    Returns:
-        The R-hats, the effective numbers of draws, and the moves' mean health.
+    Each layer of `draws` is in units of its $\rho_\ell$, and `probes` has the shape (probes, dim).
+    `iterations` is the length of each chain, warm-up included, and is only recorded.
     """
     posterior = _posterior(draws, prior, activation)
     # One pass over the units gives the draws and their conditional means.
@@ -190,25 +152,13 @@ def fit_gibbs(
     sampler: Sampler | None = None,
     report: Report = silent,
 ) -> tuple[Posterior, Diagnostics]:
-    r"""Sample the Gibbs posterior in float64, whatever the caller's JAX settings.
+    """Sample the Gibbs posterior in float64, whatever the caller's JAX settings.
 
-    Args:
-        rng: The source of all the randomness.
-        data: The rows, grouped by point.
-        width: The number of hidden units $D_1$.
-        activation: $\sigma$.
-        prior: The paper's, or a `pacjax.model.priors.GeneralPrior`.
-        beta: The temperature $\beta$, or its prior median if the noise is learned.
-        sampler: The moves and the lengths; `Sampler()` by default.
-        report: Called with a few words on the progress, before each batch of steps.
+    If the noise is learned, `beta` is the temperature's prior median. `sampler` is `Sampler()` by
+    default. `report` is called with a few words on the progress, before each batch of steps.
 
-    Returns:
-        The draws and their diagnostics. Chains that have not converged are returned without a
-        warning.
-
-    Raises:
-        UsageError: If `beta` is not a positive number, `Law.check` fails, or
-            `pacjax.sampling.settings.check_size` refuses the width or the memory.
+    Chains that have not converged are returned without a warning. A fit is refused if `Law.check`
+    fails, or if `pacjax.sampling.settings.check_size` refuses the width or the memory.
     """
     sampler = sampler or Sampler()
     check_positive("beta", beta)
@@ -246,22 +196,10 @@ def fit_random_features(
     prior: Prior,
     beta: float,
 ) -> Posterior:
-    r"""The aggregate over output weights alone, the hidden layer left at one prior draw.
+    """The aggregate over output weights alone, the hidden layer left at one prior draw.
 
-    Args:
-        rng: The source of the hidden layer.
-        data: The rows, grouped by point.
-        width: The number of hidden units $D_1$.
-        activation: $\sigma$.
-        prior: The standard deviations $\rho_1$ and $\rho_2$.
-        beta: The temperature $\beta$.
-
-    Returns:
-        One chain of one network, which is exactly the posterior mean. So its `std` is zero, and not
-        the posterior's.
-
-    Raises:
-        UsageError: If `prior` is not the paper's.
+    The result is one chain of one network, which is exactly the posterior mean. So its `std` is
+    zero, and not the posterior's. Only the paper's prior is accepted.
     """
     check_papers(prior)
     z = rng.standard_normal((data.points.shape[1] + 1, width))

@@ -70,10 +70,6 @@ def numpyro_model(
         sample_weight: The $c_i$; all 1 by default. Under a given `beta`, grouped data can be passed
             as their means, with their counts here.
         outputs: Without `y`: the number of its columns, if it was a matrix.
-
-    Raises:
-        UsageError: If a name is unknown, a number is not positive, or the data are not finite
-            or not of these shapes.
     """
     own = _general(prior, check_count("width", width), rho1, rho2, beta)
     if _is_known(x):

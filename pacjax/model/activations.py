@@ -122,17 +122,10 @@ ACTIVATIONS = {
 
 
 def get_activation(activation: "str | Activation") -> Activation:
-    """Look an activation up by name.
+    """Look an activation up by name. An `Activation` of your own is passed through.
 
-    Args:
-        activation: "tanh", "logistic", "relu", "maiorov" (Lemma 4), "maiorov-hat" (Figure 2),
-            "identity" or "step". An `Activation` of your own is passed through.
-
-    Returns:
-        The function with its constants.
-
-    Raises:
-        UsageError: If it is neither one of these names nor an `Activation`.
+    The names are "tanh", "logistic", "relu", "maiorov" (Lemma 4), "maiorov-hat" (Figure 2),
+    "identity" and "step".
     """
     if isinstance(activation, Activation):
         return activation

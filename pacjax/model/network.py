@@ -14,9 +14,7 @@ from pacjax.model.activations import Activation
 class Weights(NamedTuple):
     """The weights $w = (w_1, w_2)$ of equation (3).
 
-    Attributes:
-        hidden: $w_1$. Its first row holds the biases.
-        output: $w_2$. The output has no bias.
+    The first row of `hidden`, $w_1$, holds the biases. `output`, $w_2$, has no bias.
     """
 
     hidden: Float[Array, "inputs width"]
@@ -24,14 +22,7 @@ class Weights(NamedTuple):
 
 
 def with_constant(x: Float[Array, "points dim"]) -> Float[Array, "points dim+1"]:
-    """Put the constant coordinate in front of the covariates.
-
-    Args:
-        x: The covariates, one point a row.
-
-    Returns:
-        The rows $(1, x)$.
-    """
+    """Put the constant coordinate in front of the covariates, so that each row is $(1, x)$."""
     return jnp.concatenate([jnp.ones((x.shape[0], 1), x.dtype), x], axis=1)
 
 
@@ -40,16 +31,7 @@ def hidden_layer(
     inputs: Float[Array, "points inputs"],
     activation: Activation,
 ) -> Float[Array, "width points"]:
-    r"""$\sigma(w_1^\top x)$, the values of the hidden units.
-
-    Args:
-        hidden: $w_1$.
-        inputs: The points $x$, which have their constant coordinate already.
-        activation: $\sigma$.
-
-    Returns:
-        One row a unit, and one column a point.
-    """
+    r"""$\sigma(w_1^\top x)$, the hidden units' values. `inputs` include the constant coordinate."""
     if inputs.shape[1] > 4:
         return activation(hidden.T @ inputs.T)
     # Written out, so thin a product fuses with the activation into one pass.
@@ -60,16 +42,7 @@ def hidden_layer(
 def network(
     w: Weights, x: Float[Array, "points dim"], activation: Activation
 ) -> Float[Array, "points outputs"]:
-    r"""$f_w(x) = w_2^\top \sigma(w_1^\top (1, x))$, equation (3) of the paper.
-
-    Args:
-        w: The weights.
-        x: The covariates, one point a row, without the constant coordinate.
-        activation: $\sigma$.
-
-    Returns:
-        $f_w$ at each point.
-    """
+    r"""$f_w(x) = w_2^\top \sigma(w_1^\top (1, x))$, equation (3) of the paper."""
     return hidden_layer(w.hidden, with_constant(x), activation).T @ w.output
 
 
@@ -77,12 +50,8 @@ def network(
 class Prior:
     r"""$\pi = N(0, \rho_1^2 I) \otimes N(0, \rho_2^2 I)$, the paper's Assumption (N).
 
-    Attributes:
-        rho1: The standard deviation $\rho_1$ of each hidden weight and bias.
-        rho2: The standard deviation $\rho_2$ of each output weight.
-
-    Raises:
-        UsageError: If either is not a positive number.
+    `rho1` is the standard deviation of each hidden weight and bias, and `rho2` is that of each
+    output weight.
     """
 
     rho1: float
@@ -93,17 +62,7 @@ class Prior:
         check_positive("rho2", self.rho2)
 
     def sample(self, key: Array, dim: int, width: int, outputs: int = 1) -> Weights:
-        r"""Draw the weights of one network from $\pi$.
-
-        Args:
-            key: A JAX random key.
-            dim: The number of covariates, without the constant coordinate.
-            width: The number of hidden units $D_1$.
-            outputs: The number of outputs $D_2$.
-
-        Returns:
-            Layers of shapes (dim + 1, width) and (width, outputs).
-        """
+        r"""Draw one network from $\pi$, with the shapes (dim + 1, width) and (width, outputs)."""
         hidden_key, output_key = jax.random.split(key)
         return Weights(
             self.rho1 * jax.random.normal(hidden_key, (dim + 1, width)),
@@ -112,13 +71,9 @@ class Prior:
 
 
 def check_papers(prior: object) -> None:
-    """Guard code that knows only the paper's prior. Another has `rho1` and `rho2` too.
+    """Refuse a prior with another law or learned scales, in code that knows only the paper's.
 
-    Args:
-        prior: What the caller was given.
-
-    Raises:
-        UsageError: If it has a law or learned scales, as a `GeneralPrior` does.
+    A `GeneralPrior` has `rho1` and `rho2` too, so it would otherwise pass unnoticed.
     """
     if not getattr(prior, "is_papers", True):
         raise UsageError("This takes only the paper's prior. Give it Prior(rho1, rho2).")

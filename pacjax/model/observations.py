@@ -34,13 +34,8 @@ def group_rows(
 ) -> Observations:
     """Merge the rows that share a point, and drop those of weight zero.
 
-    Args:
-        x: The covariates of each row.
-        y: The responses.
-        weights: How many observations each row counts for.
-
-    Returns:
-        The distinct points in lexicographic order, with total weights and weighted means.
+    `weights` say how many observations each row counts for. The distinct points come in
+    lexicographic order, with their total weights and weighted means.
     """
     used = weights > 0
     points, group = np.unique(x[used], axis=0, return_inverse=True)
@@ -52,29 +47,16 @@ def group_rows(
 
 
 def midpoint_grid(side: int, dim: int) -> Float[np.ndarray, "points dim"]:
-    """The centres of equal cubes that tile the unit cube.
+    """The centres of the `side ** dim` equal cubes that tile the unit cube.
 
-    Args:
-        side: The number of cubes along each axis.
-        dim: The number of axes.
-
-    Returns:
-        `side ** dim` points, with the last coordinate varying fastest.
+    The last coordinate varies fastest.
     """
     axis = (np.arange(side) + 0.5) / side
     return np.stack(np.meshgrid(*[axis] * dim, indexing="ij"), axis=-1).reshape(-1, dim)
 
 
 def spread_counts(n: int, points: int) -> Float[np.ndarray, " points"]:
-    """Share rows among points as evenly as possible.
-
-    Args:
-        n: The number of rows.
-        points: The number of points.
-
-    Returns:
-        Counts that sum to `n` and differ by at most one, the larger ones evenly spaced.
-    """
+    """Share `n` rows among points. Counts differ by at most one, the larger ones evenly spaced."""
     each, extra = divmod(n, points)
     edges = (2 * np.arange(points + 1) * extra + points) // (2 * points)
     return float(each) + np.diff(edges)

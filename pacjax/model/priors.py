@@ -53,10 +53,9 @@ class Law:
         return int(self.factor is not None)
 
     def check(self) -> None:
-        """Try the law, in the caller's precision. A wrong inverse would bias learned scales.
+        """Check that `unstretch` undoes `stretch`, in the caller's precision.
 
-        Raises:
-            UsageError: If `unstretch` does not undo `stretch`.
+        A wrong inverse would bias learned scales.
         """
         u = jnp.linspace(-4, 4, 33)
         if not np.allclose(self.unstretch(self.stretch(u)), u, atol=1e-3):
@@ -65,13 +64,9 @@ class Law:
             )
 
     def weights(self, u: Float[Array, "rows width"]) -> Float[Array, "inputs width"]:
-        r"""Apply the map.
+        r"""Map the normals to $w_1/\rho_1$.
 
-        Args:
-            u: One column a unit: the bias's normal, the other weights', and then the factor's.
-
-        Returns:
-            $w_1/\rho_1$.
+        Each column of `u` is a unit: the bias's normal, the other weights', and then the factor's.
         """
         own = u[: len(u) - self.spare_rows]
         if self.stretch is not _same:
@@ -107,33 +102,17 @@ GAUSSIAN = LAWS["gaussian"]
 
 
 def get_law(law: Law | str, noun: str = "law") -> Law:
-    """Look a law up.
-
-    Args:
-        law: A key of `LAWS`, or a `Law`.
-        noun: What the caller calls it, for the message.
-
-    Returns:
-        The law.
-
-    Raises:
-        UsageError: If it is neither.
-    """
+    """Look a name up in `LAWS`, or pass a `Law` through. The error message calls it `noun`."""
     if not isinstance(law, Law) and str(law) not in LAWS:
         raise unknown_name(noun, law, LAWS)
     return law if isinstance(law, Law) else LAWS[law]
 
 
 def log_factors(eta: Any, owners: Any, spread: Any) -> Any:
-    r"""The logarithms of the scales over their given values.
+    r"""The logarithms $s\eta$ of the scales over their given values, and zero for a fixed scale.
 
-    Args:
-        eta: The normals $\eta$ along the last axis, in NumPy or JAX.
-        owners: From `GeneralPrior.owners`.
-        spread: $s$.
-
-    Returns:
-        One for each of `owners` along the last axis; zero for a fixed scale.
+    `eta` is a NumPy or JAX array with the normals along its last axis, and $s$ is `spread`. The
+    result has one entry along that axis for each of `owners`, from `GeneralPrior.owners`.
     """
     numerics = jnp if isinstance(eta, jax.Array) else np
     return spread * numerics.pad(eta, [(0, 0)] * (eta.ndim - 1) + [(0, 1)])[..., owners]
@@ -155,9 +134,6 @@ class GeneralPrior:
             With "noise" the likelihood is normal with $\sigma^2 = \beta/2$, and the given $\beta$
             is its prior median.
         spread: $s$.
-
-    Raises:
-        UsageError: If a name is unknown, or a number is not positive.
     """
 
     rho1: float
@@ -178,14 +154,7 @@ class GeneralPrior:
 
     @classmethod
     def of(cls, prior: "Prior | GeneralPrior") -> "GeneralPrior":
-        """Take the paper's prior as a special case.
-
-        Args:
-            prior: Either kind.
-
-        Returns:
-            The same law.
-        """
+        """Take the paper's prior as a special case. A `GeneralPrior` is passed through."""
         return prior if isinstance(prior, GeneralPrior) else cls(prior.rho1, prior.rho2)
 
     @property
@@ -199,15 +168,7 @@ class GeneralPrior:
         return get_law(self.law)
 
     def fixing(self, rho1: float | None, rho2: float | None) -> Self:
-        r"""Give scales, which are then not learned.
-
-        Args:
-            rho1: $\rho_1$, or None to leave it as it is.
-            rho2: The same for $\rho_2$.
-
-        Returns:
-            The new prior.
-        """
+        """A copy with these scales, which are then not learned. None leaves a scale as it is."""
         given = dict.fromkeys(SCALES[:3], rho1) | {"rho2": rho2}
         learned = [name for name in self.learned if not given.get(name)]
         return replace(self, rho1=rho1 or self.rho1, rho2=rho2 or self.rho2, learned=learned)
@@ -215,12 +176,8 @@ class GeneralPrior:
     def owners(self, dim: int) -> Int[np.ndarray, " scales"]:
         r"""Say which $\eta$ moves each scale.
 
-        Args:
-            dim: The number of covariates.
-
-        Returns:
-            An index for the bias's $\rho_1$, each covariate's, $\rho_2$ and the noise, in that
-            order. The indices count from 0, and -1 marks a fixed scale.
+        There is an index for the bias's $\rho_1$, each of the `dim` covariates', $\rho_2$ and the
+        noise, in that order. The indices count from 0, and -1 marks a fixed scale.
         """
         shared, own = (0 if "rho1" in self.learned else -1), 1 + np.arange(dim + 3)
         apart = np.full(dim + 1, "inputs" in self.learned)

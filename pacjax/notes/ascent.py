@@ -75,7 +75,9 @@ def network_complexity(
 ) -> Complexity:
     r"""A LOWER bound on $RAD_S$ for Theorem 7's networks.
 
-    Each value is attained by a network of the class, but may not be the best.
+    Each value is attained by a network of the class, but may not be the best. The result is the
+    mean over the sign vectors of the best correlation found. Without `draws`, $n$ may be at most
+    `MAX_ENUMERATED`.
 
     Args:
         rng: The source of the starts, and of the signs if they are drawn.
@@ -89,14 +91,6 @@ def network_complexity(
         draws: The number of random sign vectors, from 2 to `MAX_DRAWS`. None takes all $2^n$.
         restarts: The number of ascents for each sign vector.
         steps: The number of Adam steps in an ascent.
-
-    Returns:
-        The mean over the sign vectors of the best correlation found.
-
-    Raises:
-        UsageError: If `x` is not a finite matrix, the activation is unknown, a count is out of
-            range, `check_limits` refuses the class, or $n$ exceeds `MAX_ENUMERATED` without
-            `draws`.
     """
     points, activation = check_array("x", x, ("n", "dim")), get_activation(activation)
     check_limits(depth, weight_norm, bias)

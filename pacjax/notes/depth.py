@@ -28,14 +28,8 @@ def _check_k(k: int) -> int:
 def sawtooth(k: int) -> FeedForward:
     r"""The tent $g(x) = \sigma(2\sigma(x) - 4\sigma(x - 1/2))$, composed with itself.
 
-    Args:
-        k: The number of tents.
-
-    Returns:
-        A ReLU network of depth $2k$ and width 2, which fits `alternating_points` exactly.
-
-    Raises:
-        UsageError: If `k` is not an integer from 1 to `MAX_K`.
+    The `k` tents, at most `MAX_K`, make a ReLU network of depth $2k$ and width 2, which fits
+    `alternating_points` exactly.
     """
     tent = [([[1, 1]], [0, -0.5]), ([[2], [-4]], [0])]
     return FeedForward([*tent * _check_k(k), ([[1]], [0])], "relu")
@@ -44,14 +38,7 @@ def sawtooth(k: int) -> FeedForward:
 def alternating_points(k: int) -> tuple[np.ndarray, np.ndarray]:
     r"""Theorem 4's sample $S$: $x_i = i/2^k$ and $y_i = i \bmod 2$, for $0 \le i < 2^k$.
 
-    Args:
-        k: The sample has $2^k$ points.
-
-    Returns:
-        The points, and their labels.
-
-    Raises:
-        UsageError: If `k` is not an integer from 1 to `MAX_LISTED_K`.
+    `k` may be at most `MAX_LISTED_K`.
     """
     if _check_k(k) > MAX_LISTED_K:
         raise UsageError(
@@ -63,18 +50,9 @@ def alternating_points(k: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def empirical_risk(network: FeedForward, x: ArrayLike, labels: ArrayLike) -> float:
-    r"""$\hat R_S(f)$, for the classifier that predicts 1 where $f(x) \ge 1/2$.
+    r"""$\hat R_S(f)$: the share of the labels, 0 or 1, that a network with one output gets wrong.
 
-    Args:
-        network: $f$, with one output.
-        x: The points of $S$.
-        labels: Their labels, 0 or 1.
-
-    Returns:
-        The share of the labels that it gets wrong.
-
-    Raises:
-        UsageError: If the shape of `x` does not suit the network.
+    The classifier predicts 1 where $f(x) \ge 1/2$.
     """
     return float(np.mean((network(x) >= 0.5) != np.asarray(labels)))
 
@@ -82,15 +60,8 @@ def empirical_risk(network: FeedForward, x: ArrayLike, labels: ArrayLike) -> flo
 def width_threshold(k: int, depth: int) -> int:
     r"""The width up to which Theorem 4 makes the empirical risk at least 1/4.
 
-    Args:
-        k: The sample has $2^k$ points.
-        depth: The number of hidden layers $\ell$.
-
-    Returns:
-        The largest integer $m \le 2^{(k-1)/\ell - 1}$, which may be 0.
-
-    Raises:
-        UsageError: If `k` is not an integer from 1 to `MAX_K`, or `depth` not a positive integer.
+    It is the largest integer $m \le 2^{(k-1)/\ell - 1}$, which may be 0. The sample has $2^k$
+    points, with `k` at most `MAX_K`, and `depth` is the number $\ell$ of hidden layers.
     """
     half = 2 ** (_check_k(k) - 1)
     near = round(half ** (1 / check_count("depth", depth)) / 2)
@@ -126,20 +97,12 @@ def _check_size(pieces: int, layer: Layer) -> None:
 
 
 def breakpoints(network: FeedForward) -> list[Fraction]:
-    """Where the slope of a network changes, over the whole line.
+    """The exact points, in rising order, where a ReLU network with one input changes its slope.
 
-    Floats are rational, so each unit's line on each interval is carried in whole numbers. Nothing
-    is rounded: no piece is too short to be found, and kinks that cancel are not counted.
-
-    Args:
-        network: A ReLU network with one input.
-
-    Returns:
-        The exact points, in rising order.
-
-    Raises:
-        UsageError: If the network has another activation or several inputs, or a layer splits the
-            line into more than `MAX_PIECES` intervals (fewer for a wide layer).
+    The whole line is searched. Floats are rational, so each unit's line on each interval is carried
+    in whole numbers. Nothing is rounded: no piece is too short to be found, and kinks that cancel
+    are not counted. A network is refused if a layer splits the line into more than `MAX_PIECES`
+    intervals (fewer for a wide layer).
     """
     if network.activation.name != "relu" or network.sizes[0] != 1:
         raise UsageError(
@@ -176,15 +139,5 @@ def breakpoints(network: FeedForward) -> list[Fraction]:
 
 
 def count_pieces(network: FeedForward) -> int:
-    """Count the maximal intervals on which a network is affine.
-
-    Args:
-        network: A ReLU network with one input.
-
-    Returns:
-        The exact number: one more than that of its `breakpoints`.
-
-    Raises:
-        UsageError: Where `breakpoints` does.
-    """
+    """Count the maximal intervals on which a network is affine: one more than its `breakpoints`."""
     return len(breakpoints(network)) + 1

@@ -1,6 +1,7 @@
 """Fit sums of exponentials (Proposition 1 of the notes), and turn them into networks (Theorem 3).
 
-A function takes points of shape (points, dim). A box is one (low, high) for each input.
+A function maps points of shape (points, dim) to one finite value a point. A box is one (low, high)
+for each input, and has at most `MAX_DIM` inputs.
 """
 
 import itertools
@@ -53,17 +54,7 @@ def _scaled_terms(z: np.ndarray, exponents: np.ndarray) -> tuple[np.ndarray, np.
 def grid_error(function: Function, approximant: Function, box: ArrayLike) -> float:
     r"""The largest $|f - g|$ on a regular grid of 1025, 65² or 25³ points.
 
-    Args:
-        function: $f$, which maps (points, dim) to one value a point.
-        approximant: $g$, likewise.
-        box: One (low, high) for each input, of which there are at most `MAX_DIM`.
-
-    Returns:
-        The largest difference, which is at most $\|f - g\|_\infty$.
-
-    Raises:
-        UsageError: If the box is malformed or has too many inputs, or either function does not give
-            one finite value a point.
+    It is at most $\|f - g\|_\infty$.
     """
     sides = _check_box(box)
     x = _placed(_product(np.linspace(-1, 1, _GRID_SIDE[len(sides)]), len(sides)), sides)
@@ -73,17 +64,8 @@ def grid_error(function: Function, approximant: Function, box: ArrayLike) -> flo
 def fit_exponentials(function: Function, box: ArrayLike, degree: int) -> ExponentialSum:
     r"""Fit a sum of exponentials by least squares at Chebyshev points.
 
-    Args:
-        function: $f$, which maps (points, dim) to one value a point.
-        box: One (low, high) for each input, of which there are at most `MAX_DIM`.
-        degree: The total degree $p$ of the lattice of exponents, from 0 to `MAX_DEGREE`.
-
-    Returns:
-        A sum of $\binom{p + d}{d}$ terms, for $d$ inputs.
-
-    Raises:
-        UsageError: If the box is malformed or has too many inputs, `degree` is out of range, or the
-            function does not give one finite value a point.
+    `degree` is the total degree $p$ of the lattice of exponents, from 0 to `MAX_DEGREE`. For $d$
+    inputs the sum has $\binom{p + d}{d}$ terms.
     """
     sides = _check_box(box)
     dim, degree = len(sides), check_count("degree", degree, least=0, most=MAX_DEGREE)
@@ -103,19 +85,10 @@ def sparse_exponentials(function: Function, box: ArrayLike, tolerance: float) ->
 
     It minimises $\sum_i r_i e^{r_i} |s_i|$, with $r_i = \|v_i\|_1$, over a fixed dictionary of
     exponents. That is a linear programme, to which the worst grid points are added in rounds.
+    Unused terms other than the constant are left out of the result.
 
-    Args:
-        function: $f$, which maps (points, dim) to one value a point.
-        box: One (low, high) for each input, of which there are at most `MAX_DIM`.
-        tolerance: The largest error allowed on the grid of `grid_error`.
-
-    Returns:
-        The sum, without the dictionary's unused terms other than the constant.
-
-    Raises:
-        OutOfReachError: If no such sum is found.
-        UsageError: If the box is malformed or has too many inputs, `tolerance` is not a positive
-            number, or the function does not give one finite value a point.
+    `tolerance` is the largest error allowed on the grid of `grid_error`. If no sum is found within
+    it, `OutOfReachError` is raised.
     """
     sides, tolerance = _check_box(box), check_positive("tolerance", tolerance)
     dim, levels = len(sides), np.array(_LEVELS[len(sides)])
@@ -157,23 +130,13 @@ def universal_network(
     r"""Theorem 3: one hidden layer within $\varepsilon$ of a continuous function.
 
     Each stage has half of $\varepsilon$. The second is bounded on the whole box. The first is met
-    on a grid and checked between its points, which is all that a function's values allow.
+    on a grid and checked between its points, which is all that a function's values allow. The
+    activation needs distinct finite limits at $\pm\infty$. The network takes points of the box as
+    they are.
 
-    Args:
-        function: $f$, which maps (points, dim) to one value a point.
-        box: One (low, high) for each input, of which there are at most `MAX_DIM`.
-        epsilon: The uniform error $\varepsilon$.
-        activation: $\sigma$, or its name. It needs distinct finite limits at $\pm\infty$.
-        max_width: The most units to build, itself at most `pacjax.notes.universal.MAX_WIDTH`.
-
-    Returns:
-        The network, which takes points of the box as they are.
-
-    Raises:
-        OutOfReachError: If the first stage finds no sum or is more than $3\varepsilon/4$ off
-            between the grid's points, or the second needs more than `max_width` units.
-        UsageError: If `epsilon` is not a positive number, or `sparse_exponentials` or
-            `pacjax.notes.universal.ExponentialSum.network` refuses the rest.
+    `OutOfReachError` is raised if the first stage finds no sum or is more than $3\varepsilon/4$ off
+    between the grid's points, or if the second needs more than `max_width` units. `max_width`
+    itself may be at most `pacjax.notes.universal.MAX_WIDTH`.
     """
     sides = _check_box(box)
     first = sparse_exponentials(function, sides, check_positive("epsilon", epsilon) / 2)

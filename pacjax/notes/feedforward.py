@@ -20,27 +20,16 @@ _VALUES = 2**17  # Of a layer, held at once.
 
 
 class Layer(NamedTuple):
-    """The affine map `x @ weights + biases`.
-
-    Attributes:
-        weights: Of shape (inputs, outputs).
-        biases: Of shape (outputs,).
-    """
+    """The affine map `x @ weights + biases`, with the shapes (inputs, outputs) and (outputs,)."""
 
     weights: Any
     biases: Any
 
 
 def forward(layers: Sequence[Layer], x: Array, activation: Activation) -> Array:
-    r"""The network as a pure JAX function.
+    r"""The network as a pure JAX function, from (points, inputs) to (points, outputs).
 
-    Args:
-        layers: The maps $g_1, \dots, g_{\ell+1}$. No activation follows the last.
-        x: The points, of shape (points, inputs).
-        activation: $\sigma$.
-
-    Returns:
-        $f(x)$, of shape (points, outputs).
+    `layers` are the maps $g_1, \dots, g_{\ell+1}$. No activation follows the last.
     """
     for weights, biases in layers[:-1]:
         x = activation(x @ weights + biases)
@@ -48,17 +37,7 @@ def forward(layers: Sequence[Layer], x: Array, activation: Activation) -> Array:
 
 
 def check_interval(interval: ArrayLike) -> tuple[float, float]:
-    """Refuse anything but an interval.
-
-    Args:
-        interval: (low, high).
-
-    Returns:
-        The two ends.
-
-    Raises:
-        UsageError: Unless there are two ends, finite and with low below high.
-    """
+    """Return the ends (low, high), which must be finite and have low below high."""
     ends = np.asarray(interval, dtype=float)
     if ends.shape != (2,) or not np.isfinite(ends).all() or not ends[0] < ends[1]:
         raise UsageError(f"The interval is {interval!r}. Give finite (low, high) with low < high.")
@@ -66,19 +45,13 @@ def check_interval(interval: ArrayLike) -> tuple[float, float]:
 
 
 class FeedForward:
-    r"""A network to call and plot.
+    """A network to call and plot.
 
     Call it on (points, inputs) for float64 values of shape (points, outputs). An axis of one input
     may be left out, and an axis of one output is.
 
-    Args:
-        layers: The maps $g_i$ as (weights, biases) pairs, shaped as in `Layer`. The last is the
-            output.
-        activation: $\sigma$, or its name.
-
-    Raises:
-        UsageError: If the activation is unknown, there is no layer, the shapes do not fit together,
-            or a weight is not finite.
+    `layers` are the maps $g_i$ as (weights, biases) pairs, shaped as in `Layer`. The last is the
+    output.
     """
 
     def __init__(
@@ -106,19 +79,9 @@ class FeedForward:
     def random(
         cls, rng: np.random.Generator, sizes: Sequence[int], activation: str | Activation = "relu"
     ) -> "FeedForward":
-        r"""Draw a network with weights N(0, 2/inputs) and biases N(0, 1) in each layer.
+        """Draw a network with weights N(0, 2/inputs) and biases N(0, 1) in each layer.
 
-        Args:
-            rng: The source of the weights.
-            sizes: The numbers of inputs, of units in each hidden layer, and of outputs.
-            activation: $\sigma$, or its name.
-
-        Returns:
-            A network of depth `len(sizes) - 2`.
-
-        Raises:
-            UsageError: If there are fewer than two sizes, one is not a positive integer, or the
-                activation is unknown.
+        `sizes` are the numbers of inputs, of units in each hidden layer, and of outputs.
         """
         pairs = itertools.pairwise(check_count("A layer's size", size) for size in sizes)
         layers = [(rng.normal(0, (2 / i) ** 0.5, (i, o)), rng.normal(size=o)) for i, o in pairs]
@@ -162,20 +125,11 @@ class FeedForward:
     def plot(
         self, interval: ArrayLike = (0, 1), axes: Any = None, points: int = 4097, **look: Any
     ) -> Any:
-        """Draw a curve for one input, or a map of the square for two.
+        """Draw a curve for one input, or a map of the square for two inputs and one output.
 
-        Args:
-            interval: The range (low, high) of each input.
-            axes: Where to draw; by default pyplot's current axes.
-            points: About how many points to evaluate in all.
-            look: Passed to Matplotlib's `plot` or `pcolormesh`.
-
-        Returns:
-            The axes.
-
-        Raises:
-            UsageError: If there are more than two inputs, or two with several outputs, or `points`
-                is not an integer of at least 2, or the interval is not finite and in order.
+        Each input ranges over `interval`, and about `points` points are evaluated in all. `look` is
+        passed to Matplotlib's `plot` or `pcolormesh`. The axes, by default pyplot's current ones,
+        are returned.
         """
         inputs, outputs = self.sizes[0], self.sizes[-1]
         if inputs > 2 or (inputs == 2 and outputs > 1):

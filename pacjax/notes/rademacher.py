@@ -2,6 +2,10 @@ r"""Empirical Rademacher complexity, and its bounds in Section 4 of the notes.
 
 $RAD_S(H) = E \sup_{h \in H} \frac1n \sum_i s_i h(x_i)$, with no absolute value. Without `draws`
 the expectation is a sum over all $2^n$ sign vectors; with `draws` and `rng` it is sampled.
+
+In Theorem 7's class, `weight_norm` is the bound $b$ on each node's $\|w\|_1$, and `bias` is the
+bound $a$ on each node's bias, or 0 for no biases. `depth` is the number $\ell$ of layers of nodes,
+the output node included.
 """
 
 import math
@@ -24,10 +28,8 @@ _CHUNK = 1024
 class Complexity(NamedTuple):
     """An empirical Rademacher complexity, as a mean over sign vectors.
 
-    Attributes:
-        value: The mean.
-        standard_error: Its Monte Carlo error, which is zero if the vectors were enumerated.
-        signs: The number of sign vectors.
+    `signs` is the number of vectors. `standard_error` is the Monte Carlo error of `value`, which is
+    zero if the vectors were enumerated.
     """
 
     value: float
@@ -37,26 +39,14 @@ class Complexity(NamedTuple):
     def interval(self, alarm: float = 0.05) -> tuple[float, float]:
         """Student's interval for the mean over all sign vectors.
 
-        Args:
-            alarm: About how often it may miss.
-
-        Returns:
-            The lower and the upper end.
+        `alarm` is about how often it may miss.
         """
         half = float(stdtrit(self.signs - 1, 1 - alarm / 2)) * self.standard_error
         return self.value - half, self.value + half
 
 
 def check_enumeration(n: int, most: int = MAX_ENUMERATED) -> None:
-    """Refuse to list too many sign vectors.
-
-    Args:
-        n: The number of points, which have $2^n$ sign vectors.
-        most: The largest $n$ allowed.
-
-    Raises:
-        UsageError: If `n` exceeds `most`.
-    """
+    """Refuse to list the $2^n$ sign vectors of more than `most` points."""
     if n > most:
         raise UsageError(
             f"n is {n}, beyond the limit of {most} for enumerating the 2^n sign vectors of this "
@@ -67,13 +57,7 @@ def check_enumeration(n: int, most: int = MAX_ENUMERATED) -> None:
 def check_limits(depth: int, weight_norm: float, bias: float) -> None:
     r"""Refuse limits that do not define a class of Theorem 7.
 
-    Args:
-        depth: The number $\ell$ of layers of nodes, the output node included.
-        weight_norm: The bound $b$ on each node's $\|w\|_1$.
-        bias: The bound $a$ on each node's bias; 0 for no biases.
-
-    Raises:
-        UsageError: Unless `depth` is an integer from 1 to 64, $b > 0$ and $a \ge 0$, both finite.
+    `depth` must be from 1 to 64. The class needs $b > 0$ and $a \ge 0$, both finite.
     """
     check_count("depth", depth, most=64)
     check_positive("weight_norm", weight_norm)
@@ -89,18 +73,8 @@ def complexity(
 ) -> Complexity:
     r"""$RAD_S(H)$ for any class whose supremum can be computed.
 
-    Args:
-        supremum: Maps signs of shape (vectors, n) to $\sup_h \sum_i s_i h(x_i)$ for each vector.
-        n: The number of points.
-        draws: The number of random sign vectors, from 2 to `MAX_DRAWS`. None takes all $2^n$.
-        rng: The source of the signs, needed with `draws`.
-
-    Returns:
-        The mean of the supremum over $n$, with its standard error.
-
-    Raises:
-        UsageError: If `n` or `draws` is out of range, `draws` comes without `rng`, or `n` exceeds
-            `MAX_ENUMERATED` without `draws`.
+    `supremum` maps signs of shape (vectors, n) to $\sup_h \sum_i s_i h(x_i)$ for each vector.
+    `draws` runs from 2 to `MAX_DRAWS`. Without it, `n` may be at most `MAX_ENUMERATED`.
     """
     n = check_count("n", n)
     if draws is None:
@@ -128,17 +102,8 @@ def finite_complexity(
 ) -> Complexity:
     """$RAD_S(H)$ for a finite class.
 
-    Args:
-        values: One row for each function, of its values at the $n$ points.
-        draws: The number of random sign vectors, from 2 to `MAX_DRAWS`. None takes all $2^n$.
-        rng: The source of the signs, needed with `draws`.
-
-    Returns:
-        The complexity, exact without `draws`.
-
-    Raises:
-        UsageError: If `values` is not a finite matrix, an enumeration would take more than $2^{32}$
-            pairs of a sign vector and a function, or `complexity` refuses the rest.
+    `values` has one row for each function, of its values at the $n$ points. An enumeration is
+    refused beyond $2^{32}$ pairs of a sign vector and a function.
     """
     table = check_array("values", values, ("functions", "n"))
     _check_work(table.shape[1], len(table), draws)
@@ -159,21 +124,8 @@ def linear_complexity(
     so the supremum is $B \max_j |\sum_i s_i x_{ij}| + A |\sum_i s_i|$. The defaults give
     Proposition 5's class.
 
-    Args:
-        x: The sample $S$, of shape (n, dim).
-        weight_norm: The bound $b$ on each node's $\|w\|_1$.
-        bias: The bound $a$ on each node's bias; 0 for no biases.
-        depth: The number $\ell$ of layers of nodes, the output node included.
-        draws: The number of random sign vectors, from 2 to `MAX_DRAWS`. None takes all $2^n$.
-        rng: The source of the signs, needed with `draws`.
-
-    Returns:
-        The complexity, exact without `draws`.
-
-    Raises:
-        UsageError: If `x` is not a finite matrix, an enumeration would take more than $2^{32}$
-            pairs of a sign vector and a coordinate, or `check_limits` or `complexity` refuses the
-            rest.
+    The sample `x` has the shape (n, dim). An enumeration is refused beyond $2^{32}$ pairs of a sign
+    vector and a coordinate.
     """
     points = check_array("x", x, ("n", "dim"))
     check_limits(depth, weight_norm, bias)
@@ -191,17 +143,7 @@ def printed_bound(n: int, weight_norm: float = 1.0, bias: float = 0.0, depth: in
 
     $$(b^\ell + a \sum_{i=0}^{\ell-2} b^i)/\sqrt n$$
 
-    Args:
-        n: The number of points.
-        weight_norm: The bound $b$ on each node's $\|w\|_1$.
-        bias: The bound $a$ on each node's bias; 0 for no biases.
-        depth: The number $\ell$ of layers of nodes, the output node included.
-
-    Returns:
-        The printed bound on $RAD_S$. For one that holds, see `repaired_bound`.
-
-    Raises:
-        UsageError: If `n` is not a positive integer, or `check_limits` refuses the class.
+    For a bound on $RAD_S$ that holds, see `repaired_bound`.
     """
     check_limits(depth, weight_norm, bias)
     biases = bias * sum(weight_norm**i for i in range(depth - 1))
@@ -216,19 +158,7 @@ def repaired_bound(
     $$(b^\ell \sqrt{2 \log 2d} + a \sum_{i=0}^{\ell-1} b^i)/\sqrt n$$
 
     Model-derived: Massart's lemma on the $2d$ signed coordinates, then Proposition 6 at each layer.
-
-    Args:
-        n: The number of points.
-        dim: The number of coordinates $d$.
-        weight_norm: The bound $b$ on each node's $\|w\|_1$.
-        bias: The bound $a$ on each node's bias; 0 for no biases.
-        depth: The number $\ell$ of layers of nodes, the output node included.
-
-    Returns:
-        The bound on $RAD_S$.
-
-    Raises:
-        UsageError: If `n` or `dim` is not a positive integer, or `check_limits` refuses the class.
+    Here $d$ is `dim`.
     """
     check_limits(depth, weight_norm, bias)
     massart = math.sqrt(2 * math.log(2 * check_count("dim", dim)))

@@ -21,13 +21,9 @@ _LOSSES = {"squared": optax.squared_error, "logistic": optax.sigmoid_binary_cros
 
 
 def padded_width(width: int) -> int:
-    """The width that is compiled: widths that pad to the same size share one compilation.
+    """The width that is compiled: the least of 4, 16 and the multiples of 32 that holds `width`.
 
-    Args:
-        width: The number of units in a hidden layer.
-
-    Returns:
-        The least of 4, 16 and the multiples of 32 that holds them.
+    Widths that pad to the same size share one compilation.
     """
     return next((size for size in (4, 16) if width <= size), -(-width // 32) * 32)
 
@@ -89,28 +85,15 @@ def train_networks(
 ) -> list[FeedForward]:
     r"""Minimise the mean loss by full-batch Adam, from several random starts.
 
-    With the logistic loss, a network's output is its logit plus 1/2, so that the notes' classifier
-    $f(x) \ge 1/2$ applies.
+    The result has one network for each restart, in the units of the data, with the lowest training
+    loss first. `x` has the shape (n, dim), or (n,) for one input, and `y` has one value a point.
 
-    Args:
-        rng: The source of the starts.
-        x: The points, of shape (n, dim), or (n,) for one input.
-        y: One value a point; 0 or 1 for the logistic loss.
-        width: The number of units $m$ in each hidden layer, at most 1024.
-        depth: The number of hidden layers $\ell$, at most 64.
-        activation: $\sigma$, or its name.
-        loss: "squared" or "logistic".
-        restarts: The number of starts, at most 1024.
-        steps: The number of steps from each.
-        learning_rate: The first step size, on standardised data. It falls along a cosine.
+    `loss` is "squared" or "logistic". With the logistic loss, `y` is 0 or 1, and a network's output
+    is its logit plus 1/2, so that the notes' classifier $f(x) \ge 1/2$ applies.
 
-    Returns:
-        One network for each restart, in the units of the data, with the lowest training loss first.
-
-    Raises:
-        UsageError: If the data are not finite or of these shapes, a logistic label is not 0 or 1, a
-            name is unknown, the activation is not Lipschitz, a count is out of range, or
-            `learning_rate` is not a positive number.
+    There are `depth` hidden layers, at most 64, of `width` units each, and the activation must be
+    Lipschitz. `width` and `restarts` may be at most 1024. Each start gets `steps` steps. The step
+    size begins at `learning_rate`, on standardised data, and falls along a cosine.
     """
     points, values = check_data(x, y)
     _check_loss(loss, values)

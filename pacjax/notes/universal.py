@@ -23,12 +23,7 @@ Function = Callable[[np.ndarray], ArrayLike]
 
 
 class OutOfReachError(UsageError):
-    """No network was built.
-
-    Args:
-        message: Why not, and what to change.
-        width: How many units it would need, where that is known. It is kept as `width`.
-    """
+    """No network was built. `width` is how many units it would need, where that is known."""
 
     def __init__(self, message: str, width: int | None = None) -> None:
         super().__init__(message)
@@ -36,17 +31,9 @@ class OutOfReachError(UsageError):
 
 
 def sample_function(function: Function, x: np.ndarray) -> np.ndarray:
-    """Call a user's function, and check what it gives.
+    """Call a user's function once, on a copy of `x`, and return its values in float64.
 
-    Args:
-        function: It is called once, on a copy of `x`.
-        x: The points, along the first axis.
-
-    Returns:
-        The values in float64.
-
-    Raises:
-        UsageError: Unless they are real, finite and one a point.
+    The points run along the first axis. The values must be real, finite and one a point.
     """
     return check_array("The function's result", function(x.copy()), (len(x),))
 
@@ -77,20 +64,9 @@ def lipschitz_network(
     have the limits 0 and 1. If $0 \le s \le 1$ and $\alpha$ is large, the error on an $L$-Lipschitz
     function is at most $L$ (high - low)/$m$.
 
-    Args:
-        function: $f$, which maps a flat array of points to their values.
-        interval: (low, high).
-        width: The number of units $m$, at most `MAX_WIDTH`. The constant takes the first.
-        activation: $\sigma$, or its name. It needs distinct finite limits at $\pm\infty$.
-        sharpness: $\alpha$.
-
-    Returns:
-        $h$, as a network with one hidden layer.
-
-    Raises:
-        UsageError: If the activation is unknown or lacks those limits, the interval is not finite
-            and in order, `width` is out of range, `sharpness` is not a positive number, or the
-            function does not give one finite value a point.
+    `function` maps a flat array of points to their values, and $\alpha$ is `sharpness`. `width` is
+    the number of units $m$, at most `MAX_WIDTH`, of which the constant takes the first. The
+    activation needs distinct finite limits at $\pm\infty$.
     """
     activation, (start, end) = get_activation(activation), check_interval(interval)
     width = check_count("width", width, most=MAX_WIDTH)
@@ -138,18 +114,9 @@ class ExponentialSum:
         With $m_i$ units it errs by at most $c_i/m_i$, where $c_i = 2 r_i e^{r_i} |s_i|$, and
         $m_i \propto \sqrt{c_i}$ meets the tolerance with the fewest in all.
 
-        Args:
-            tolerance: The largest error allowed anywhere on the box.
-            activation: $\sigma$, or its name. It needs distinct finite limits at $\pm\infty$.
-            max_width: The most units to build, itself at most `MAX_WIDTH`.
-
-        Returns:
-            The network, which takes $x$ and not $z$.
-
-        Raises:
-            OutOfReachError: If it needs more than `max_width` units.
-            UsageError: If `tolerance` is not a positive number, `max_width` is out of range, or the
-                activation is unknown or lacks those limits.
+        `tolerance` is the largest error allowed anywhere on the box. The activation needs distinct
+        finite limits at $\pm\infty$, and the network takes $x$, not $z$. `OutOfReachError` is
+        raised if it needs more than `max_width` units, which itself may be at most `MAX_WIDTH`.
         """
         reach = np.abs(self.exponents).sum(axis=1)
         roots = np.sqrt(2 * reach * np.exp(reach) * np.abs(self.coefficients))

@@ -39,12 +39,9 @@ _STEPS = 64  # The same for temperatures.
 class Bracket(NamedTuple):
     """Two estimates of a free energy $F$, one from each side.
 
-    Attributes:
-        lower: The mean work of heating, which is too low on average.
-        upper: The mean work of cooling, which is too high on average.
-        lower_error: The standard error of `lower`.
-        upper_error: The standard error of `upper`.
-        chains: The number of independent chains behind each mean.
+    `lower` is the mean work of heating, which is too low on average, and `upper` is that of
+    cooling, which is too high on average. Each is a mean over `chains` independent chains, and
+    comes with its standard error.
     """
 
     lower: float
@@ -61,24 +58,13 @@ class Bracket(NamedTuple):
     def ends(self, alarm: float = 0.05) -> tuple[float, float]:
         """The bracket, widened for Monte Carlo error by Student's quantile.
 
-        Args:
-            alarm: The chance of a miss allowed. Each end has half of it.
-
-        Returns:
-            The lower and the upper end.
+        `alarm` is the chance of a miss allowed. Each end has half of it.
         """
         quantile = float(stdtrit(self.chains - 1, 1 - alarm / 2))
         return self.lower - quantile * self.lower_error, self.upper + quantile * self.upper_error
 
     def scaled(self, factor: float) -> "Bracket":
-        r"""The bracket in other units.
-
-        Args:
-            factor: A positive number: $\beta/n$ turns a free energy into a risk.
-
-        Returns:
-            The means and their errors, each times `factor`.
-        """
+        r"""The bracket times a positive factor. With $\beta/n$, a free energy becomes a risk."""
         lower, upper, lower_error, upper_error = (factor * each for each in self[:4])
         return Bracket(lower, upper, lower_error, upper_error, self.chains)
 
@@ -167,25 +153,12 @@ def bracket_network(
     values of $f_{\bar w}$, and times the right side of (2) if they are those of $f_P$. The output
     layer is integrated out exactly, and the hidden layer is moved one unit at a time.
 
-    Args:
-        rng: The source of all the randomness.
-        inputs: The points $x_i$, one a row, each with its constant coordinate in front.
-        weights: The $c_i$.
-        values: The $y_i$, of shape (points,) or (points, outputs).
-        width: The number of hidden units $D_1$.
-        activation: $\sigma$.
-        prior: $\pi$.
-        chains: The number of independent chains, at least 2. They run in batches of 8.
-        steps: The number of temperatures in each leg. A chain takes about 2.25 times as many
-            sweeps.
+    The rows of `inputs` are the $x_i$, each with its constant coordinate in front. The $c_i$ are
+    `weights`, and the $y_i$ are `values`, of shape (points,) or (points, outputs). The independent
+    `chains`, at least 2, run in batches of 8. Each leg has `steps` temperatures, and a chain takes
+    about 2.25 times as many sweeps.
 
-    Returns:
-        The bracket on $F$, in nats.
-
-    Raises:
-        UsageError: If an array is not finite or of the wrong shape, the weights are negative or all
-            zero, or a count is out of range.
-        FloatingPointError: If the misfit is NaN or infinite at a draw.
+    The bracket is in nats. A misfit that is NaN or infinite at a draw raises `FloatingPointError`.
     """
     check_papers(prior)
     check_count("chains", chains, least=2)

@@ -39,10 +39,6 @@ class Sampler:
         recool: Chains that NUTS leaves in different modes start again, with slower cooling.
         batch: The most steps between two reports of progress, at most 64. It changes the draws,
             and not their law.
-
-    Raises:
-        UsageError: If a name is unknown, a count is out of range, or `effort` is not a positive
-            number.
     """
 
     kernel: str = "auto"
@@ -80,17 +76,11 @@ class Sampler:
 
 
 def default_batching(platform: str, width: int, nuts: bool, points: int = 1) -> str:
-    """Whether chains run in lock-step or in turn.
+    """Whether chains run in lock-step ("vmap") or in turn ("map") on the JAX `platform`.
 
-    Args:
-        platform: JAX's name for the device.
-        width: The number of hidden units $D_1$.
-        nuts: Whether NUTS is among the moves. In lock-step, every tree waits for the deepest.
-        points: The number of distinct points. Lock-step loses once the chains' features together
-            outgrow the cache.
-
-    Returns:
-        "vmap" on an accelerator, and on a CPU for small sweeps; else "map".
+    They run in lock-step on an accelerator, and on a CPU for small sweeps without NUTS. In
+    lock-step, every NUTS tree waits for the deepest. Lock-step also loses once the chains' features
+    at the distinct `points` together outgrow the cache.
     """
     large = width > 64 or width * points > 2**16
     return "map" if platform == "cpu" and (nuts or large) else "vmap"
@@ -99,13 +89,8 @@ def default_batching(platform: str, width: int, nuts: bool, points: int = 1) -> 
 def sweep_seconds(width: int, points: int, inputs: int = 1) -> float:
     """The nominal time of one sweep on one core: overhead, activations, Gram matrices, tableau.
 
-    Args:
-        width: The number of hidden units $D_1$.
-        points: The number of distinct points.
-        inputs: Their coordinates, with the constant one. The first few cost nothing.
-
-    Returns:
-        Seconds, by a fixed formula.
+    The formula is fixed. `points` counts the distinct points, and `inputs` their coordinates, with
+    the constant one. The first few coordinates cost nothing.
     """
     of_units = 1.1 + max(0, inputs - MANY_ROWS) * (0.15 + 1e-3 * points)
     of_points = (4e-3 + 6e-5 * width) * width * points
@@ -113,54 +98,30 @@ def sweep_seconds(width: int, points: int, inputs: int = 1) -> float:
 
 
 def count_blocks(width: int) -> int:
-    """Into how many blocks a sweep cuts the units.
+    """Into how many blocks, from 1 to 8, a sweep cuts the units.
 
-    Args:
-        width: The number of hidden units $D_1$.
-
-    Returns:
-        From 1 to 8. More blocks mean more factorings, and fewer mean larger tableaux.
+    More blocks mean more factorings, and fewer mean larger tableaux.
     """
     return 1 if width <= 16 else 2 if width <= 32 else 4 if width <= 512 else 8
 
 
 def block_size(width: int) -> int:
-    """The units of a block.
-
-    Args:
-        width: The number of hidden units $D_1$.
-
-    Returns:
-        The least with which `count_blocks` blocks cover them all.
-    """
+    """The least size of a block with which `count_blocks` blocks cover all the units."""
     return -(-width // count_blocks(width))
 
 
 def sweeps_per_iteration(acceptance: float) -> float:
-    """How many sweeps to make between draws.
+    """How many sweeps to make between draws, given the share of fresh units accepted so far.
 
-    Args:
-        acceptance: The share of fresh units that were accepted so far.
-
-    Returns:
-        From a half to 4: about enough to renew half of the units, and more where few pass.
+    From a half to 4: about enough to renew half of the units, and more where few pass.
     """
     return 0.5 if acceptance >= 0.7 else 1 if acceptance >= 0.45 else 2 if acceptance >= 0.3 else 4
 
 
 def check_memory(megabytes: float, width: int, points: int) -> float:
-    """Refuse a fit whose working memory is beyond the limit.
+    """Return the forecast of a fit's working memory, or refuse it beyond `MAX_MEGABYTES`.
 
-    Args:
-        megabytes: The forecast.
-        width: The number of hidden units, for the message.
-        points: The number of distinct points, for the message.
-
-    Returns:
-        `megabytes`, unchanged.
-
-    Raises:
-        UsageError: If it exceeds `MAX_MEGABYTES`.
+    `width` and the number of distinct `points` serve only the message.
     """
     if megabytes > MAX_MEGABYTES:
         raise UsageError(
@@ -171,20 +132,9 @@ def check_memory(megabytes: float, width: int, points: int) -> float:
 
 
 def check_size(width: int, points: int, inputs: int, sampler: Sampler) -> float:
-    """Refuse a Gibbs fit beyond the stated limits.
+    """Refuse a Gibbs fit beyond `MAX_WIDTH` or `MAX_MEGABYTES`, and return its memory in MB.
 
-    Args:
-        width: The number of hidden units $D_1$.
-        points: The number of distinct points.
-        inputs: $D_0$, with the constant coordinate.
-        sampler: Gives the numbers of chains and of draws to store.
-
-    Returns:
-        Its working memory in MB.
-
-    Raises:
-        UsageError: If `width` is not an integer from 1 to `MAX_WIDTH`, or the memory exceeds
-            `MAX_MEGABYTES`.
+    `points` counts the distinct points, and `inputs` is $D_0$, with the constant coordinate.
     """
     check_count("width", width, most=MAX_WIDTH)
     stored = 3 * sampler.chains * (sampler.draws or 2 * sampler.round_draws) * width * (inputs + 2)

@@ -15,10 +15,7 @@ from pacjax.errors import check_count, check_positive
 class Runge:
     r"""$h/(1 + \|x - c\|^2/a^2)$. Call it on (points, dim) for one value a point.
 
-    Attributes:
-        height: $h$.
-        centre: $c$.
-        strip: $a$, the distance of the nearest poles.
+    $h$ is `height`, $c$ is `centre`, and $a$ is `strip`, the distance of the nearest poles.
     """
 
     height: float
@@ -30,19 +27,7 @@ class Runge:
 
 
 def analytic(smoothness: float, dim: int, rng: np.random.Generator) -> Runge:
-    """Draw a peak of height ±1/2 at a uniform point of the cube.
-
-    Args:
-        smoothness: $r$, which widens the strip.
-        dim: The number of covariates.
-        rng: The source of the centre and the sign.
-
-    Returns:
-        Runge's function with $a = r/4$.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` not a positive integer.
-    """
+    """Draw a peak of height ±1/2 at a uniform point of the cube, with the strip `smoothness`/4."""
     centre = rng.uniform(size=check_count("dim", dim))
     strip = check_positive("smoothness", smoothness) / 4
     return Runge(float(rng.choice([-0.5, 0.5])), centre, strip)

@@ -17,20 +17,12 @@ from pacjax.theory.relu_rates import barron_minimax_exponent
 
 @dataclass(frozen=True, eq=False)
 class BarronSeries(CosineSeries):
-    """A cosine series that knows its Barron norm.
-
-    Attributes:
-        coefficients: The $a_k$, with one axis a covariate.
-    """
+    """A cosine series that knows its Barron norm."""
 
     def barron_norm(self, smoothness: float) -> float:
         r"""$\sum_k (1 + \pi|k|)^s |a_k|$, each term times $\sqrt2$ for each non-zero entry of $k$.
 
-        Args:
-            smoothness: The Barron order $s$.
-
-        Returns:
-            The norm of the series' periodic extension.
+        This is the norm of the series' periodic extension, and $s$ is `smoothness`.
         """
         shape = self.coefficients.shape
         mass = np.sqrt(2) ** np.count_nonzero(np.indices(shape), axis=0)
@@ -39,20 +31,10 @@ class BarronSeries(CosineSeries):
 
 
 def barron(smoothness: float, dim: int, rng: np.random.Generator) -> BarronSeries:
-    """Draw a series with random signs on the edge of the Barron ball.
+    """Draw a series with random signs on the edge of the Barron ball, with Barron norm 1.
 
-    Up to its scale, it is the edge-of-class Sobolev target of order $s + dim/2$.
-
-    Args:
-        smoothness: The Barron order $s$.
-        dim: The number of covariates, at most `pacjax.targets.sobolev.MAX_DIM`.
-        rng: The source of the signs.
-
-    Returns:
-        A series whose Barron norm of order $s$ is 1.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` is out of range.
+    The Barron order $s$ is `smoothness`. Up to its scale, the series is the edge-of-class Sobolev
+    target of order $s + dim/2$. `dim` may be at most `pacjax.targets.sobolev.MAX_DIM`.
     """
     order = check_positive("smoothness", smoothness) + check_count("dim", dim) / 2
     sizes = edge_sizes(order, dim)

@@ -28,18 +28,10 @@ def _on_sphere(coefficients: np.ndarray, smoothness: float) -> CosineSeries:
 
 
 def bump_series(heights: np.ndarray, smoothness: float) -> CosineSeries:
-    """Disjoint bumps of given relative heights.
+    """Disjoint bumps in proportion to `heights`, with Sobolev norm 1 at the order `smoothness`.
 
-    Args:
-        heights: An axis for each covariate, and an entry for each cube. Not all may be zero.
-        smoothness: The Sobolev order $r$.
-
-    Returns:
-        Bumps in proportion to `heights`, of Sobolev norm 1.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `heights` has no axis or more than
-            `pacjax.targets.sobolev.MAX_DIM`.
+    `heights` has an axis for each covariate, at most `pacjax.targets.sobolev.MAX_DIM`, and an entry
+    for each cube. Not all entries may be zero.
     """
     frequencies = len(edge_sizes(smoothness, heights.ndim))
     coefficients = heights
@@ -53,18 +45,8 @@ def bumps(smoothness: float, dim: int, rng: np.random.Generator) -> CosineSeries
     """Draw bumps with random signs at every dyadic width, each width with the same norm.
 
     Bumps of width $n^{-1/(2r + dim)}$ are least favourable at $n$. A class cannot depend on $n$, so
-    this one holds them all.
-
-    Args:
-        smoothness: The Sobolev order $r$.
-        dim: The number of covariates, at most `pacjax.targets.sobolev.MAX_DIM`.
-        rng: The source of the signs.
-
-    Returns:
-        Their sum, scaled to Sobolev norm 1.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` is out of range.
+    this one holds them all. Their sum is scaled to Sobolev norm 1 at the order $r$, which is
+    `smoothness`. `dim` may be at most `pacjax.targets.sobolev.MAX_DIM`.
     """
     finest = len(edge_sizes(smoothness, dim)) / _FREQUENCIES_A_BUMP
     counts = [2**level for level in range(int(math.log2(finest)) + 1)]

@@ -20,10 +20,8 @@ _OCTAVES = 11
 class PlaneWaves:
     r"""$\sum_l a_l \cos(z_l^\top x + \phi_l)$. Call it on (points, dim) for one value a point.
 
-    Attributes:
-        amplitudes: The $a_l$.
-        frequencies: A row $z_l$ for each wave.
-        phases: The $\phi_l$, in radians.
+    The $a_l$ are `amplitudes`, the $z_l$ are the rows of `frequencies`, and the $\phi_l$ are
+    `phases`, in radians.
     """
 
     amplitudes: Float[np.ndarray, " waves"]
@@ -35,18 +33,9 @@ class PlaneWaves:
 
 
 def holder(smoothness: float, dim: int, rng: np.random.Generator) -> PlaneWaves:
-    """Draw the series, with a random direction and phase in each octave.
+    """Draw eleven waves, one an octave, each with a random direction and phase.
 
-    Args:
-        smoothness: The Hölder-Zygmund order $r$.
-        dim: The number of covariates.
-        rng: The source of the directions and phases.
-
-    Returns:
-        Eleven waves, whose sum lies in the unit ball.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` not a positive integer.
+    Their sum lies in the unit ball of the order `smoothness`.
     """
     spare = math.ceil(check_positive("smoothness", smoothness)) + 1 - smoothness
     # A wave's difference is at most min(2, ω|h|)^m: two geometric series, below and above 2/|h|.

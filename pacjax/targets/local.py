@@ -19,12 +19,8 @@ _JUMPS = 4
 class Cusps:
     r"""$\sum_k h_k \,\mathrm{sign}(\sin \pi u_k) |\sin \pi u_k|^\alpha \cos \pi u_k$.
 
-    Here $u_k = x_1 - c_k$. Call it on (points, dim) for one value a point.
-
-    Attributes:
-        places: The $c_k$.
-        heights: The $h_k$.
-        power: $\alpha$.
+    Here $u_k = x_1 - c_k$. The $c_k$ are `places`, the $h_k$ are `heights`, and $\alpha$ is
+    `power`. Call it on (points, dim) for one value a point.
     """
 
     places: Float[np.ndarray, " cusps"]
@@ -43,9 +39,8 @@ class Cusps:
 class Steps:
     """Constant between its jumps. Call it on (points, dim) for one value a point.
 
-    Attributes:
-        places: Where it jumps along the first covariate, in rising order.
-        levels: Its values from left to right.
+    It jumps along the first covariate at `places`, which are in rising order. `levels` are its
+    values from left to right.
     """
 
     places: Float[np.ndarray, " jumps"]
@@ -58,17 +53,8 @@ class Steps:
 def cusps(smoothness: float, dim: int, rng: np.random.Generator) -> Cusps:
     r"""Draw two cusps of height $\pm 1/2$ at uniform places.
 
-    Args:
-        smoothness: $r$, which gives the power $\alpha = r/(r + 3)$: a quarter at $r = 1$. The
-            Sobolev order is $\alpha + 1/2$.
-        dim: The number of covariates.
-        rng: The source of the places and signs.
-
-    Returns:
-        The function.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` not a positive integer.
+    The `smoothness` $r$ gives the power $\alpha = r/(r + 3)$: a quarter at $r = 1$. The Sobolev
+    order is $\alpha + 1/2$.
     """
     check_count("dim", dim)
     power = check_positive("smoothness", smoothness) / (smoothness + 3)
@@ -78,16 +64,7 @@ def cusps(smoothness: float, dim: int, rng: np.random.Generator) -> Cusps:
 def jumps(smoothness: float, dim: int, rng: np.random.Generator) -> Steps:
     r"""Draw a function that switches between $\pm 1/2$ at four uniform places.
 
-    Args:
-        smoothness: Unused. The Sobolev order is 1/2.
-        dim: The number of covariates.
-        rng: The source of the places and the sign.
-
-    Returns:
-        The function.
-
-    Raises:
-        UsageError: If `dim` is not a positive integer.
+    `smoothness` is unused. The Sobolev order is 1/2.
     """
     check_count("dim", dim)
     levels = rng.choice([-0.5, 0.5]) * (-1.0) ** np.arange(_JUMPS + 1)

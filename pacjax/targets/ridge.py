@@ -17,9 +17,8 @@ from pacjax.theory.rates import sobolev_exponent
 class Ridge:
     r"""$g(1/2 + \theta^\top (x - 1/2))$. Call it on (points, dim) for one value a point.
 
-    Attributes:
-        direction: $\theta$. As $\|\theta\|_1 = 1$, the index spans $[0, 1]$.
-        profile: $g$, a series in one covariate.
+    $g$ is `profile`, a series in one covariate, and $\theta$ is `direction`. As $\|\theta\|_1 = 1$,
+    the index spans $[0, 1]$.
     """
 
     direction: Float[np.ndarray, " dim"]
@@ -32,16 +31,7 @@ class Ridge:
 def ridge(smoothness: float, dim: int, rng: np.random.Generator) -> Ridge:
     """Draw a direction uniformly, and a profile from the class `sobolev` in one covariate.
 
-    Args:
-        smoothness: The Sobolev order $r$ of the profile.
-        dim: The number of covariates.
-        rng: The source of the direction and of the profile's signs.
-
-    Returns:
-        A single-index function whose profile has Sobolev norm 1.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` not a positive integer.
+    The profile has Sobolev norm 1 at the order `smoothness`.
     """
     direction = rng.standard_normal(check_count("dim", dim))
     return Ridge(direction / np.abs(direction).sum(), sobolev(smoothness, 1, rng))

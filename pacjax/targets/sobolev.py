@@ -19,15 +19,7 @@ _CHUNK = 2048
 
 
 def cosines(x: np.ndarray, count: int) -> np.ndarray:
-    """The basis in one covariate.
-
-    Args:
-        x: Points of [0, 1].
-        count: The number of frequencies.
-
-    Returns:
-        $c_k(x)$ for $k$ below `count`, one row a point.
-    """
+    """The basis $c_k(x)$ at points of [0, 1], for $k$ below `count`, with one row a point."""
     k = np.arange(count)
     return np.where(k > 0, np.sqrt(2), 1.0) * np.cos(np.pi * np.outer(x, k))
 
@@ -43,14 +35,7 @@ def _long_series(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def frequency_norms(shape: tuple[int, ...]) -> np.ndarray:
-    """The Euclidean norms of the frequencies of a cosine series.
-
-    Args:
-        shape: That of its coefficient array.
-
-    Returns:
-        $|k|$ at each index $k$.
-    """
+    """The Euclidean norm $|k|$ at each index $k$ of a coefficient array of this shape."""
     return np.sqrt(np.sum(np.indices(shape) ** 2, axis=0))
 
 
@@ -58,10 +43,8 @@ def frequency_norms(shape: tuple[int, ...]) -> np.ndarray:
 class CosineSeries:
     r"""$\sum_k a_k \prod_i c_{k_i}(x_i)$, with $c_0 = 1$ and $c_k = \sqrt2 \cos \pi k x$.
 
-    Call it on (points, dim) for one value a point.
-
-    Attributes:
-        coefficients: The $a_k$, with one axis a covariate.
+    Call it on (points, dim) for one value a point. The $a_k$ are `coefficients`, with one axis for
+    each covariate.
     """
 
     coefficients: np.ndarray
@@ -82,11 +65,7 @@ class CosineSeries:
     def sobolev_norm(self, smoothness: float) -> float:
         r"""The root of $\sum_k \max(1, \pi|k|)^{2r} a_k^2$.
 
-        Args:
-            smoothness: The Sobolev order $r$.
-
-        Returns:
-            The norm, which at $r = 0$ is that of $L_2$ on the unit cube.
+        Here $r$ is `smoothness`. At $r = 0$ this is the norm of $L_2$ on the unit cube.
         """
         weights = np.maximum(1, np.pi * frequency_norms(self.coefficients.shape)) ** smoothness
         return float(np.linalg.norm(weights * self.coefficients))
@@ -94,14 +73,9 @@ class CosineSeries:
     def linear_risk(self, n: float, noise: float) -> float:
         r"""The exact risk of the best linear estimator, $\sum_k a_k^2/(1 + a_k^2 n/\sigma^2)$.
 
-        It shrinks each empirical coefficient by the factor that is ideal for its true size.
-
-        Args:
-            n: The sample size.
-            noise: The standard deviation $\sigma$ of one response.
-
-        Returns:
-            The expected squared $L_2$ error.
+        It shrinks each empirical coefficient by the factor that is ideal for its true size. The
+        risk is the expected squared $L_2$ error, and `noise` is the standard deviation $\sigma$ of
+        one response.
         """
         squares = self.coefficients**2
         return float(np.sum(squares / (1 + squares * n / noise**2)))
@@ -111,15 +85,7 @@ class CosineSeries:
 def edge_sizes(smoothness: float, dim: int) -> np.ndarray:
     """The sizes $|a_k|$ of the edge-of-class target, scaled to Sobolev norm 1.
 
-    Args:
-        smoothness: The Sobolev order $r$.
-        dim: The number of covariates, at most `MAX_DIM`.
-
-    Returns:
-        A cached, read-only array, with one axis a covariate.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` is out of range.
+    The array is cached and read-only. It has one axis for each covariate, at most `MAX_DIM`.
     """
     check_positive("smoothness", smoothness)
     shape = (_FREQUENCIES[check_count("dim", dim, most=MAX_DIM)],) * dim
@@ -133,16 +99,7 @@ def edge_sizes(smoothness: float, dim: int) -> np.ndarray:
 def sobolev(smoothness: float, dim: int, rng: np.random.Generator) -> CosineSeries:
     """Draw the edge-of-class target: the sizes are `edge_sizes` and the signs are random.
 
-    Args:
-        smoothness: The Sobolev order $r$.
-        dim: The number of covariates, at most `MAX_DIM`.
-        rng: The source of the signs.
-
-    Returns:
-        A series of Sobolev norm 1.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` is out of range.
+    Its Sobolev norm of the order `smoothness` is 1. `dim` may be at most `MAX_DIM`.
     """
     sizes = edge_sizes(smoothness, dim)
     return CosineSeries(sizes * rng.choice([-1.0, 1.0], sizes.shape))

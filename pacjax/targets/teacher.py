@@ -18,9 +18,7 @@ _UNITS = 4
 class Teacher:
     r"""$w_2^\top \tanh(w_1^\top (1, 2x - 1))$. Call it on (points, dim) for one value a point.
 
-    Attributes:
-        hidden: $w_1$. Its first row holds the biases.
-        output: $w_2$.
+    $w_1$ is `hidden`, whose first row holds the biases, and $w_2$ is `output`.
     """
 
     hidden: Float[np.ndarray, "inputs width"]
@@ -33,16 +31,7 @@ class Teacher:
 def teacher(smoothness: float, dim: int, rng: np.random.Generator) -> Teacher:
     """Draw Gaussian weights, each unit centred on a uniform point of the cube.
 
-    Args:
-        smoothness: Unused.
-        dim: The number of covariates.
-        rng: The source of the weights.
-
-    Returns:
-        Four units, with slopes N(0, 9/dim) and output weights N(0, 1/16).
-
-    Raises:
-        UsageError: If `dim` is not a positive integer.
+    The slopes are N(0, 9/dim) and the output weights N(0, 1/16). `smoothness` is unused.
     """
     slopes = 3 / math.sqrt(check_count("dim", dim)) * rng.standard_normal((dim, _UNITS))
     biases = -np.sum(slopes * rng.uniform(-1, 1, slopes.shape), axis=0)

@@ -22,14 +22,7 @@ _LOG_STEP = 0.05
 
 
 def gaussian_phi(x: np.ndarray) -> np.ndarray:
-    r"""$\varphi(x) = e^{-x^2/2}/\sqrt2$, of Lemma 4.
-
-    Args:
-        x: The points at which to evaluate it.
-
-    Returns:
-        $\varphi$ at each entry of `x`.
-    """
+    r"""$\varphi(x) = e^{-x^2/2}/\sqrt2$, of Lemma 4."""
     return np.asarray(np.exp(-(x**2) / 2) / math.sqrt(2))
 
 
@@ -39,17 +32,7 @@ def gaussian_psi(x: np.ndarray, order: int = 1) -> np.ndarray:
     $$\psi_k(x) = (-1)^k 2\sqrt2\, He_{2k}(x) e^{-x^2/2}/(k-1)!$$
 
     Its transform vanishes like $z^{2k}$, so it serves smoothness $r \le 2k$. $\psi_1$ is four times
-    the paper's $\psi$.
-
-    Args:
-        x: The points at which to evaluate it.
-        order: The index $k$.
-
-    Returns:
-        $\psi_k$ at each entry of `x`.
-
-    Raises:
-        UsageError: If `order` is not an integer from 1 to `MAX_ORDER`.
+    the paper's $\psi$. The index $k$ is `order`, from 1 to `MAX_ORDER`.
     """
     k = check_count("order", order, most=MAX_ORDER)
     return np.asarray(
@@ -60,17 +43,8 @@ def gaussian_psi(x: np.ndarray, order: int = 1) -> np.ndarray:
 def fourier_transform(function: Function, z: np.ndarray) -> np.ndarray:
     r"""$F[f]\,(z)$, by the trapezoid rule on [-16, 16].
 
-    It is exact to rounding for Gaussian decay in $x$ and $z$.
-
-    Args:
-        function: $f$, applied to an array entry by entry.
-        z: The frequencies.
-
-    Returns:
-        The complex transform at each entry of `z`.
-
-    Raises:
-        UsageError: If a frequency is not within ±50.
+    It is exact to rounding for Gaussian decay in $x$ and $z$. `function` is applied to an array
+    entry by entry. The frequencies `z` must lie within ±50, and the result is complex.
     """
     if not np.all(np.abs(z) <= 2 * _TOP_FREQUENCY):
         raise UsageError(f"z reaches {np.max(np.abs(z))}. Keep it within ±{2 * _TOP_FREQUENCY:g}.")
@@ -83,17 +57,9 @@ def admissibility_integral(phi: Function, psi: Function, z: float) -> float:
 
     $$\int_0^\infty F[\varphi]\,(az) \overline{F[\psi]\,(az)}\, da/a$$
 
-    Args:
-        phi: $\varphi$, applied to an array entry by entry.
-        psi: $\psi$, likewise.
-        z: The frequency. Only its sign matters.
-
-    Returns:
-        The real part of the integral.
-
-    Raises:
-        UsageError: If `z` is not finite, or the integrand or $\varphi\psi$ exceeds 1e-12 where the
-            quadrature ends: the pair cannot be resolved, or its integral diverges.
+    The real part is returned, and only the sign of `z` matters. `phi` and `psi` are applied to an
+    array entry by entry. A pair is refused if the integrand or $\varphi\psi$ exceeds 1e-12 where
+    the quadrature ends: then the pair cannot be resolved, or its integral diverges.
     """
     if not math.isfinite(z):
         raise UsageError(f"z must be a finite number, but is {z}.")

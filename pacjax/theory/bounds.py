@@ -4,6 +4,9 @@ Case "i" is for a bounded activation and case "ii" for one that vanishes at zero
 function takes case "i" where it applies. $D_0$ counts the constant coordinate here. Case "ii" has
 two repairs: $A'_3$ gains a factor $D_1$, and $\bar M_2^2$ is the spectral norm $S$, not its square.
 The forms as printed are in `pacjax.theory.printed`.
+
+The argument `w` is the $\bar w$ of the formulas, and must be finite. A bound refuses weights that
+do not have the shapes of its `Setup`, and an activation that fails `check_case`.
 """
 
 import math
@@ -25,15 +28,13 @@ _ROUNDING = 1e-9  # Weights projected onto a ball may overshoot it by this share
 class Measure:
     r"""What the bounds need to know of a finite measure $\mu$ on the network's inputs.
 
+    Every field must be positive.
+
     Attributes:
         inputs: $D_0$, with the constant coordinate.
         mass: $\mu(X)$.
         mean_square: $M_2^2 = \int \|x\|^2 \mu(dx)/D_0$.
         spectral: $S$, the spectral norm of $\int x x^\top \mu(dx)$.
-
-    Raises:
-        UsageError: If `inputs` is not a positive integer, or another field is not a positive
-            number.
     """
 
     inputs: int
@@ -48,18 +49,10 @@ class Measure:
 
     @classmethod
     def on_points(cls, inputs: ArrayLike, masses: ArrayLike | None = None) -> "Measure":
-        r"""The discrete measure $\mu = \sum_{i \le m} \mu_i \delta_{x_i}$.
+        r"""The moments of the discrete measure $\mu = \sum_{i \le m} \mu_i \delta_{x_i}$.
 
-        Args:
-            inputs: The atoms $x_i$, one a row, constant coordinate included.
-            masses: The $\mu_i$, by default $1/m$. They are not normalised.
-
-        Returns:
-            The moments of $\mu$.
-
-        Raises:
-            UsageError: If an array has the wrong shape or is not finite, a mass is negative, or all
-                the mass is zero or at the origin.
+        Each row of `inputs` is an atom $x_i$, constant coordinate included. The `masses` $\mu_i$
+        are $1/m$ by default, and are not normalised. Some mass must lie away from the origin.
         """
         x = check_array("inputs", inputs, ("points", "D0"))
         mu = (
@@ -71,20 +64,7 @@ class Measure:
 
     @classmethod
     def uniform(cls, dim: int, low: float = 0.0, high: float = 1.0) -> "Measure":
-        """The law of $(1, x)$, with independent uniform covariates.
-
-        Args:
-            dim: The number of covariates, $D_0 - 1$.
-            low: The lower end of each covariate's range.
-            high: The upper end.
-
-        Returns:
-            The moments of that law.
-
-        Raises:
-            UsageError: If `dim` is not a positive integer, or `high - low` is not a positive
-                number.
-        """
+        """The moments of $(1, x)$, for `dim` independent covariates uniform on [low, high]."""
         variance = check_positive("high - low", high - low) ** 2 / 12
         mean = np.array([1.0] + [(low + high) / 2] * check_count("dim", dim))
         return cls._from_moments(1.0, np.outer(mean, mean) + np.diag([0.0] + [variance] * dim))
@@ -99,18 +79,8 @@ class Measure:
 class Setup:
     r"""A network, $\mu$, a prior, a sample size and a temperature. Only $n/\beta$ matters.
 
-    Attributes:
-        activation: $\sigma$, or its name.
-        measure: $\mu$, which also gives $D_0$.
-        width: The number of hidden units $D_1$.
-        prior: The standard deviations $\rho_1$ and $\rho_2$.
-        n: The sample size, which need not be whole.
-        beta: The temperature $\beta$.
-        outputs: The number of outputs $D_2$.
-
-    Raises:
-        UsageError: If the activation is unknown, `width` or `outputs` is not a positive integer, or
-            `n` or `beta` is not a positive number.
+    `width` is $D_1$, `outputs` is $D_2$, and `measure` is $\mu$, which also gives $D_0$. The sample
+    size `n` need not be whole.
     """
 
     activation: str | Activation
@@ -146,18 +116,7 @@ class Setup:
         return self.prior.rho1 * math.sqrt(2 * first), self.prior.rho2 * math.sqrt(2 * second)
 
     def squared_norms(self, w: Weights) -> tuple[float, float]:
-        r"""The squared Frobenius norms of weights that must have this network's shapes.
-
-        Args:
-            w: The weights.
-
-        Returns:
-            $\|w_1\|_F^2$ and $\|w_2\|_F^2$.
-
-        Raises:
-            UsageError: If the shapes are not $(D_0, D_1)$ and $(D_1, D_2)$, or a weight is not
-                finite.
-        """
+        r"""$\|w_1\|_F^2$ and $\|w_2\|_F^2$. The shapes must be $(D_0, D_1)$ and $(D_1, D_2)$."""
         shapes = (self.measure.inputs, self.width), (self.width, self.outputs)
         if (given := tuple(map(np.shape, w))) != shapes:
             raise UsageError(f"The weights have shapes {given}. This network needs {shapes}.")
@@ -165,17 +124,7 @@ class Setup:
 
 
 def squared_norms(w: Weights) -> tuple[float, float]:
-    r"""The squared Frobenius norms of the hidden and the output layer.
-
-    Args:
-        w: The weights, of any shapes.
-
-    Returns:
-        $\|w_1\|_F^2$ and $\|w_2\|_F^2$.
-
-    Raises:
-        UsageError: If a weight is not finite.
-    """
+    """The squared Frobenius norms of the hidden and the output layer, which may have any shapes."""
     hidden, output = (float(np.sum(np.asarray(layer, dtype=float) ** 2)) for layer in w)
     if not math.isfinite(hidden + output):
         raise UsageError("The weights contain NaN or infinity. Pass finite weights.")
@@ -185,16 +134,8 @@ def squared_norms(w: Weights) -> tuple[float, float]:
 def check_case(activation: str | Activation, case: str | None = None) -> str:
     r"""Choose the case of Proposition 1, and check the activation against its hypotheses.
 
-    Args:
-        activation: $\sigma$, or its name.
-        case: "i" or "ii". None takes "i" if the activation is bounded.
-
-    Returns:
-        "i" or "ii".
-
-    Raises:
-        UsageError: If the activation or the case is unknown, or $\sigma$ is not 1-Lipschitz, is
-            unbounded in case i, or has $\sigma(0) \ne 0$ in case ii.
+    The result is "i" or "ii", and None takes "i" if the activation is bounded. Both cases need a
+    1-Lipschitz $\sigma$. Case i also needs it bounded, and case ii needs $\sigma(0) = 0$.
     """
     sigma = get_activation(activation)
     if case not in (None, "i", "ii"):
@@ -239,19 +180,9 @@ def gaussian_kl(prior: Prior, w: Weights, tau1: float, tau2: float) -> float:
 
     $$\frac12 \sum_\ell (\|\bar w_\ell\|_F^2/\rho_\ell^2 + d_\ell (u_\ell - 1 - \log u_\ell))$$
 
-    Here $d_\ell = D_{\ell-1} D_\ell$ and $u_\ell = \tau_\ell^2/\rho_\ell^2$.
-
-    Args:
-        prior: $\pi$, with the standard deviations $\rho_1$ and $\rho_2$.
-        w: The centre $\bar w$ of $p$.
-        tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
-        tau2: The standard deviation $\tau_2$ of the output weights under $p$.
-
-    Returns:
-        The divergence, in nats.
-
-    Raises:
-        UsageError: If `tau1` or `tau2` is not a positive number, or a weight is not finite.
+    Here $d_\ell = D_{\ell-1} D_\ell$ and $u_\ell = \tau_\ell^2/\rho_\ell^2$. The centre $\bar w$ of
+    $p$ is `w`, and `tau1` and `tau2` are the standard deviations of the hidden and the output
+    weights under $p$. The result is in nats.
     """
     taus = check_positive("tau1", tau1), check_positive("tau2", tau2)
     total = 0.0
@@ -268,19 +199,8 @@ def remark_14(setup: Setup, w: Weights, case: str | None = None) -> tuple[float,
 
     In case i, $\tau_\ell^2 = \rho_\ell^2/(1 + c_\ell n \rho_\ell^2)$, with
     $c_1 = 2 M_2^2 \|\bar w_2\|_F^2/\beta$ and $c_2 = 2 \mu(X) M_\sigma^2/\beta$. In case ii the
-    constants differ, and $c_1$ varies with $n$.
-
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-        w: The centre $\bar w$.
-        case: "i" or "ii". None takes "i" if the activation is bounded.
-
-    Returns:
-        $\tau_1$ and $\tau_2$.
-
-    Raises:
-        UsageError: If `check_case` refuses the activation, or `w` is not finite or not of the
-            network's shapes.
+    constants differ, and $c_1$ varies with $n$. The result is $(\tau_1, \tau_2)$, for the centre
+    $\bar w$ given as `w`.
     """
     case = check_case(setup.activation, case)
     first, second = setup.layer_sizes if case == "i" else (setup.size, setup.size)
@@ -302,21 +222,10 @@ def proposition_1(
 
     where $A_2 = D_1 D_2 \mu(X) M_\sigma^2$. Case ii has $2d\log(1 + x)$, with
     $A'_2 = S D_2 \|\bar w_1\|_F^2$ for $A_2$, and a further term $A'_3\rho_1^2\rho_2^2$ in $x$,
-    where $A'_3 = M_2^2 D_0 D_1 D_2$.
+    where $A'_3 = M_2^2 D_0 D_1 D_2$. The bound is in the units of a squared distance.
 
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-        w: The centre $\bar w$.
-        case: "i" or "ii". None takes "i" if the activation is bounded.
-        sharper: In case i, give the first line of (18). In case ii, give a model-derived bound that
-            is not in the paper, with $d\log(1 + 2x)$ as in case i.
-
-    Returns:
-        The bound, in the units of a squared distance.
-
-    Raises:
-        UsageError: If `check_case` refuses the activation, or `w` is not finite or not of the
-            network's shapes.
+    In case i, `sharper` gives the first line of (18). In case ii, it gives a model-derived bound
+    that is not in the paper, with $d\log(1 + 2x)$ as in case i.
     """
     case = check_case(setup.activation, case)
     loads, d = _loads(setup, w, case), setup.size
@@ -335,17 +244,7 @@ def corollary_15(setup: Setup, case: str | None = None) -> float:
     $$\frac{\beta d}{n}\log\left(3 + \frac{nE}{d\beta}\right)$$
 
     In case i, $E = 3B_2^2(B_1^2 M_2^2 + \mu(X) M_\sigma^2)$. In case ii,
-    $E = 3B_1^2 B_2^2(M_2^2 + S/D_1)$.
-
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-        case: "i" or "ii". None takes "i" if the activation is bounded.
-
-    Returns:
-        The bound, in the units of a squared distance.
-
-    Raises:
-        UsageError: If `check_case` refuses the activation.
+    $E = 3B_1^2 B_2^2(M_2^2 + S/D_1)$. The bound is in the units of a squared distance.
     """
     mu, (b1, b2) = setup.measure, setup.radii
     if check_case(setup.activation, case) == "i":
@@ -375,20 +274,9 @@ def theorem_2(setup: Setup, w: Weights, distance: float, case: str | None = None
 
     $$(\|f_{\bar w} - f_P\| + \sqrt R)^2$$
 
-    Here $R$ is the bound of `corollary_15`.
-
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-        w: An approximant $\bar w$ inside the balls of `Setup.radii`.
-        distance: $\|f_{\bar w} - f_P\|_{L_2(\mu)}$, not its square.
-        case: "i" or "ii". None takes "i" if the activation is bounded.
-
-    Returns:
-        A bound on the risk divided by $C_{PB}$.
-
-    Raises:
-        UsageError: If `distance` is negative or not finite, `w` is outside the balls, not finite or
-            not of the network's shapes, or `check_case` refuses the activation.
+    Here $R$ is the bound of `corollary_15`. The approximant `w` must lie inside the balls of
+    `Setup.radii`, and `distance` is $\|f_{\bar w} - f_P\|_{L_2(\mu)}$, not its square. The result
+    bounds the risk divided by $C_{PB}$.
     """
     _check_approximant(setup, w, distance)
     return (distance + math.sqrt(corollary_15(setup, case))) ** 2
@@ -400,19 +288,8 @@ def equation_11(setup: Setup, w: Weights, distance: float, case: str | None = No
     $$2\|f_{\bar w} - f_P\|^2 + \frac{2\beta d}{n}\log\left(3 + \frac{nE}{d\beta}\right)$$
 
     The estimation term keeps $2\beta d/n$: the printed $4\beta D_1 D_0/n$ is too small for one
-    covariate.
-
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-        w: An approximant $\bar w$ inside the balls of `Setup.radii`.
-        distance: $\|f_{\bar w} - f_P\|_{L_2(\mu)}$, not its square.
-        case: "i" or "ii". None takes "i" if the activation is bounded.
-
-    Returns:
-        A bound on the risk divided by $C_{PB}$.
-
-    Raises:
-        UsageError: Where `theorem_2` does.
+    covariate. The arguments are those of `theorem_2`, and this too bounds the risk divided by
+    $C_{PB}$.
     """
     _check_approximant(setup, w, distance)
     return 2 * distance**2 + 2 * corollary_15(setup, case)

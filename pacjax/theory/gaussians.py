@@ -13,12 +13,7 @@ from pacjax.theory.bounds import Measure
 def normal_rule(count: int = 4001, reach: float = 8.0) -> tuple[np.ndarray, np.ndarray]:
     """A quadrature rule for the standard normal law. Unlike Gauss-Hermite, it copes with a kink.
 
-    Args:
-        count: The number of nodes.
-        reach: The nodes are evenly spaced from `-reach` to `reach`.
-
-    Returns:
-        The nodes, and their weights, which sum to one.
+    It returns `count` nodes, evenly spaced from `-reach` to `reach`, and weights that sum to one.
     """
     nodes = np.linspace(-reach, reach, count)
     weights = np.exp(-(nodes**2) / 2)
@@ -57,16 +52,10 @@ class Centre(NamedTuple):
         return activate(self.activation, self.inputs @ self.hidden) @ self.output
 
     def spread(self, tau1: float, tau2: float) -> tuple[float, float]:
-        r"""The means that `pacjax.theory.lemmas` bounds, under the Gaussian $p$ centred here.
+        """$E G_1$ and $E G_2$ of `pacjax.theory.lemmas`, under the Gaussian $p$ centred here.
 
-        Each unit is a function of one normal variable at each atom, so `normal_rule` suffices.
-
-        Args:
-            tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
-            tau2: The standard deviation $\tau_2$ of the output weights under $p$.
-
-        Returns:
-            $E G_1$ and $E G_2$.
+        `tau1` and `tau2` are the standard deviations of the hidden and the output weights. Each
+        unit is a function of one normal variable at each atom, so `normal_rule` suffices.
         """
         nodes, weights = normal_rule()
         middle = self.inputs @ self.hidden
@@ -85,15 +74,8 @@ def constant_centre(
 ) -> Centre:
     r"""A centre with one atom, at (1, ..., 1), and equal weights in each layer.
 
-    Args:
-        activation: $\sigma$.
-        shape: $(D_0, D_1, D_2)$.
-        mass: The atom's mass $\mu(X)$.
-        hidden: Every entry of $\bar w_1$.
-        output: Every entry of $\bar w_2$.
-
-    Returns:
-        The network with its measure.
+    `shape` is $(D_0, D_1, D_2)$ and `mass` is $\mu(X)$. Every entry of $\bar w_1$ is `hidden`, and
+    every entry of $\bar w_2$ is `output`.
     """
     layers = np.full(shape[:2], float(hidden)), np.full(shape[1:], float(output))
     return Centre(activation, np.ones((1, shape[0])), np.array([mass]), *layers)

@@ -3,6 +3,7 @@ r"""The right sides of Lemmas 10 to 13, in repaired form.
 Each bounds a mean under the Gaussian $p$ of equation (14), centred on `w` with deviations `tau1`
 and `tau2`. With $\bar w$ = `w`, $G_1 = \|f_w - f_{w_1, \bar w_2}\|^2$ is the part that the output
 layer adds and $G_2 = \|f_{w_1, \bar w_2} - f_{\bar w}\|^2$ the part from the hidden layer.
+The layers of `w` have the shapes $(D_0, D_1)$ and $(D_1, D_2)$, and `measure` is $\mu$.
 """
 
 import numpy as np
@@ -31,20 +32,7 @@ def lemma_10(
 ) -> float:
     r"""$E G_2 \le D_0 D_1 M_2^2 \|\bar w_2\|_F^2 \tau_1^2$, for a 1-Lipschitz activation.
 
-    Args:
-        activation: $\sigma$, or its name.
-        measure: $\mu$.
-        w: The centre $\bar w$.
-        tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
-        sharper: Give the lemma's middle term, with $\|\bar w_2\|_{1,2}^2$ for
-            $D_1 \|\bar w_2\|_F^2$.
-
-    Returns:
-        The right side.
-
-    Raises:
-        UsageError: If $\sigma$ is unknown or not 1-Lipschitz, `tau1` is not a positive number, or
-            `w` is not finite or not of shapes $(D_0, D_1)$ and $(D_1, D_2)$.
+    `sharper` gives the lemma's middle term, with $\|\bar w_2\|_{1,2}^2$ for $D_1 \|\bar w_2\|_F^2$.
     """
     sigma = get_activation(activation)
     if not sigma.lipschitz <= 1:
@@ -61,18 +49,7 @@ def lemma_10(
 def lemma_11(activation: str | Activation, measure: Measure, w: Weights, tau2: float) -> float:
     r"""$E G_1 \le M_\sigma^2 \mu(X) D_1 D_2 \tau_2^2$, for a bounded activation.
 
-    Args:
-        activation: $\sigma$, or its name.
-        measure: $\mu$.
-        w: The centre $\bar w$. Only its shapes matter.
-        tau2: The standard deviation $\tau_2$ of the output weights under $p$.
-
-    Returns:
-        The right side.
-
-    Raises:
-        UsageError: If $\sigma$ is unknown or unbounded, `tau2` is not a positive number, or `w` is
-            not finite or not of shapes $(D_0, D_1)$ and $(D_1, D_2)$.
+    Only the shapes of `w` matter.
     """
     sigma = get_activation(activation)
     if not np.isfinite(sigma.bound):
@@ -88,20 +65,7 @@ def lemma_12(
 ) -> float:
     r"""$E G_1 \le (M_2^2 D_0 D_1 \tau_1^2 + S \|\bar w_1\|_F^2) D_2 \tau_2^2$, if $\sigma(0) = 0$.
 
-    Args:
-        activation: $\sigma$, or its name.
-        measure: $\mu$.
-        w: The centre $\bar w$.
-        tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
-        tau2: The standard deviation $\tau_2$ of the output weights under $p$.
-
-    Returns:
-        The right side.
-
-    Raises:
-        UsageError: If $\sigma$ is unknown, not 1-Lipschitz or not zero at zero, `tau1` or `tau2` is
-            not a positive number, or `w` is not finite or not of shapes $(D_0, D_1)$ and
-            $(D_1, D_2)$.
+    The activation must also be 1-Lipschitz.
     """
     check_case(activation, "ii")
     hidden = _checked(measure, w, tau1=tau1, tau2=tau2)[0]
@@ -120,22 +84,8 @@ def lemma_13(
     r"""A bound on $E \|f_w - f_{\bar w}\|^2 = E (G_1 + G_2)$.
 
     Case "i" is (17), the sum of `lemma_10` and `lemma_11`. Case "ii" is (16), the sum of `lemma_10`
-    and `lemma_12`, and needs $\sigma(0) = 0$.
-
-    Args:
-        activation: $\sigma$, or its name.
-        measure: $\mu$.
-        w: The centre $\bar w$.
-        tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
-        tau2: The standard deviation $\tau_2$ of the output weights under $p$.
-        case: "i" or "ii". None takes "i" if the activation is bounded.
-
-    Returns:
-        The right side.
-
-    Raises:
-        UsageError: If the case is unknown, or either lemma refuses its arguments. Case "i" does so
-            for an unbounded $\sigma$.
+    and `lemma_12`, and needs $\sigma(0) = 0$. By default the case is "i" if the activation is
+    bounded.
     """
     if check_case(activation, case) == "i":
         output = lemma_11(activation, measure, w, tau2)

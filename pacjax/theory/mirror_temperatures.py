@@ -7,7 +7,7 @@ $$\mathbf E_Z \log \int \exp(-(Q(Z, f_w) - Q(Z, \bar f))/\beta)\, p(dw) \le 0$$
 for every $p$, the logarithms telescope over the prefixes, and (1) holds with $C_{PB} = 1$ and even
 with $\beta/(n+1)$ for $\beta/n$. Each function gives a $\beta$ from which that is so for networks
 clipped at the level $L$, inside the loss as well as in the average. The thresholds are
-model-derived and sufficient; none is claimed to be the least.
+model-derived and sufficient; none is claimed to be the least. The argument `clip` is $L$.
 """
 
 import math
@@ -22,19 +22,9 @@ _MAX_EXPONENT = 700.0
 def regression_temperature(clip: float, noise: float, law: str = "gaussian") -> float:
     r"""The threshold for $Q = (y - g(x))^2$, with $f_P$ in $[-L, L]$.
 
-    With $H = 2L \ge |f_w - f_P|$, it is $2\sigma^2 + 2H^2$ for the three sub-Gaussian laws, and
-    $\max(4bH, 2.31\sigma^2 + 2H^2)$ for Laplace noise of scale $b = \sigma/\sqrt2$.
-
-    Args:
-        clip: The level $L$.
-        noise: The standard deviation $\sigma$ of the noise.
-        law: "gaussian", "uniform", "rademacher" or "laplace".
-
-    Returns:
-        The threshold for $\beta$.
-
-    Raises:
-        UsageError: If `clip` or `noise` is not a positive number, or the law is unknown.
+    With $H = 2L \ge |f_w - f_P|$, it is $2\sigma^2 + 2H^2$ for the sub-Gaussian laws "gaussian",
+    "uniform" and "rademacher". For "laplace" noise of scale $b = \sigma/\sqrt2$, it is
+    $\max(4bH, 2.31\sigma^2 + 2H^2)$. Here $\sigma$ is `noise`, a standard deviation.
     """
     gap, sigma = 2 * check_positive("clip", clip), check_positive("noise", noise)
     if law not in NOISE_LAWS:
@@ -47,14 +37,7 @@ def regression_temperature(clip: float, noise: float, law: str = "gaussian") -> 
 def bounded_regression_temperature(residual: float) -> float:
     r"""$2R^2$, from which the squared loss is exp-concave, for any noise.
 
-    Args:
-        residual: A bound $R$ with $|Y - f_w(X)| \le R$ always.
-
-    Returns:
-        The threshold for $\beta$.
-
-    Raises:
-        UsageError: If `residual` is not a positive number.
+    `residual` is a bound $R$ with $|Y - f_w(X)| \le R$ always.
     """
     return 2 * check_positive("residual", residual) ** 2
 
@@ -69,12 +52,6 @@ def general_density_temperature(
         diameter: $D = \sup|f_w - f_{w'}|$.
         distance: $H_2 = \sup\|f_w - f_P\|_2$.
         peak: $F = \sup f_P$.
-
-    Returns:
-        The threshold for $\beta$.
-
-    Raises:
-        UsageError: If an argument is not a positive number.
     """
     jump = check_positive("norm", norm) ** 2 + 2 * check_positive("diameter", diameter)
     return max(jump, 3 * (check_positive("distance", distance) ** 2 + check_positive("peak", peak)))
@@ -85,16 +62,6 @@ def density_temperature(clip: float, candidates: str = "positive") -> float:
 
     It is $3L(L+1)$ for "positive" candidates, in $[0, L]$, such as clipped networks; $3L(L+4)$ for
     "signed" ones, in $[-L, L]$; and $7L$ if all are "densities" below $L$.
-
-    Args:
-        clip: The level $L$.
-        candidates: What is known of the $f_w$: "positive", "signed" or "densities".
-
-    Returns:
-        The threshold for $\beta$.
-
-    Raises:
-        UsageError: If `clip` is not a positive number, or the kind of candidates is unknown.
     """
     level = check_positive("clip", clip)
     factors = {"positive": 3 * (level + 1), "signed": 3 * (level + 4), "densities": 7.0}
@@ -104,17 +71,7 @@ def density_temperature(clip: float, candidates: str = "positive") -> float:
 
 
 def check_margin_loss(loss: str) -> str:
-    r"""Refuse a classification loss that has no threshold.
-
-    Args:
-        loss: The name of $\Phi$, one of `MARGIN_LOSSES`.
-
-    Returns:
-        The name, unchanged.
-
-    Raises:
-        UsageError: If the name is unknown, or is "hinge", which is not exp-concave at any $\beta$.
-    """
+    r"""Return a name in `MARGIN_LOSSES`. Refuse others: "hinge" is exp-concave at no $\beta$."""
     if loss == "hinge":
         raise UsageError(
             "The plain hinge loss is not exp-concave at any beta, so no temperature is known to "
@@ -135,18 +92,8 @@ def classification_temperature(loss: str, clip: float) -> float:
     r"""$\sup \Phi'^2/\Phi''$ over $[-L, L]$, from which $\exp(-\Phi/\beta)$ is concave there.
 
     It is $e^L$ for "logistic", $\log(1 + e^u)$, and "exponential", $e^u$. It is $2(1+L)^2$ for
-    "squared", $(1+u)^2$, and "soft-hinge", $(1+u)_+^2$.
-
-    Args:
-        loss: The name of $\Phi$, one of `MARGIN_LOSSES`.
-        clip: The level $L$.
-
-    Returns:
-        The threshold for $\beta$.
-
-    Raises:
-        UsageError: If the loss is not one of these, or `clip` is not a positive number or exceeds
-            700 where the threshold is $e^L$.
+    "squared", $(1+u)^2$, and "soft-hinge", $(1+u)_+^2$. Where the threshold is $e^L$, `clip` may be
+    at most 700.
     """
     if check_margin_loss(loss) in ("logistic", "exponential"):
         return _exponential(clip)
@@ -156,19 +103,12 @@ def classification_temperature(loss: str, clip: float) -> float:
 def classification_curvature(loss: str, clip: float) -> float:
     r"""$c = \sup\Phi''$ over $[-L, L]$, which carries Theorem 2 over to classification.
 
+    It is 1/4 for "logistic", 2 for "squared" and "soft-hinge", and $e^L$ for "exponential", where
+    `clip` may be at most 700.
+
     If the minimiser $f_P$ lies in $[-L, L]$, the excess risk of $g$ is at most
     $(c/2)\|g - f_P\|^2$. So that of the aggregate is at most $c/2$ times the square of the right
     side of (6), taken at the temperature $2\beta/c$.
-
-    Args:
-        loss: The name of $\Phi$, one of `MARGIN_LOSSES`.
-        clip: The level $L$.
-
-    Returns:
-        1/4 for "logistic", $e^L$ for "exponential", and 2 for the others.
-
-    Raises:
-        UsageError: If the loss is unknown, or is "exponential" with `clip` outside (0, 700].
     """
     if check_margin_loss(loss) == "exponential":
         return _exponential(clip)

@@ -43,18 +43,9 @@ def pinsker_risk(n: float, smoothness: float, dim: int, noise: float = 1.0) -> f
 
     $$\frac{\sigma^2}{n} \sum_k (1 - \kappa w_k)_+$$
 
-    Args:
-        n: The sample size.
-        smoothness: The Sobolev order $r$.
-        dim: The number of covariates $D_0$.
-        noise: The standard deviation $\sigma$ of the noise in one observation.
-
-    Returns:
-        The sum, which is exact at every $n$. It falls as $n^{-2r/(2r + D_0)}$.
-
-    Raises:
-        UsageError: If an argument is not a positive number, `dim` is not an integer, or the filter
-            needs more than $2^{22}$ coefficients.
+    Here $r$ is `smoothness`, $D_0$ is `dim`, and $\sigma$ is `noise`, the standard deviation in one
+    observation. The sum is exact at every $n$, and falls as $n^{-2r/(2r + D_0)}$. A filter that
+    needs more than $2^{22}$ coefficients is refused.
     """
     return float(np.sum(_filter(n, smoothness, dim, noise)[0]) * noise**2 / n)
 
@@ -64,18 +55,8 @@ def least_favourable_sizes(n: float, smoothness: float, dim: int, noise: float =
 
     $$a_k^2 = \frac{\sigma^2}{n} (1/(\kappa w_k) - 1)_+$$
 
-    Args:
-        n: The sample size.
-        smoothness: The Sobolev order $r$.
-        dim: The number of covariates $D_0$.
-        noise: The standard deviation $\sigma$ of the noise in one observation.
-
-    Returns:
-        The sizes, with one axis a covariate, on a cube of frequencies that holds all that are not
-        zero.
-
-    Raises:
-        UsageError: Where `pinsker_risk` does.
+    The arguments and limits are those of `pinsker_risk`. The result has one axis for each
+    covariate, and covers a cube of frequencies that holds all the sizes that are not zero.
     """
     kept, lost = _filter(n, smoothness, dim, noise)
     return np.asarray(noise * np.sqrt(kept / lost / n))

@@ -2,6 +2,7 @@ r"""Bounds exactly as the paper prints them, where that form is FALSE. They serv
 
 The paper defines $\bar M_2$ as the spectral norm $S$ and then squares it, where $S$ is needed:
 "literal" means with $S^2$. For bounds that hold, see `pacjax.theory.bounds` and `lemmas`.
+Arguments of the same name mean the same there as here.
 """
 
 import math
@@ -19,19 +20,9 @@ def _literal(measure: Measure) -> Measure:
 
 
 def proposition_1_ii(setup: Setup, w: Weights, literal: bool = True) -> float:
-    r"""Case ii of Proposition 1, whose $A'_3 = M_2^2 D_0 D_2$ lacks a factor $D_1$.
+    """Case ii of Proposition 1, whose $A'_3 = M_2^2 D_0 D_2$ lacks a factor $D_1$.
 
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-        w: The centre $\bar w$.
-        literal: Put $S^2$ in $A'_2$. Without it, the missing factor is the only fault.
-
-    Returns:
-        The printed bound on $\mathrm{Rem}_n(\bar w)$.
-
-    Raises:
-        UsageError: If the activation is outside case ii, or `w` is not finite or not of the
-            network's shapes.
+    `literal` puts $S^2$ in $A'_2$. Without it, the missing factor is the only fault.
     """
     bounds.check_case(setup.activation, "ii")
     mu = _literal(setup.measure) if literal else setup.measure
@@ -44,34 +35,12 @@ def proposition_1_ii(setup: Setup, w: Weights, literal: bool = True) -> float:
 
 
 def corollary_15_ii(setup: Setup) -> float:
-    r"""Case ii of Corollary 15, read literally: $E = 3B_1^2 B_2^2(M_2^2 + S^2/D_1)$.
-
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-
-    Returns:
-        The printed bound on $\mathrm{Rem}_n$ over the balls.
-
-    Raises:
-        UsageError: If the activation is outside case ii.
-    """
+    """Case ii of Corollary 15, read literally: $E = 3B_1^2 B_2^2(M_2^2 + S^2/D_1)$."""
     return bounds.corollary_15(replace(setup, measure=_literal(setup.measure)), "ii")
 
 
 def display_after_lemma_10(measure: Measure, w: Weights, tau1: float) -> float:
-    r"""$E G_2 \le D_1 M_2^2 \|\bar w_2\|_F^2 \tau_1^2$, which lacks the factor $D_0$.
-
-    Args:
-        measure: $\mu$.
-        w: The centre $\bar w$.
-        tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
-
-    Returns:
-        The printed right side.
-
-    Raises:
-        UsageError: If a weight is not finite.
-    """
+    r"""$E G_2 \le D_1 M_2^2 \|\bar w_2\|_F^2 \tau_1^2$, which lacks the factor $D_0$."""
     return len(w.output) * measure.mean_square * bounds.squared_norms(w)[1] * tau1**2
 
 
@@ -81,19 +50,6 @@ def lemma_12(
     r"""Lemma 12, read literally.
 
     $$E G_1 \le (M_2^2 D_0 D_1 \tau_1^2 + S^2 \|\bar w_1\|_F^2) D_2 \tau_2^2$$
-
-    Args:
-        activation: $\sigma$, or its name.
-        measure: $\mu$.
-        w: The centre $\bar w$.
-        tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
-        tau2: The standard deviation $\tau_2$ of the output weights under $p$.
-
-    Returns:
-        The printed right side.
-
-    Raises:
-        UsageError: Where `pacjax.theory.lemmas.lemma_12` does.
     """
     return lemmas.lemma_12(activation, _literal(measure), w, tau1, tau2)
 
@@ -101,21 +57,7 @@ def lemma_12(
 def lemma_13(
     activation: str | Activation, measure: Measure, w: Weights, tau1: float, tau2: float
 ) -> float:
-    r"""Equation (16), read literally and without the hypothesis $\sigma(0) = 0$.
-
-    Args:
-        activation: $\sigma$, or its name.
-        measure: $\mu$.
-        w: The centre $\bar w$.
-        tau1: The standard deviation $\tau_1$ of the hidden weights under $p$.
-        tau2: The standard deviation $\tau_2$ of the output weights under $p$.
-
-    Returns:
-        The printed bound on $E (G_1 + G_2)$.
-
-    Raises:
-        UsageError: Where `pacjax.theory.lemmas.lemma_12` does, except for $\sigma(0) \ne 0$.
-    """
+    r"""The bound (16) on $E (G_1 + G_2)$, read literally and without assuming $\sigma(0) = 0$."""
     unchecked = replace(get_activation(activation), vanishes_at_zero=True)
     return lemmas.lemma_13(unchecked, _literal(measure), w, tau1, tau2, "ii")
 
@@ -131,18 +73,8 @@ def equation_11(setup: Setup, smoothness: float, constant: float, c_pb: float) -
     $$C_{PB} (2 c_1^2 B_\varphi^2 D_1^{-2r/D_0} \log^2 D_1 + 4\beta D_1 D_0 \Lambda/n)$$
 
     Here $\Lambda = \log(3 + nE/(d\beta))$, and the $D_0$ shown leaves out the constant coordinate.
-
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-        smoothness: The Sobolev order $r$.
-        constant: The value to take for Theorem 3's $c_1 B_\varphi$.
-        c_pb: $C_{PB}$.
-
-    Returns:
-        The printed bound, with the factor $C_{PB}$.
-
-    Raises:
-        UsageError: If the activation is outside case i.
+    $r$ is `smoothness`, and `constant` is the value to take for Theorem 3's $c_1 B_\varphi$. The
+    activation must meet case i.
     """
     dim, width = setup.measure.inputs - 1, setup.width
     approximation = 2 * (constant * math.log(width)) ** 2 / width ** (2 * smoothness / dim)
@@ -150,25 +82,12 @@ def equation_11(setup: Setup, smoothness: float, constant: float, c_pb: float) -
 
 
 def theorem_6(setup: Setup, smoothness: float, constant: float, c_pb: float) -> float:
-    r"""The right side of (13), which the paper states for any prior.
+    r"""The bound (13) on the risk, which the paper states for any prior.
 
     $$2 C_{PB} (c_1^2 B_\varphi^2 \log^2(n/\beta) + 2\Lambda) (\beta D_0/n)^{2r/(2r + D_0)}$$
 
-    $\Lambda$ and $D_0$ are as in `equation_11`. The width in `setup` enters through $\Lambda$
-    alone.
-
-    Args:
-        setup: The network, $\mu$, the prior, $n$ and $\beta$.
-        smoothness: The Sobolev order $r$.
-        constant: The value to take for Theorem 3's $c_1 B_\varphi$.
-        c_pb: $C_{PB}$.
-
-    Returns:
-        The printed bound on the risk.
-
-    Raises:
-        UsageError: If the activation is outside case i, `smoothness` is not a positive number, or
-            there is no covariate.
+    The arguments, $\Lambda$ and $D_0$ are as in `equation_11`, and there must be at least one
+    covariate. The width in `setup` enters through $\Lambda$ alone.
     """
     dim = setup.measure.inputs - 1
     g = 2 * c_pb * ((constant * math.log(setup.n / setup.beta)) ** 2 + 2 * _logarithm(setup))

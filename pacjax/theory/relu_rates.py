@@ -1,7 +1,8 @@
 r"""Exponents and width rules for ReLU networks, and the rates that section 6.3 compares.
 
-`dim` is the number of covariates, without the constant. An exponent $e$ stands for a risk of order
-$n^{-e}$, up to logarithms. Widths are not rounded: see `pacjax.theory.rates.round_width`.
+`dim` is the number $D_0$ of covariates, without the constant, and `s` is the Barron order. An
+exponent $e$ stands for a risk of order $n^{-e}$, up to logarithms. Widths are not rounded: see
+`pacjax.theory.rates.round_width`.
 """
 
 from pacjax.errors import UsageError, check_count, check_positive
@@ -12,17 +13,8 @@ def barron_orders(s: float, dim: int) -> tuple[float, float]:
     r"""The orders (10), with which Theorem 5 bounds the $L_2$ error by $C D_1^{-K} \log^m D_1$.
 
     If $2s < 3D_0 + 4$, then $K = (2s + D_0)/(2D_0 + 2)$ and $m = 0$. Otherwise $K = 2$, with
-    $m = 5/2$ at equality and $m = 1$ beyond.
-
-    Args:
-        s: The Barron order.
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        $K$ and $m$.
-
-    Raises:
-        UsageError: If `s` is not a number of at least 1/2, or `dim` not a positive integer.
+    $m = 5/2$ at equality and $m = 1$ beyond. The result is $(K, m)$. The Barron order $s$ must be
+    at least 1/2.
     """
     check_count("dim", dim)
     if check_positive("The Barron order s", s) < 0.5:
@@ -33,17 +25,9 @@ def barron_orders(s: float, dim: int) -> tuple[float, float]:
 
 
 def barron_exponent(s: float, dim: int) -> float:
-    """$2K/(2K + 1)$: what Proposition 7 guarantees on the Barron spectral ball of order $s$.
+    r"""$2K/(2K + 1)$: what Proposition 7 guarantees on the Barron spectral ball of order $s$.
 
-    Args:
-        s: The Barron order.
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        The exponent, with $K$ from `barron_orders`.
-
-    Raises:
-        UsageError: If `s` is not a number of at least 1/2, or `dim` not a positive integer.
+    $K$ comes from `barron_orders`, which needs $s \ge 1/2$.
     """
     order = barron_orders(s, dim)[0]
     return 2 * order / (2 * order + 1)
@@ -53,17 +37,7 @@ def barron_minimax_exponent(s: float, dim: int) -> float:
     """$(2s + D_0)/(2s + 2D_0)$: the Sobolev exponent at $r = s + D_0/2$.
 
     Not in the paper, and model-derived: the Barron space contains every Sobolev space of an order
-    above $s + D_0/2$.
-
-    Args:
-        s: The Barron order.
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        An exponent that no estimator exceeds on the Barron ball.
-
-    Raises:
-        UsageError: If `s` is not a positive number, or `dim` not a positive integer.
+    above $s + D_0/2$. So no estimator exceeds this exponent on the Barron ball.
     """
     order = check_positive("The Barron order s", s) + check_count("dim", dim) / 2
     return sobolev_exponent(order, dim)
@@ -72,17 +46,8 @@ def barron_minimax_exponent(s: float, dim: int) -> float:
 def relu_sobolev_exponent(smoothness: float, dim: int) -> float:
     r"""$2\bar r/(2\bar r + D_0 + 1)$ of Proposition 8, and 4/5 from $\bar r = 2D_0 + 2$ on.
 
-    Args:
-        smoothness: The order $\bar r \ge D_0/2$. The proposition covers every Sobolev ball of order
-            $r > \bar r$, so passing $r$ itself gives the limit of its exponents.
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        The exponent.
-
-    Raises:
-        UsageError: If `dim` is not a positive integer, or `smoothness` not a number of at least
-            $D_0/2$.
+    `smoothness` is the order $\bar r \ge D_0/2$. The proposition covers every Sobolev ball of order
+    $r > \bar r$, so passing $r$ itself gives the limit of its exponents.
     """
     if check_positive("smoothness", smoothness) < check_count("dim", dim) / 2:
         raise UsageError(
@@ -93,20 +58,7 @@ def relu_sobolev_exponent(smoothness: float, dim: int) -> float:
 
 
 def barron_width(n: float, beta: float, s: float, dim: int) -> float:
-    r"""$D_1 = (n/(\beta D_0))^{1/(2K + 1)}$, the width of Proposition 7.
-
-    Args:
-        n: The sample size.
-        beta: The temperature $\beta$.
-        s: The Barron order.
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        The width, not rounded, with $K$ from `barron_orders`.
-
-    Raises:
-        UsageError: If `n` or `beta` is not a positive number, or `barron_orders` refuses the rest.
-    """
+    r"""Proposition 7's width $D_1 = (n/(\beta D_0))^{1/(2K + 1)}$, for $K$ of `barron_orders`."""
     return balanced_width(n, beta, dim, barron_exponent(s, dim))
 
 
@@ -114,19 +66,7 @@ def relu_sobolev_width(n: float, beta: float, smoothness: float, dim: int) -> fl
     r"""$D_1 = (n/(\beta D_0))^{(D_0 + 1)/(2\bar r + D_0 + 1)}$, with the power 1/5 at least.
 
     Proposition 8 states no width. This is the one that its proof takes from Proposition 7.
-
-    Args:
-        n: The sample size.
-        beta: The temperature $\beta$.
-        smoothness: The order $\bar r \ge D_0/2$.
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        The width, not rounded.
-
-    Raises:
-        UsageError: If `n` or `beta` is not a positive number, or `relu_sobolev_exponent` refuses
-            the rest.
+    `smoothness` is the order $\bar r \ge D_0/2$.
     """
     return balanced_width(n, beta, dim, relu_sobolev_exponent(smoothness, dim))
 
@@ -134,14 +74,7 @@ def relu_sobolev_width(n: float, beta: float, smoothness: float, dim: int) -> fl
 def barron_improvement(dim: int) -> float:
     """$(D_0 + 4)/(2(D_0 + 3)(2D_0 + 5))$: section 6.3's gain over penalised ERM at $s = 2$.
 
-    Args:
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        Proposition 7's exponent less that of Klusowski and Barron.
-
-    Raises:
-        UsageError: If `dim` is not a positive integer.
+    It is Proposition 7's exponent less that of Klusowski and Barron.
     """
     return (check_count("dim", dim) + 4) / (2 * (dim + 3) * (2 * dim + 5))
 
@@ -149,15 +82,8 @@ def barron_improvement(dim: int) -> float:
 def relu_sobolev_gap(smoothness: float, dim: int) -> float:
     r"""$2\bar r/((2\bar r + D_0)(2\bar r + D_0 + 1))$: section 6.3's loss against the minimax.
 
-    Args:
-        smoothness: The order $\bar r$.
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        The minimax exponent at $\bar r$ less that of Proposition 8.
-
-    Raises:
-        UsageError: If `dim` is not a positive integer, or $\bar r$ is outside $[D_0/2, 2D_0 + 2]$.
+    It is the minimax exponent at $\bar r$ less that of Proposition 8. `smoothness` is $\bar r$,
+    which must lie in $[D_0/2, 2D_0 + 2]$.
     """
     relu_sobolev_exponent(smoothness, dim)
     if smoothness > 2 * dim + 2:
@@ -169,21 +95,10 @@ def relu_sobolev_gap(smoothness: float, dim: int) -> float:
 
 
 def quoted_exponents(smoothness: float, dim: int) -> dict[str, float]:
-    """The exponents that section 6.3 quotes for (penalised) ERM.
+    """The exponents that section 6.3 quotes for (penalised) ERM, under their authors' names.
 
     They are as the paper gives them, and were not checked against the works cited. Each holds on
-    its own class.
-
-    Args:
-        smoothness: The order $r$. The exponents of Barron, Bach, and Klusowski and Barron do not
-            depend on it.
-        dim: The number of covariates $D_0$.
-
-    Returns:
-        Each exponent, under the names of its authors.
-
-    Raises:
-        UsageError: If `smoothness` is not a positive number, or `dim` not a positive integer.
+    its own class. Those of Barron, Bach, and Klusowski and Barron do not depend on `smoothness`.
     """
     minimax = sobolev_exponent(smoothness, dim)
     return {

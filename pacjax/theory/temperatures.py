@@ -41,21 +41,11 @@ def fixed_design_temperature(
     - "rademacher": $2\sigma D / \log(1 + D/2\sigma)$, which is at most $4\sigma^2 + \sigma D$.
     - "laplace": $2\sigma^2 + \sqrt{4\sigma^4 + 2\sigma^2 D^2}$.
 
-    The last two need a finite $D$, and tend to $4\sigma^2$ as $D \to 0$.
+    The last two need a finite $D$, and tend to $4\sigma^2$ as $D \to 0$. Only "gaussian" allows
+    more than one output.
 
-    Args:
-        law: One of the four names above.
-        noise: The standard deviation $\sigma$ of an error.
-        diameter: $D = \sup |f_w(x) - f_{w'}(x)|$, infinite for a network with a Gaussian prior.
-        outputs: The number of outputs $D_2$.
-
-    Returns:
-        The threshold.
-
-    Raises:
-        UsageError: If the law is unknown, `noise` is not a positive number, `diameter` is not a
-            number of at least 0 or is infinite where it must be finite, or `outputs` is not a
-            positive integer or exceeds 1 for a law other than "gaussian".
+    Here $\sigma$ is `noise`, the standard deviation of an error. The `diameter` is
+    $D = \sup |f_w(x) - f_{w'}(x)|$, which is infinite for a network with a Gaussian prior.
     """
     if law not in NOISE_LAWS:
         raise unknown_name("noise law", law, NOISE_LAWS)
@@ -79,18 +69,8 @@ def fixed_design_temperature(
 def choose_temperature(beta: float | None, threshold: float | None) -> float:
     r"""The temperature to run at: the threshold, unless `beta` is given.
 
-    Args:
-        beta: The user's $\beta$, if any.
-        threshold: The least $\beta$ that the theorem is known to cover, if any.
-
-    Returns:
-        `beta` if it is given, even below the threshold, and otherwise the threshold.
-
-    Raises:
-        UsageError: If both are None, or one that is given is not a positive number.
-
-    Warns:
-        `TheoremWarning`, if `beta` is below the threshold.
+    `threshold` is the least $\beta$ that the theorem is known to cover, if any. A `beta` below it
+    is still returned, with a `TheoremWarning`. At least one of the two must be given.
     """
     if threshold is not None:
         check_positive("The threshold for beta", threshold)

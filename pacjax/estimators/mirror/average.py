@@ -37,18 +37,10 @@ def mirror_weights(
 
     $$\frac{1}{n+1} \sum_{m=0}^n \frac{\pi_j e^{-C_{mj}/\beta}}{\sum_k \pi_k e^{-C_{mk}/\beta}}$$
 
-    Here $C_{mj} = \sum_{i \le m} Q(Z_i, f_j)$.
-
-    Args:
-        losses: $Q(Z_i, f_j)$, with the observations in order. Leading axes are separate samples.
-        prior: The masses $\pi_j$, which may be zero and need not sum to one.
-        beta: The temperature $\beta$.
-
-    Returns:
-        The weight of each $f_j$ in the aggregate (7). They sum to one.
-
-    Raises:
-        UsageError: If `beta` is not a positive number.
+    Here $C_{mj} = \sum_{i \le m} Q(Z_i, f_j)$. `losses` holds the $Q(Z_i, f_j)$, with the
+    observations in order, and its leading axes are separate samples. The masses $\pi_j$ of `prior`
+    may be zero and need not sum to one. The result is the weight of each $f_j$ in the aggregate
+    (7), and these weights sum to one.
     """
     totals = np.insert(np.cumsum(losses, axis=-2), 0, 0.0, axis=-2)
     with np.errstate(divide="ignore"):
@@ -59,20 +51,13 @@ def mirror_weights(
 def stratify(
     rng: np.random.Generator, n: int, strata: int, chains: int
 ) -> tuple[Int[np.ndarray, "chains stages"], Float[np.ndarray, " stages"]]:
-    """Draw the prefixes that each chain visits.
+    """Draw the prefixes of $n$ observations that each chain visits.
 
-    0 and $n$ stand alone. The rest fall into runs whose ends grow as cubes, since the posterior
-    changes fastest at first. If $n$ is at most `strata` + 1, every prefix is visited.
+    0 and $n$ stand alone. The rest fall into `strata` runs whose ends grow as cubes, since the
+    posterior changes fastest at first. If $n$ is at most `strata` + 1, every prefix is visited.
 
-    Args:
-        rng: The source of the choice within each run.
-        n: The number of observations.
-        strata: The number of runs.
-        chains: The number of chains.
-
-    Returns:
-        Each chain's prefix lengths in rising order, and the share of the $n + 1$ prefixes that each
-        stage stands for.
+    The result is each chain's prefix lengths in rising order, and the share of the $n + 1$ prefixes
+    that each stage stands for.
     """
     runs = min(strata, n - 1)
     inner = [1 + k + (n - 1 - runs) * k**3 // runs**3 for k in range(runs)]
@@ -84,6 +69,8 @@ def stratify(
 class MirrorSampler:
     """How many prefixes to visit, and for how long.
 
+    `warmup` may be from 0 to a million, and `draws` from 1 to a million.
+
     Attributes:
         strata: The number of runs in `stratify`, at most 10,000.
         chains: The number of independent chains, from 2 to 10,000.
@@ -94,10 +81,6 @@ class MirrorSampler:
         batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks the faster.
         nuts: Whether NUTS may join in where the other moves must be small. Its trees lengthen with
             the rows.
-
-    Raises:
-        UsageError: If `strata`, `chains`, `warmup` or `draws` is not an integer in its range. The
-            last two run from 0 and from 1 to a million.
     """
 
     strata: int = DEFAULT_STRATA
@@ -118,18 +101,9 @@ class MirrorSampler:
             check_count("draws", self.draws, most=MAX_DRAWS)
 
     def megabytes(self, width: int, points: int, dim: int) -> float:
-        """Forecast the working memory of a fit.
+        """Forecast the working memory of a fit on this many distinct points, in MB.
 
-        Args:
-            width: The number of hidden units $D_1$.
-            points: The number of distinct points.
-            dim: The number of covariates.
-
-        Returns:
-            The memory in MB.
-
-        Raises:
-            UsageError: If that exceeds `pacjax.sampling.settings.MAX_MEGABYTES`.
+        A fit beyond `pacjax.sampling.settings.MAX_MEGABYTES` is refused.
         """
         stages = self.chains * (self.strata + 2)
         stored = stages * (self.draws or self.most_draws) * (2 * width * (dim + 2) + 2 * _CHUNK)
@@ -174,10 +148,8 @@ class MirrorDiagnostics:
 class MirrorAverage:
     """Draws from the posteriors of the prefixes.
 
-    Attributes:
-        model: The clipped networks, their prior, the loss and the temperature.
-        shares: The share of the $n + 1$ prefixes that each stage stands for.
-        path: The draws. Its leading axes are chains and stages.
+    The leading axes of `path` are chains and stages. `shares` has the share of the $n + 1$ prefixes
+    that each stage stands for. The methods take points `x` of shape (points, dim).
     """
 
     model: ClippedModel
@@ -185,50 +157,21 @@ class MirrorAverage:
     path: Path
 
     def functions(self, x: np.ndarray) -> Float[np.ndarray, "chains stages draws points"]:
-        """Evaluate every network that was drawn.
-
-        Args:
-            x: The points, of shape (points, dim).
-
-        Returns:
-            The clipped values $f_w(x)$.
-        """
+        """The clipped values $f_w(x)$ of every network that was drawn."""
         return self.model.values(self.path.hidden, self.path.output, x)
 
     def posterior_means(self, x: np.ndarray) -> Float[np.ndarray, "chains stages points"]:
-        """The posterior mean of the clipped $f_w(x)$ at each prefix visited.
-
-        Args:
-            x: The points, of shape (points, dim).
-
-        Returns:
-            The means by chain and stage. The last stage has all the data.
-        """
+        """The posterior mean of the clipped $f_w(x)$ at each stage. The last has all the data."""
         chunks = np.split(x, range(_CHUNK, len(x), _CHUNK))
         return np.concatenate([self.functions(chunk).mean(axis=2) for chunk in chunks], axis=2)
 
     def chain_means(self, x: np.ndarray) -> Float[np.ndarray, "chains points"]:
-        """Each chain's own estimate of the aggregate (7).
-
-        Args:
-            x: The points, of shape (points, dim).
-
-        Returns:
-            `posterior_means`, averaged over the stages with the weights `shares`.
-        """
+        """Each chain's estimate of the aggregate (7): `posterior_means` weighted by `shares`."""
         return np.asarray(self.shares @ self.posterior_means(x))
 
 
 def diagnose(average: MirrorAverage, probes: np.ndarray) -> MirrorDiagnostics:
-    """Judge the draws by their predictions at the probe points.
-
-    Args:
-        average: The draws of at least two chains.
-        probes: The points at which to compare the chains, of shape (probes, dim).
-
-    Returns:
-        The health of the run.
-    """
+    """Judge two or more chains by their predictions at `probes`, of shape (probes, dim)."""
     values, path = average.functions(probes), average.path
     aggregate, last = np.einsum("s,csdp->cdp", average.shares, values), values[:, -1]
     variance = np.var(aggregate.mean(axis=1), axis=0, ddof=1) / len(aggregate)
@@ -255,24 +198,15 @@ def fit_mirror(
     sampler: MirrorSampler | None = None,
     report: Report = silent,
 ) -> tuple[MirrorAverage, MirrorDiagnostics]:
-    r"""Mirror averaging, at a cost that depends on the points and not on $n$.
+    """Mirror averaging, at a cost that depends on the points and not on $n$.
 
-    Args:
-        rng: The source of all the randomness.
-        model: The clipped networks, their prior, the loss $Q$ and the temperature $\beta$.
-        points: Where the observations lie.
-        n: The number of observations, at most `MAX_N`.
-        prefixes: Maps rising lengths $m$ to the tallies, on `points`, of the first $m$
-            observations. It is called once, so it may simulate the data as it goes.
-        sampler: The strata and the lengths; `MirrorSampler()` by default.
-        report: Called with a few words on the progress, before each prefix.
+    There are `n` observations, at most `MAX_N`, and they lie on `points`. `prefixes` maps rising
+    lengths $m$ to the tallies, on `points`, of the first $m$ observations. It is called once, so it
+    may simulate the data as it goes. `sampler` is `MirrorSampler()` by default. `report` is called
+    with a few words on the progress, before each prefix.
 
-    Returns:
-        The draws and their diagnostics. Chains that have not converged are returned without a
-        warning.
-
-    Raises:
-        UsageError: If `n` is out of range, or `MirrorSampler.megabytes` refuses the memory.
+    Chains that have not converged are returned without a warning. `MirrorSampler.megabytes` refuses
+    a fit that needs too much memory.
     """
     sampler = sampler or MirrorSampler()
     sampler.megabytes(model.width, *points.shape)

@@ -33,27 +33,14 @@ class MirrorLoss:
 
 
 def squared_error(y: Array, g: Array) -> Array:
-    """$Q = (y - g)^2$. For labels of -1 and +1, this is also $(1 - yg)^2$.
-
-    Args:
-        y: The responses.
-        g: The clipped network's values.
-
-    Returns:
-        The loss, entry by entry.
-    """
+    """$Q = (y - g)^2$. For labels of -1 and +1, this is also $(1 - yg)^2$."""
     return (y - g) ** 2
 
 
 def density_loss(kind: Array, g: Array) -> Array:
-    r"""The terms of $Q = \|g\|^2 - 2g(x)$.
+    r"""The terms of $Q = \|g\|^2 - 2g(x)$, entry by entry, for the clipped network's values `g`.
 
-    Args:
-        kind: `NODE` at a quadrature node, and `OBSERVED` at an observation.
-        g: The clipped network's values.
-
-    Returns:
-        $g^2$ at a node and $-2g$ at an observation, entry by entry.
+    They are $g^2$ where `kind` is `NODE`, a quadrature node, and $-2g$ where it is `OBSERVED`.
     """
     return jnp.where(kind == NODE, g**2, -2 * g)
 
@@ -101,16 +88,8 @@ MARGINS = {
 def checked_loss(loss: object, y: np.ndarray, clip: float) -> MirrorLoss:
     """Try a user's loss on the extreme responses, at the values $-L$, 0 and $L$.
 
-    Args:
-        loss: A `MirrorLoss`, or a function `(y, g)`.
-        y: The responses.
-        clip: The level $L$.
-
-    Returns:
-        The loss. A bare function comes back as a `MirrorLoss` without a threshold.
-
-    Raises:
-        UsageError: If it fails under `jax.jit`, or does not give one finite number an entry.
+    Here $L$ is `clip`. The loss must run under `jax.jit` and give one finite number an entry. A
+    bare function `(y, g)` comes back as a `MirrorLoss` without a threshold.
     """
     own = loss if isinstance(loss, MirrorLoss) else MirrorLoss(loss)  # type: ignore[arg-type]
     responses, values = np.meshgrid([y.min(), y.max()], [-clip, 0.0, clip])
