@@ -4,10 +4,7 @@ Names are imported on first use, so importing pacjax is quick and changes no JAX
 """
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
-
-from pacjax.moved import Forwarder
 
 if TYPE_CHECKING:
     from pacjax.estimators.fronts.gibbs import GibbsRegressor as GibbsRegressor
@@ -19,6 +16,7 @@ if TYPE_CHECKING:
     from pacjax.model.activations import Activation as Activation
     from pacjax.model.priors import GeneralPrior as GeneralPrior
     from pacjax.model.priors import Law as Law
+    from pacjax.rates.front import rate_test as rate_test
     from pacjax.simulation.curves import RateCurves as RateCurves
     from pacjax.simulation.data import Data as Data
     from pacjax.simulation.data import Known as Known
@@ -27,6 +25,7 @@ if TYPE_CHECKING:
     from pacjax.study.api import measure as measure
     from pacjax.study.api import plan_curves as plan_curves
     from pacjax.study.api import run as run
+    from pacjax.study.simulating import simulate as simulate
 
 _HOMES = {
     "Activation": "pacjax.model.activations",
@@ -45,10 +44,11 @@ _HOMES = {
     "measure": "pacjax.study.api",
     "numpyro_model": "pacjax.estimators.numpyro_model",
     "plan_curves": "pacjax.study.api",
+    "rate_test": "pacjax.rates.front",
     "run": "pacjax.study.api",
+    "simulate": "pacjax.study.simulating",
 }
 __all__ = [*_HOMES]
-sys.meta_path.append(Forwarder())
 
 
 def __getattr__(name: str) -> Any:

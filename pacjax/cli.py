@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from pacjax.study.results import Results
 
 app = typer.Typer(
-    help="Check PAC-Bayes risk bounds for shallow neural networks, numerically.",
+    help="Test rates of convergence: your own, and the PAC-Bayes bounds for shallow networks.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -210,6 +210,40 @@ def compare(
     from pacjax.study.compare import compare as compare_claims
 
     print("\n".join(compare_claims([each.name for each in _stored(names, out)], out, published)))
+
+
+def _option(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, show_default=False)
+
+
+@app.command()
+def slope(
+    source: Annotated[str, typer.Argument(help="A table of errors, or FILE.py:NAME to simulate.")],
+    theory: Annotated[str | None, _option("The signed slope, as -2/3, or its column.")] = None,
+    size: Annotated[str | None, _option("The column of sizes; n by default.")] = None,
+    value: Annotated[list[str] | None, _option("Columns of errors; error by default.")] = None,
+    by: Annotated[list[str] | None, _option("Columns that separate curves.")] = None,
+    summary: Annotated[str | None, _option("mean (default), rms or median.")] = None,
+    bound: Annotated[str | None, _option("upper, for 'at least this fast'.")] = None,
+    log_power: Annotated[float | None, _option("The theory has a factor (log n)^p.")] = None,
+    tolerance: Annotated[float | None, _option("By default 0.05, or 5% of the theory.")] = None,
+    out: Annotated[Path | None, _option("Keeps slopes.csv, the figure and the trials.")] = None,
+    n: Annotated[str | None, _option("For a function: its sizes, as 100,300,1000.", "--n")] = None,
+    replicates: Annotated[int | None, _option("Calls at each size; 20 by default.")] = None,
+    param: Annotated[list[str] | None, _option("KEY=V1,V2: a further argument.")] = None,
+    seed: Annotated[int | None, _option("0 by default.")] = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, _option("A Dask scheduler's address.")] = None,
+) -> None:
+    """Test the rate at which the errors of any method fall."""
+    from pacjax.study.slope_command import slope as test_slope
+
+    testing = {"theory": theory, "size": size, "value": value, "by": by, "summary": summary}
+    testing |= {"bound": bound, "log_power": log_power, "tolerance": tolerance}  # type: ignore[dict-item]
+    running = {"n": n, "replicates": replicates, "param": parse_assignments(param or [], "--param")}
+    running |= {"seed": seed, "jobs": jobs, "scheduler": scheduler}
+    given = {name: each for name, each in testing.items() if each not in (None, [])}
+    raise typer.Exit(0 if test_slope(source, out and out.expanduser(), given, running) else 1)
 
 
 def main() -> None:

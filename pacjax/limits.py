@@ -1,6 +1,7 @@
 """The sizes beyond which a run is refused. Imports nothing, so `pacjax list` can show them."""
 
 MAX_CELLS = 100_000
+MAX_TRIALS = 2_000_000  # Of one call of `simulate`.
 MAX_JOBS = 512
 MAX_MEGABYTES = 8000
 MAX_N = 10**18

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 import sys
 import sysconfig
 import zlib
@@ -12,7 +13,15 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 _OURS = ("pacjax", "pacjax_experiments", "__main__")
-_INSTALLED = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
+_INSTALLED = (
+    *(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")),
+    f"{Path(__file__).parent.parent}{os.sep}",
+)
+
+
+def is_installed(file: str) -> bool:
+    """Whether the file belongs to Python, to an installed library, or to pacjax itself."""
+    return file.startswith(_INSTALLED) or "site-packages" in file or "dist-packages" in file
 
 
 def _is_local(name: str, file: object, folder: Path) -> bool:
@@ -20,8 +29,7 @@ def _is_local(name: str, file: object, folder: Path) -> bool:
         isinstance(file, str)
         and file.endswith(".py")
         and file.startswith(str(folder))
-        and not file.startswith(_INSTALLED)
-        and "site-packages" not in file
+        and not is_installed(file)
         and name.partition(".")[0] not in _OURS
     )
 

@@ -4,7 +4,6 @@ import contextlib
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,8 +11,7 @@ import numpy as np
 from pacjax.arrays import check_array
 from pacjax.errors import UsageError, one_line, unknown_name
 from pacjax.plugins.catalogue import KINDS, YOUR_OWN, Builtin
-from pacjax.plugins.loading import afresh
-from pacjax.plugins.shipping import Frozen, freeze, thaw
+from pacjax.plugins.shipping import Frozen, ship, thaw
 
 SURVEY_SEED = 20220702  # Never a run's seed: a prior may depend on a class, but not on a draw.
 _DIGEST = 64  # Numbers that stand for a long survey.
@@ -43,26 +41,18 @@ class Part:
 
     @classmethod
     def get(cls, part: Any = None) -> Self:
-        """Find a part of this kind.
+        """A part from a built-in name, `FILE.py:NAME`, `module:NAME` or the object itself.
 
-        Args:
-            part: A built-in name, `FILE.py:NAME`, `module:NAME` or the object itself. None gives
-                the default.
-
-        Returns:
-            The part. A user's is read afresh and frozen, so later edits do not reach it.
-
-        Raises:
-            UsageError: If it is unknown, cannot be loaded, or cannot be sent to a worker.
+        None gives the default. A user's is read afresh and frozen, so later edits do not reach it.
         """
         kind = KINDS[cls.KIND]
         if isinstance(part, cls):
             return part
-        if isinstance(part, str) and ":" in part:
-            return cls._load(part)
-        if part is not None and not isinstance(part, str):
-            name = cls.name_of(part)
-            return cls(name, cls._freeze(name, part, None))
+        if part is not None and (not isinstance(part, str) or ":" in part):
+            name, frozen = ship(part, kind.noun, cls.accepts, f"a function of {kind.signature}")
+            if isinstance(part, str):
+                return cls(name, frozen, spec=part)
+            return cls(cls.name_of(part), frozen)
         if (name := part or kind.default) not in kind.builtins:
             error = unknown_name(kind.noun, name, kind.builtins)
             raise UsageError(f"{error} {YOUR_OWN}")
@@ -77,43 +67,6 @@ class Part:
     def accepts(cls, thing: Any) -> bool:
         """Whether an object can be a part of this kind."""
         return callable(thing)
-
-    @classmethod
-    def _label(cls, name: str) -> str:
-        return f"{KINDS[cls.KIND].noun.capitalize()} {name!r}"
-
-    @classmethod
-    def _load(cls, spec: str) -> Self:
-        source, _, attribute = spec.rpartition(":")
-        with contextlib.ExitStack() as stack:
-            try:
-                module = stack.enter_context(afresh(source))
-            except (Exception, SystemExit) as error:
-                problem = f"could not be loaded: {one_line(error)}"
-                raise UsageError(f"{cls._label(spec)} {problem}") from error
-            if attribute not in vars(module):
-                usable = [name for name, value in vars(module).items() if cls.accepts(value)]
-                raise unknown_name(f"{KINDS[cls.KIND].noun} in {source}:", attribute, usable)
-            folder = Path(module.__file__ or ".").absolute().parent
-            frozen = cls._freeze(spec, vars(module)[attribute], folder)
-        # Named without its folder, so that moving the file changes neither seeds nor results.
-        short = Path(source).name if source.endswith(".py") else source
-        return cls(f"{short}:{attribute}", frozen, spec=spec)
-
-    @classmethod
-    def _freeze(cls, name: str, thing: Any, folder: Path | None) -> Frozen:
-        if not cls.accepts(thing):
-            raise UsageError(
-                f"{cls._label(name)} is {type(thing).__name__}, not a function. "
-                f"Give a function of {KINDS[cls.KIND].signature}."
-            )
-        try:
-            return freeze(thing, folder)
-        except Exception as error:
-            raise UsageError(
-                f"{cls._label(name)} cannot be sent to a worker ({one_line(error)}). "
-                "Keep open files, locks and connections out of it."
-            ) from error
 
     @property
     def is_users(self) -> bool:
@@ -146,9 +99,13 @@ class Part:
         """The installed module that it comes from, of which workers need the same version."""
         return self.source.package if isinstance(self.source, Frozen) else None
 
+    @property
+    def _label(self) -> str:
+        return f"{KINDS[self.KIND].noun.capitalize()} {self.name!r}"
+
     def refusal(self, problem: str) -> UsageError:
         """The error that says this part has this problem."""
-        return UsageError(f"{self._label(self.name)} {problem}")
+        return UsageError(f"{self._label} {problem}")
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
@@ -163,7 +120,7 @@ class Part:
 
     def checked(self, values: Any, shape: tuple[int, ...], x: Any = None) -> np.ndarray:
         """What the part returned, as finite float64 of this shape. `x` are its rows' points."""
-        return check_array(f"{self._label(self.name)} gave a result that", values, shape, at=x)
+        return check_array(f"{self._label} gave a result that", values, shape, at=x)
 
     def evaluate(self, returned: Any, x: np.ndarray) -> np.ndarray:
         """The values at `x` of a function that the part returned."""

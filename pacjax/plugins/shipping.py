@@ -1,11 +1,14 @@
 """Freeze a user's object with the code that it uses, so that workers need no copy of its files."""
 
+import contextlib
 import functools
 import hashlib
+import inspect
 import io
 import pickle
 import sys
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType
@@ -13,7 +16,9 @@ from typing import Any
 
 import cloudpickle
 
-from pacjax.plugins.loading import local_modules
+from pacjax.errors import UsageError, one_line, unknown_name
+from pacjax.plugins.fingerprint import fingerprint
+from pacjax.plugins.loading import afresh, local_modules
 
 _CACHED = type(functools.cache(id))
 
@@ -29,6 +34,8 @@ class Frozen:
     pickled: bytes = field(compare=False, repr=False)
     code: str = field(compare=False)  # A digest of its bytecode, which ignores lines and comments.
     package: str | None = field(compare=False)  # The installed module that workers import for it.
+    fingerprint: str = field(compare=False)
+    signature: inspect.Signature | None = field(compare=False, repr=False)
     token: uuid.UUID = field(default_factory=uuid.uuid4)
 
 
@@ -79,6 +86,7 @@ def freeze(thing: Any, folder: Path | None = None) -> Frozen:
     source = getattr(sys.modules.get(own := _module(thing)), "__file__", None)
     home = Path(source).absolute().parent if source else Path.cwd()
     local = {**local_modules(home), **local_modules(folder or Path.cwd())}
+    known = fingerprint(thing)
     registered = cloudpickle.list_registry_pickle_by_value()
     added = [module for name, module in local.items() if name not in registered]
     pickler = _Pickler(file := io.BytesIO(), set(local))
@@ -91,4 +99,52 @@ def freeze(thing: Any, folder: Path | None = None) -> Frozen:
             cloudpickle.unregister_pickle_by_value(module)
     code = hashlib.sha256("".join(sorted(pickler.code)).encode()).hexdigest()[:12]
     imported = source is not None and own not in pickler.by_value
-    return Frozen(file.getvalue(), code, own if imported else None)
+    return Frozen(file.getvalue(), code, own if imported else None, known, _signature(thing))
+
+
+def _signature(thing: Any) -> inspect.Signature | None:
+    """Without defaults and annotations, which a worker might be unable to import."""
+    try:
+        given = inspect.signature(thing, follow_wrapped=False).parameters.values()
+    except (TypeError, ValueError):
+        return None
+    bare = (
+        p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else None)
+        for p in given
+    )
+    return inspect.Signature(list(bare))
+
+
+def ship(
+    thing: Any, noun: str, accepts: Callable[[Any], bool] = callable, wanted: str = "a function"
+) -> tuple[str, Frozen]:
+    """The name of a user's object, and the object as it is now.
+
+    `thing` may also be `FILE.py:NAME` or `module:NAME`. `noun` is what messages call it.
+    """
+    name = shown = str(getattr(thing, "__name__", type(thing).__name__))
+    folder = None
+    with contextlib.ExitStack() as stack:
+        if isinstance(thing, str) and ":" in thing:
+            source, _, attribute = (shown := thing).rpartition(":")
+            try:
+                module = stack.enter_context(afresh(source))
+            except (Exception, SystemExit) as error:
+                problem = f"could not be loaded: {one_line(error)}"
+                raise UsageError(f"{noun.capitalize()} {shown!r} {problem}") from error
+            if attribute not in vars(module):
+                usable = [key for key, value in vars(module).items() if accepts(value)]
+                raise unknown_name(f"{noun} in {source}:", attribute, usable)
+            thing, folder = vars(module)[attribute], Path(module.__file__ or ".").absolute().parent
+            # Named without its folder, so that moving the file changes neither seeds nor results.
+            name = f"{Path(source).name if source.endswith('.py') else source}:{attribute}"
+        label = f"{noun.capitalize()} {shown!r}"
+        if not accepts(thing):
+            raise UsageError(f"{label} is {type(thing).__name__}, not a function. Give {wanted}.")
+        try:
+            return name, freeze(thing, folder)
+        except Exception as error:
+            raise UsageError(
+                f"{label} cannot be sent to a worker ({one_line(error)}). "
+                "Keep open files, locks and connections out of it."
+            ) from error

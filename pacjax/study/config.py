@@ -1,15 +1,11 @@
-"""Read settings from a TOML file, also as Windows editors save it."""
+"""Read settings from a TOML file."""
 
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_path
-
 from pacjax.errors import UsageError
-
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+from pacjax.text import read_text
 
 
 def _beside(value: Any, folder: Path) -> Any:
@@ -27,13 +23,7 @@ def _beside(value: Any, folder: Path) -> Any:
 def read_config(path: Path) -> dict[str, Any]:
     """Top-level keys are settings, `profile` or `seed`. A table [NAME] is for one experiment."""
     try:
-        if (match := from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()) is None:
-            raise UsageError(f"{path} is not text that pacjax can read. Save it as UTF-8.")
-        text = re.sub(r"\r+\n?", "\n", str(match))
-        text = text.replace("\N{NO-BREAK SPACE}", " ")  # As pasted from a page or a document.
-        values = tomllib.loads(text)
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        values = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(
             f"{path} is not valid TOML: {error}. Write lines such as dim = [1, 2], with straight "

@@ -14,7 +14,7 @@ from pacjax.evidence.claims import CHECK, Claim
 from pacjax.report import style, tables
 from pacjax.report.latex import MAX_ROWS, latex
 from pacjax.report.scoreboard import kinds
-from pacjax.study import records, sameness
+from pacjax.study import records
 from pacjax.study.catalogue import Experiment
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -117,8 +117,8 @@ def save(results: Results) -> None:
     for name, figure in results.figures.items():
         contents |= {f"{name}.{kind}": style.render(figure, kind) for kind in ("pdf", "png")}
     earlier = records.read_outputs(results.folder)
-    for name in sameness.changed(results.folder, contents):
-        files.write_file(results.folder / name, contents[name])
+    for name, content in contents.items():
+        files.write_file(results.folder / name, content)
     for path in list(results.folder.iterdir()):
         if path.name in earlier and path.name not in contents:
             with files.writing(path):

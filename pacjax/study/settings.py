@@ -121,12 +121,12 @@ class Setting:
         return float(number)
 
 
-def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
+def parse_assignments(assignments: Iterable[str], option: str = "--set") -> dict[str, str]:
     """Split each KEY=V1,V2 of the command line."""
     values: dict[str, str] = {}
     for assignment in assignments:
         key, equals, value = (part.strip() for part in assignment.partition("="))
         if not equals or not key:
-            raise UsageError(f"--set needs KEY=VALUE, but got {assignment!r}. Try --set dim=1,2.")
+            raise UsageError(f"{option} needs KEY=VALUE, but got {assignment!r}. Try dim=1,2.")
         values[key] = value
     return values

@@ -2,10 +2,11 @@
 
 import contextlib
 import errno
+import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from pacjax.errors import StoreError
 from pacjax.sweep import progress
 
 FORMAT = 1
+_WRITTEN = ".pacjax-written"  # Lists the digest and the name of each file that is ours.
 
 _REMEDIES = {
     errno.ENOSPC: "the disk is full. Free some space",
@@ -79,6 +81,32 @@ def write_file(path: Path, content: str | bytes) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _entry(name: str, content: str | bytes) -> bytes:
+    data = content.encode() if isinstance(content, str) else content
+    return f"{hashlib.sha256(data).hexdigest()[:16]} {name}".encode()
+
+
+def check_ours(folder: Path, names: Iterable[str]) -> None:
+    """Refuse to go on if writing these files would replace one that `write_ours` did not write."""
+    listed = read_bytes(folder / _WRITTEN).splitlines()
+    for name in names:
+        if (content := read_bytes(folder / name)) and _entry(name, content) not in listed:
+            raise StoreError(
+                f"{folder / name} would be replaced, but it is not as pacjax wrote it. Move it, or "
+                "choose another folder with --out."
+            )
+
+
+def write_ours(folder: Path, contents: Mapping[str, str | bytes]) -> None:
+    """Write files into a folder that may hold the user's own. The list of ours comes first."""
+    check_ours(folder, contents)
+    listed = read_bytes(folder / _WRITTEN).splitlines()
+    entries = dict.fromkeys([*listed, *(_entry(*each) for each in contents.items())])
+    write_file(folder / _WRITTEN, b"".join(entry + b"\n" for entry in entries))
+    for name, content in contents.items():
+        write_file(folder / name, content)
 
 
 def append_lines(path: Path, documents: list[dict[str, Any]]) -> None:

@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from pacjax.sweep.cells import Cell
-
 PATIENCE = 15.0  # Seconds of waiting, after which the reason is given.
 _LOG_SECONDS = 20
 Found = TypeVar("Found")
@@ -46,23 +44,25 @@ class Watch:
 
 
 @contextlib.contextmanager
-def progress(name: str, cells: list[Cell]) -> Iterator[Callable[[Cell], None]]:
-    """Yields a function to call with each finished cell. Cells weigh as their forecast cost."""
-    total, start = sum(cell.cost.seconds for cell in cells), time.monotonic()
-    count, work, logged = 0, 0.0, start
+def progress(
+    name: str, count: int, unit: str, work: float | None = None
+) -> Iterator[Callable[[int, float], None]]:
+    """Yields a function to call with the units that finish, and with their share of the `work`."""
+    total, start = work or count, time.monotonic()
+    finished, done, logged = 0, 0.0, start
 
-    def status(cell: Cell) -> str:
-        nonlocal count, work
-        count, work = count + 1, work + cell.cost.seconds
+    def status(units: int, share: float) -> str:
+        nonlocal finished, done
+        finished, done = finished + units, done + share
         elapsed = time.monotonic() - start
-        if count == len(cells):
-            return f"{count}/{count} cells in {duration(elapsed)}"
-        return f"{count}/{len(cells)} cells, about {duration(elapsed * (total / work - 1))} left"
+        if finished == count:
+            return f"{count}/{count} {unit} in {duration(elapsed)}"
+        return f"{finished}/{count} {unit}, about {duration(elapsed * (total / done - 1))} left"
 
-    def log(cell: Cell) -> None:
+    def log(units: int, share: float) -> None:
         nonlocal logged
-        line = status(cell)
-        if count == len(cells) or time.monotonic() - logged > _LOG_SECONDS:
+        line = status(units, share)
+        if finished == count or time.monotonic() - logged > _LOG_SECONDS:
             logged = time.monotonic()
             say(f"{name}: {line}")
 
@@ -72,7 +72,7 @@ def progress(name: str, cells: list[Cell]) -> Iterator[Callable[[Cell], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
-    columns = TextColumn(name, markup=False), BarColumn(), TextColumn("{task.description}")
+    columns = TextColumn("{task.fields[name]}", markup=False), BarColumn(), "{task.description}"
     with Progress(*columns, console=Console(stderr=True)) as bar:
-        task = bar.add_task(f"0/{len(cells)} cells, compiling", total=total)
-        yield lambda cell: bar.update(task, description=status(cell), completed=work)
+        task = bar.add_task(f"0/{count} {unit}, starting", total=total, name=name)
+        yield lambda *step: bar.update(task, description=status(*step), completed=done)

@@ -42,8 +42,8 @@ def fill_store(name: str, cells: list[Cell], store: Store, workers: Workers) -> 
     stored = len({cell.id for cell in cells}) - len(missing)
     say(f"{name}: {stored} cells stored, {len(missing)} to compute")
     if missing:
-        with progress(name, missing) as tick:
+        with progress(name, len(missing), "cells", sum(c.cost.seconds for c in missing)) as tick:
             for cell, outcome in workers.compute(missing):
                 store.keep(cell, outcome)
-                tick(cell)
+                tick(1, cell.cost.seconds)
     return len(missing)

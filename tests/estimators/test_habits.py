@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import inspect
 import pickle
 
 import jax
@@ -48,21 +47,6 @@ def test_a_users_lambda_is_pickled_too():
     sine = Activation("sine", jnp.sin, 1.0, 1.0, True)
     model = pickle.loads(pickle.dumps(MirrorRegressor(activation=sine, loss=lambda y, g: y - g)))
     assert (model.loss(3, 1), model.activation(1.0)) == (2, pytest.approx(np.sin(1)))
-
-
-def test_every_method_takes_its_points_by_either_name(fitted):
-    model = copy.deepcopy(fitted)
-    methods = inspect.getmembers(
-        type(model), lambda each: str(getattr(each, "__module__", "")).startswith("pacjax")
-    )
-    public = [name for name, _ in methods if name[0] != "_"]
-    assert "fit" in public
-    for name in public:
-        method = getattr(model, name)
-        more = {"y": Y} if name in ("fit", "log_predictive_density") else {}
-        assert next(iter(inspect.signature(method).parameters)) == "X"
-        both = method(X=X, **more), method(x=X, **more)
-        np.testing.assert_equal(*(a["posterior/f"].data if name == "to_arviz" else a for a in both))
 
 
 @pytest.mark.parametrize("changes", [{"width": 0}, {"loss": "exponential", "beta": -1}], ids=str)

@@ -12,7 +12,6 @@ from pacjax.report import curves, style
 from pacjax.report.latex import latex
 from pacjax.report.page import Section, render_report
 from pacjax.report.scoreboard import kinds, scoreboard
-from pacjax.study.sameness import changed
 
 RESULTS = Path(__file__).parents[2] / "results"
 
@@ -135,22 +134,3 @@ def test_figures_are_redrawn_one_column_wide_in_a_users_style(cli, tmp_path):
     cli("figures", "activations", "--out", RESULTS, "--column")
     assert list(tmp_path.glob("runs/paper/activations/hat*.pdf"))
     assert "no style 'mien'" in cli("figures", "--out", RESULTS, "--style", "mien", status=2)
-
-
-def test_another_processors_rounding_changes_no_file_but_another_digit_does(tmp_path):
-    def contents(value, title):
-        figure, ((axes,),) = style.panels()
-        axes.plot([0, 0.3, 1], [0, value, 1])
-        axes.set_title(title)
-        drawn = {f"a.{kind}": style.render(figure, kind) for kind in ("pdf", "png")}
-        return {"cells.csv": b"same", "b.csv": f"x\n{value:.12g}\n".encode(), **drawn}
-
-    for name, content in (old := contents(0.7, "0.61")).items():
-        (tmp_path / name).write_bytes(content)
-    assert changed(tmp_path, contents(0.7 + 1e-10, "0.61")) == []
-    assert changed(tmp_path, near := contents(0.7 + 1e-6, "0.61")) == ["b.csv"]
-    assert near["a.pdf"] != old["a.pdf"]
-    assert changed(tmp_path, contents(0.7, "0.16")) == ["a.pdf", "a.png"]
-    assert changed(tmp_path, old | {"cells.csv": b"other"}) == list(old)
-    (tmp_path / "a.png").write_bytes(old["a.png"][:-900])
-    assert changed(tmp_path, old) == ["a.png"]

@@ -88,16 +88,20 @@ def test_a_low_temperature_runs_with_a_warning(cli):
     assert re.search(r"0 cells stored, \d+ missing.*time.*MB", output)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_config_as_windows_saves_it(tmp_path, encoding):
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub/mine.py").touch()
-    text = (
-        "# Größe\r\ndim =\xa0[1, 2]\r\ntarget = 'sub\\mine.py:kinks'\r\n[rate]\r\nnoise = 0.5\r\n"
-    )
+    text = "# Größe\r\ndim = [1, 2]\r\ntarget = 'sub\\mine.py:kinks'\r\n[rate]\r\nnoise = 0.5\r\n"
     (tmp_path / "a.toml").write_bytes(text.encode(encoding))
     expected = {"dim": [1, 2], "target": f"{tmp_path}/sub/mine.py:kinks", "rate": {"noise": 0.5}}
     assert read_config(tmp_path / "a.toml") == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_config_in_another_encoding_is_refused_by_name(cli, tmp_path, encoding):
+    (tmp_path / "a.toml").write_text("# Größe\ndim = 1\n", encoding)
+    assert "a.toml is not UTF-8" in cli("run", "rate", "--config", "a.toml", status=2)
 
 
 def test_the_command_line_beats_the_config(cli, tmp_path):

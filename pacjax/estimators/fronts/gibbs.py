@@ -14,7 +14,7 @@ from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.estimators import predictive
 from pacjax.estimators.fronts import defaults, validation
 from pacjax.estimators.fronts.defaults import Scaling
-from pacjax.estimators.fronts.habits import Front, all_or_nothing, either_x
+from pacjax.estimators.fronts.habits import Front, all_or_nothing
 from pacjax.estimators.gibbs import Posterior, fit_gibbs
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.observations import Observations, group_rows
@@ -82,9 +82,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
             `(y - y_centre_) / y_scale_`.
     """
 
-    prior: str | Law = "gaussian"  # Also for the models that release 0.1.0 pickled.
-    _weight = 1.0  # Of a new row.
-
     def __init__(
         self,
         width: int | None = None,
@@ -116,7 +113,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         self.prior = prior
         self.verbose = verbose
 
-    @either_x
     @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         r"""Sample the posterior.
@@ -186,12 +182,8 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
 
     @property
     def _scales(self) -> np.ndarray:
-        """As `Posterior.scales`, which the models that release 0.1.0 pickled lack."""
         check_is_fitted(self)
-        if (scales := self._posterior.scales) is not None:
-            return scales
-        chains, draws, inputs, _ = self._posterior.hidden.shape
-        return np.tile([*[self.rho1_] * inputs, self.rho2_, self.beta_], (chains, draws, 1))
+        return np.asarray(self._posterior.scales)
 
     @property
     def _sigmas(self) -> np.ndarray:
@@ -209,7 +201,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
 
         It is 0 for a constant column, and is `rho1` for every other if that was given.
         """
-        return np.asarray(self._stretch * self.rho1_ * getattr(self, "_varies", True))
+        return np.asarray(self._stretch * self.rho1_ * self._varies)
 
     @property
     def x_centre_(self) -> np.ndarray:
@@ -248,7 +240,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
     def _shaped(self, values: np.ndarray) -> np.ndarray:
         return values[..., 0] if self._flat else values
 
-    @either_x
     def predict(self, X: Any, return_std: bool = False) -> Any:
         r"""The aggregate $\hat f_n(x)$, which is the posterior mean of $f_w(x)$.
 
@@ -271,7 +262,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
             return mean
         return mean, self._shaped(self._y.spread * self._posterior.std(points))
 
-    @either_x
     def sample_functions(self, X: Any) -> np.ndarray:
         """Posterior draws of $f_w(x)$.
 
@@ -303,7 +293,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         shapes = [(rows,), (rows, 1)] if outputs == 1 else [(rows, outputs)]
         return check_array("y", y, *shapes).reshape(rows, outputs)
 
-    @either_x
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         r"""The central interval for a new response, noise included.
 
@@ -330,7 +319,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         )
         return low, high
 
-    @either_x
     def log_predictive_density(self, X: Any, y: Any) -> np.ndarray:
         """The log density of new responses, under the law that `predict_interval` uses.
 
@@ -350,7 +338,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         logs = self._predictive(predictive.log_density, points, scaled)
         return np.asarray(logs - np.log(self._y.spread).sum())
 
-    @either_x
     def to_arviz(self, X: Any = None) -> Any:
         """The chains, for ArviZ's summaries and plots.
 
@@ -370,8 +357,6 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         from arviz_base import from_dict  # Slow to import.
 
         scales = self._scales
-        if X is None and not hasattr(self, "_probes"):
-            raise UsageError("This model was fitted by release 0.1.0. Give to_arviz the points X.")
         points = self._probes if X is None else self._points(X)
         names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(points.shape[1])]))
         posterior = {

@@ -13,17 +13,6 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 _WITH_CODE = ("activation", "loss", "prior", "_posterior", "_average")
 
 
-def either_x(method: Method) -> Method:
-    """Take the keyword `x` in place of `X`, as release 0.1.0 did."""
-
-    @functools.wraps(method)
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        renamed = {"X": keywords.pop("x")} if "x" in keywords else {}
-        return method(*arguments, **renamed, **keywords)
-
-    return cast(Method, call)
-
-
 def all_or_nothing(fit: Method) -> Method:
     """A fit that is refused or interrupted leaves the estimator as it was."""
 
@@ -46,7 +35,7 @@ class _Packed(bytes):
 class Front(BaseEstimator):
     """It can be pickled even with a user's lambda or JAX function as its activation or loss."""
 
-    verbose: bool = False  # Also for the models that release 0.1.0 pickled.
+    verbose: bool
 
     def _reporter(self) -> progress.Report:
         return progress.printer(type(self).__name__) if self.verbose else progress.silent

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.estimators.fronts import validation
 from pacjax.estimators.fronts.defaults import Scaling
-from pacjax.estimators.fronts.habits import Front, all_or_nothing, either_x
+from pacjax.estimators.fronts.habits import Front, all_or_nothing
 from pacjax.estimators.mirror import losses, rows
 from pacjax.estimators.mirror.average import DEFAULT_STRATA, MirrorSampler, Prefixes, fit_mirror
 from pacjax.estimators.mirror.path import ClippedModel
@@ -150,7 +150,6 @@ class MirrorRegressor(RegressorMixin, _Mirror):
     noise: float | None = None
     loss: Any = "squared"
 
-    @either_x
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the posteriors of the prefixes.
@@ -191,7 +190,6 @@ class MirrorRegressor(RegressorMixin, _Mirror):
         data = group(self._standardised(x)[order], y[order] - self._centre)
         return self._fit(rng, len(x), data, loss, (-self.clip_, self.clip_), threshold)
 
-    @either_x
     def predict(self, X: Any, return_error: bool = False) -> Any:
         r"""The aggregate $\hat f_n(x)$.
 
@@ -271,7 +269,6 @@ class MirrorDensity(DensityMixin, _Mirror):
     def _points(self, x: Any) -> np.ndarray:
         return self._inside(super()._points(x))
 
-    @either_x
     @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Sample the posteriors of the prefixes.
@@ -315,7 +312,6 @@ class MirrorDensity(DensityMixin, _Mirror):
         self.integral_ = float(self._average.chain_means(nodes).mean())
         return self
 
-    @either_x
     def density(self, X: Any, normalise: bool = False, return_error: bool = False) -> Any:
         r"""The aggregate $\hat f_n(x)$, as a density for Lebesgue measure in the units of x.
 
@@ -337,7 +333,6 @@ class MirrorDensity(DensityMixin, _Mirror):
         mass = self.integral_ if normalise else 1.0
         return self._aggregate(X, return_error, scale=1 / (self._volume * mass))
 
-    @either_x
     def score_samples(self, X: Any) -> np.ndarray:
         """The logarithm of the normalised estimate.
 
@@ -353,7 +348,6 @@ class MirrorDensity(DensityMixin, _Mirror):
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.density(X, normalise=True)))
 
-    @either_x
     def score(self, X: Any, y: Any = None) -> float:
         """The log likelihood of the rows under the normalised estimate.
 
@@ -409,7 +403,6 @@ class MirrorClassifier(ClassifierMixin, _Mirror):
             )
         return np.where(labels == self.classes_[1], 1.0, -1.0)
 
-    @either_x
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Sample the posteriors of the prefixes.
@@ -444,7 +437,6 @@ class MirrorClassifier(ClassifierMixin, _Mirror):
         data = rows.by_pairs(self._standardised(x)[order], signs[order])
         return self._fit(rng, len(x), data, loss, (-self.clip_, self.clip_), threshold)
 
-    @either_x
     def decision_function(self, X: Any, return_error: bool = False) -> Any:
         r"""The aggregate $\hat f_n(x)$: a score in $[-L, L]$, positive for `classes_[1]`.
 
@@ -462,7 +454,6 @@ class MirrorClassifier(ClassifierMixin, _Mirror):
         """
         return self._aggregate(X, return_error)
 
-    @either_x
     def predict(self, X: Any) -> np.ndarray:
         """The class on whose side the aggregate lies.
 
@@ -479,7 +470,6 @@ class MirrorClassifier(ClassifierMixin, _Mirror):
         return np.asarray(self.classes_[positive.astype(int)])
 
     @available_if(lambda self: isinstance(self.loss, str))
-    @either_x
     def predict_proba(self, X: Any) -> np.ndarray:
         """The class probabilities for which the aggregate would be the best score.
 
@@ -497,8 +487,7 @@ class MirrorClassifier(ClassifierMixin, _Mirror):
             ValueError: Where `decision_function` does.
         """
         score = self.decision_function(X)
-        # `loss` may have been set since the fit. Models that release 0.1.0 stored have only that.
-        if (margin := getattr(self, "_margin", self.loss)) is None:
+        if (margin := self._margin) is None:  # `loss` may have been set since the fit.
             raise NotFittedError("This model was fitted with a loss of your own. Fit it again.")
         chance = losses.MARGINS[margin].probability(score)
         return np.column_stack([1 - chance, chance])

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from promises.restated import standing
+from stored.restated import standing
 
 import pacjax
 
-RELEASE = Path(__file__).parent / "0.1.0"
+RELEASE = Path(__file__).parent / "release-0.1.0"
 NAMES = list(json.loads((RELEASE / "settings.json").read_text()))
 OWN_TARGET = (
     "run rate --profile smoke --set target=my_targets.py:kinks --set arms=main "

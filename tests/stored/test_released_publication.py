@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from promises.restated import standing
+from stored.restated import standing
 
 from pacjax.study.catalogue import find
 from pacjax.study.plans import make_plan
@@ -18,7 +18,7 @@ REPUBLISHED = {"rate", "smoothness", "baselines", "worst-case", "misspecified"}
 REPUBLISHED |= {"width", "relu", "mirror-regression", "mirror-density", "mirror-classification"}
 REPUBLISHED |= {"remainder", "approximation"}  # Each has one more check.
 
-RELEASE = Path(__file__).parent / "0.1.0"
+RELEASE = Path(__file__).parent / "release-0.1.0"
 RESULTS = Path(__file__).parent.parent.parent / "results"
 IDS = json.loads((RELEASE / "published-ids.json").read_text())
 NAMES = [name for name in IDS if name not in REPUBLISHED]

@@ -1,0 +1,105 @@
+"""Know a user's object by what it is: its code, and every value that the code refers to.
+
+A pickle cannot serve, because its bytes change with line numbers, paths and the order of sets.
+"""
+
+import hashlib
+import sys
+import uuid
+from collections.abc import Iterator
+from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any
+
+from pacjax.plugins.loading import is_installed
+
+_ATOMS = (type(None), bool, int, float, complex, str, type(...))
+_BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "_abc_impl", "__firstlineno__"}
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _library(module: str | None) -> str | None:
+    """The name and version of the installed package that holds this module, if one does."""
+    found = sys.modules.get(module or "")
+    if found is None or module == "__main__":
+        return None
+    file = getattr(found, "__file__", None) or next(iter(getattr(found, "__path__", [])), None)
+    package = sys.modules.get(name := found.__name__.partition(".")[0], found)
+    return f"{name} {vars(package).get('__version__')}" if not file or is_installed(file) else None
+
+
+def _of_function(function: FunctionType) -> Any:
+    """A library's function is known by its name, unless it was made to wrap something."""
+    code, scope = function.__code__, function.__globals__
+    closure = [cell.cell_contents for cell in function.__closure__ or ()]
+    if library := _library(scope.get("__name__")):
+        return library, code.co_qualname, closure if "<locals>" in code.co_qualname else None
+    used = {name: scope[name] for name in sorted(_names(code)) if name in scope}
+    return code, function.__defaults__, function.__kwdefaults__, closure, used, vars(function)
+
+
+def _content(thing: Any) -> Any:
+    """What stands for an object that is neither an atom nor a container."""
+    if isinstance(thing, CodeType):
+        arguments = thing.co_varnames, thing.co_argcount, thing.co_kwonlyargcount
+        return thing.co_code, thing.co_exceptiontable, thing.co_consts, thing.co_names, arguments
+    if isinstance(thing, FunctionType):
+        return _of_function(thing)
+    if isinstance(thing, ModuleType):
+        library = _library(thing.__name__) and (_library(thing.__name__), thing.__name__)
+        return library or {k: v for k, v in vars(thing).items() if not k.startswith("__")}
+    if isinstance(thing, type):
+        if library := _library(thing.__module__):
+            return library, thing.__module__, thing.__qualname__
+        own = {k: v for k, v in vars(thing).items() if k not in _BOOKKEEPING}
+        # These two are filled in by pickling, and by the decorator of a dataclass.
+        for derived in ("__slotnames__", "__dataclass_fields__", "__dataclass_params__"):
+            own.pop(derived, None)
+        return thing.__name__, thing.__bases__, own
+    if isinstance(thing, BuiltinFunctionType) and isinstance(thing.__self__, ModuleType):
+        return thing.__self__, thing.__name__
+    if isinstance(thing, property):
+        return thing.fget
+    for inner in ("__wrapped__", "__func__", "func"):  # A cache, a method, a compiled function.
+        if inner in dir(thing) and "__reduce__" not in vars(type(thing)):
+            return type(thing), getattr(thing, inner)
+    if wrapped := getattr(thing, "__dict__", {}).get("__wrapped__"):
+        return type(thing), wrapped
+    reduced = thing.__reduce_ex__(4)
+    if isinstance(reduced, str):
+        return type(thing), reduced
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _pieces(thing: Any, path: dict[int, int], done: dict[int, tuple[Any, bytes]]) -> bytes:
+    """`path` holds the objects that enclose this one, so that a cycle ends."""
+    if type(thing) in _ATOMS:
+        return repr(thing).encode()
+    if type(thing) in (bytes, bytearray):
+        return hashlib.sha256(thing).digest()
+    if id(thing) in done:
+        return done[id(thing)][1]
+    if id(thing) in path:
+        return b"above %d" % (len(path) - path[id(thing)])
+    path[id(thing)] = len(path)
+    if type(thing) in (dict, MappingProxyType):
+        items = [part for item in thing.items() for part in item]
+    else:
+        items = thing if type(thing) in (list, tuple, set, frozenset) else [_content(thing)]
+    parts = [_pieces(item, path, done) for item in items]
+    del path[id(thing)]
+    parts = sorted(parts) if type(thing) in (set, frozenset) else parts
+    digest = hashlib.sha256(repr((type(thing).__name__, parts)).encode()).digest()
+    done[id(thing)] = thing, digest  # The object is kept, so that no other can take its id.
+    return digest
+
+
+def fingerprint(thing: Any) -> str:
+    """The same in every process for the same code and values. What cannot be read is always new."""
+    try:
+        return hashlib.sha256(_pieces(thing, {}, {})).hexdigest()[:16]
+    except Exception:
+        return uuid.uuid4().hex[:16]

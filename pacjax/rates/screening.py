@@ -1,0 +1,148 @@
+"""From the rows of one curve to its points, with an account of every row that cannot be used."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pacjax.errors import UsageError
+from pacjax.rates.interval import MAX_FAILED
+from pacjax.rates.jackknife import Jackknife
+from pacjax.rates.line import LogCurve, slope_weights
+
+_STEPS = {"h", "dt", "dx", "tau", "step", "stepsize", "timestep", "meshsize", "eps", "epsilon"}
+_PRINTED = 5  # An error of fewer units of its last decimal is mostly rounding.
+
+
+def written(number: float) -> str:
+    """A size for a sentence."""
+    return f"{number:.0f}" if number == round(number) and number < 1e7 else f"{number:.3g}"
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 row" and "3 rows"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass
+class Points:
+    """One curve's usable sizes, in order towards the limit.
+
+    Attributes:
+        name: What the sizes are called.
+        sign: 1 if the limit is a large size, and -1 if it is a small step.
+        curve: None with fewer than two usable sizes.
+        remarks: Sentences on the rows that were unusual.
+        doubts: Those that forbid a verdict.
+    """
+
+    name: str
+    sign: int = 1
+    sizes: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    curve: LogCurve | None = None
+    remarks: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    def at(self, sizes: np.ndarray) -> str:
+        """Names these sizes, or the range that they lie in."""
+        each = np.unique(sizes)[:: self.sign]
+        if len(each) > 3:
+            return f"{len(each)} sizes from {self.name} = {written(each[0])} to {written(each[-1])}"
+        return f"{self.name} = {', '.join(map(written, each))}"
+
+    @property
+    def logarithm(self) -> str:
+        """The logarithm that a theory may have a power of."""
+        return f"log {self.name}" if self.sign > 0 else f"log 1/{self.name}"
+
+
+def _direction(name: str, sizes: np.ndarray, errors: np.ndarray) -> int:
+    """Whole numbers are counts, unless their name says otherwise. Others go where errors fall."""
+    if "".join(filter(str.isalpha, name.lower())) in _STEPS:
+        return -1
+    usable = np.isfinite(errors) & (errors != 0)
+    if np.all(sizes == sizes.round()) or name == "n" or len(np.unique(sizes[usable])) < 2:
+        return 1
+    return -1 if slope_weights(np.log(sizes[usable])) @ np.log(np.abs(errors[usable])) > 0 else 1
+
+
+def _lost_in_print(summaries: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Errors that were saved with a fixed number of decimals end in zeros or in equal values."""
+    if len(summaries) > 2 and (summaries[-1] == 0 or summaries[-1] == summaries[-2]):
+        for decimals in range(1, 13):
+            if np.array_equal(errors.round(decimals), errors):
+                unit = 10.0**-decimals
+                printed = summaries[-1] <= 2 * unit and summaries.max() > 10 * unit
+                return (summaries < 0.99 * _PRINTED * unit) & printed
+    return np.zeros(len(summaries), bool)
+
+
+def _account(points: Points, sizes: np.ndarray, errors: np.ndarray, summary: str) -> None:
+    """Note the failed, the negative and the zero errors."""
+    failed, negative = ~np.isfinite(errors), (errors < 0) & np.isfinite(errors)
+    if failed.any():
+        points.remarks.append(
+            f"Left out as failed: {counted(failed.sum(), 'row')} with a missing or infinite error, "
+            f"at {points.at(sizes[failed])}."
+        )
+        shares = pd.Series(failed).groupby(sizes).mean()
+        # A method may be unstable at first, or not be run at some size. Other failures mislead.
+        first = (points.sign * sizes[~failed]).min(initial=np.inf)
+        diverged = np.isinf(errors) & (points.sign * sizes > first)
+        if shares.between(MAX_FAILED + 1e-12, 1, "left").any() or diverged.any():
+            points.doubts.append(
+                "The failures could bias the slope. Mend them, or leave out their sizes."
+            )
+    if negative.any() and summary != "rms":
+        points.remarks.append(
+            f"Kept as they are: {counted(negative.sum(), 'negative error')}, at "
+            f"{points.at(sizes[negative])}."
+        )
+        if negative.mean() > MAX_FAILED:
+            points.doubts.append('Give absolute errors, or choose the summary "rms".')
+    if (zero := errors == 0).any():
+        points.remarks.append(
+            f"The error is exactly zero in {counted(zero.sum(), 'row')}, at {points.at(sizes[zero])}."
+        )
+
+
+def screen(
+    name: str,
+    sizes: np.ndarray,
+    errors: np.ndarray,
+    replicates: np.ndarray,
+    summary: str = "mean",
+    log_power: float = 0.0,
+) -> Points:
+    """Summarise the rows at each size. `replicates` numbers their replicates from 0."""
+    points = Points(name, _direction(name, sizes, errors))
+    _account(points, sizes, errors, summary)
+    kept = np.isfinite(errors)
+    if not kept.any():
+        return points
+
+    def summarise() -> tuple[np.ndarray, Jackknife]:
+        group, distinct = pd.factorize(points.sign * sizes[kept], sort=True)
+        labels = pd.factorize(replicates[kept])[0]
+        return points.sign * distinct, Jackknife.of(errors[kept], group, labels, summary)
+
+    distinct, rows = summarise()
+    printed = _lost_in_print(rows.summaries, errors[kept])
+    nonpositive = ~(rows.summaries > 0) & ~printed
+    for lost, why in (
+        (printed, "because the errors were rounded to too few decimals"),
+        (nonpositive, f"because the {summary} error is not positive"),
+    ):
+        points.remarks += [f"Left out, {why}: {points.at(distinct[lost])}."] if lost.any() else []
+    kept[kept] = ~(printed | nonpositive)[rows.group]
+    if (~(printed | nonpositive)).sum() < 2:
+        return points
+    points.sizes, rows = summarise() if (printed | nonpositive).any() else (distinct, rows)
+    x = points.sign * np.log(points.sizes)
+    if log_power and x[0] <= 0:
+        raise UsageError(
+            f"log_power needs {points.logarithm} to be positive, but the table has "
+            f"{points.at(points.sizes[x <= 0])}. Leave those sizes out."
+        )
+    points.curve = LogCurve(x, np.log(rows.summaries) - (log_power and log_power * np.log(x)), rows)
+    return points
