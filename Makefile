@@ -5,9 +5,11 @@ RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$p -c '$(RECENT)' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
-# pip would compile on one core. Some packages ship files that are not meant to compile.
-COMPILE := $(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib pacjax experiments || true
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
+# uv is several times quicker. It does not read pip's settings, so pip has a turn if it fails.
+install = $(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps $(1) || $(PIP) $(1)
+# Python compiles a module when it is first imported, which most never are. It must keep the result.
+unexport PYTHONDONTWRITEBYTECODE
 EXPERIMENTS := $(subst _,-,$(basename $(notdir \
 	$(wildcard experiments/*.toml) $(subst /experiment.toml,,$(wildcard experiments/*/experiment.toml)))))
 
@@ -19,7 +21,7 @@ $(error .venv was made in $(MADE_IN), and would run the code there. Run `make cl
 endif
 endif
 
-.PHONY: help figures reproduce check test lowest lint reference verify pilot benchmark pin clean $(EXPERIMENTS)
+.PHONY: help figures reproduce check test every-test lowest lint reference verify pilot benchmark pin clean $(EXPERIMENTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -45,7 +47,9 @@ check: lint ## Lint, type-check, and run the quick tests: for use between commit
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test: .venv/dev.stamp ## The same with every test, `pacjax verify` included
-	$(MAKE) --jobs 2 lint reference
+	$(MAKE) --jobs 2 every-test lint reference
+
+every-test: .venv/dev.stamp
 	$(PYTEST) $(ARGS)
 
 # mypy cannot follow the mapping of experiments/ to its package name, so it gets a link.
@@ -76,17 +80,15 @@ benchmark: .venv/benchmark.stamp ## Time the sampler against its peers, on an id
 
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 pin: .venv/base.stamp ## Bring the pinned versions in line with pyproject.toml
-	$(INSTALL) uv
 	$(PIN) pyproject.toml -o requirements.txt
 	$(PIN) pyproject.toml -c requirements.txt --extra dev -o requirements-dev.txt
 	$(PIN) pyproject.toml -c requirements.txt --extra benchmark -o requirements-benchmark.txt
 
 lowest: .venv/base.stamp ## Run the smoke profiles on the lowest versions that pyproject.toml allows
-	$(INSTALL) uv
 	rm -rf build/lowest
 	$(PYTHON) -m venv build/lowest
 	$(PIN) --resolution lowest-direct pyproject.toml -o build/lowest/requirements.txt
-	$(subst $(BIN),build/lowest/bin,$(INSTALL)) --requirement build/lowest/requirements.txt --editable .
+	$(subst $(BIN),build/lowest/bin,$(PIP)) --requirement build/lowest/requirements.txt --editable .
 	PACJAX_CACHE=off build/lowest/bin/pacjax run all --profile smoke --out build/lowest/runs $(ARGS)
 
 clean: ## Remove .venv and caches; runs/ and results/ stay
@@ -95,12 +97,11 @@ clean: ## Remove .venv and caches; runs/ and results/ stay
 .venv/base.stamp: requirements.txt pyproject.toml
 	@test -n "$(PYTHON)" || { echo 'Python 3.11 or later is needed: make PYTHON=/path/to/it'; exit 2; }
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(INSTALL) --requirement requirements.txt
-	$(INSTALL) --editable .
-	@$(COMPILE)
+	$(PIP) uv==0.13.15
+	$(call install,--requirement requirements.txt --editable .)
+	@$(BIN)/python -c 'import pacjax.cli, pacjax.study.api, pacjax_experiments.rate'
 	@pwd -P > $@
 
 .venv/%.stamp: requirements-%.txt .venv/base.stamp
-	$(INSTALL) --requirement $<
-	@$(COMPILE)
+	$(call install,--requirement $<)
 	@touch $@
