@@ -2,13 +2,13 @@ import gc
 import os
 import subprocess
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import shapes
+import speed
 from hypothesis import settings
 
 shapes.install("pacjax", "pacjax_experiments")
@@ -19,19 +19,42 @@ ROOT = Path(__file__).parent.parent
 
 os.environ.update(worker.ENVIRONMENT)  # Before JAX starts: test processes run side by side.
 
-gc.set_threshold(50_000)  # A test process has a large heap, which is slow to scan.
+os.environ["PACJAX_CACHE"] = str(ROOT / "build/compiled")
+speed.prepare_process()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """What one test process compiles serves the others. They inherit the folder."""
-    if not hasattr(config, "workerinput"):
-        folder = tempfile.TemporaryDirectory()
-        config.add_cleanup(folder.cleanup)
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = folder.name
-        os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.3"
+    if not config.getoption("numprocesses"):  # Otherwise this process runs no test.
+        speed.keep_more_shapes()
+
+
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no process is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # All that was imported stays, so no collection need scan it.
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_compilations(request):
+    """Test processes use the cache as workers do, and so share it with them and with later runs."""
+    speed.optimise(not request.node.get_closest_marker("unoptimised"))  # For the module's fixtures.
+    cache = speed.compilation_cache()
+    cache.exchange()
+    yield
+    cache.exchange()
+
+
+@pytest.fixture(autouse=True)
+def optimisation(request):
+    """Whether XLA optimises, here and in the processes that the test starts."""
+    marks = {mark.name for mark in request.node.iter_markers()}
+    speed.optimise("slow" in marks and "unoptimised" not in marks)
 
 
 @pytest.fixture(scope="session")
@@ -49,11 +72,23 @@ def one_worker_for_many_tests(request, warm_pool, monkeypatch):
         if processes > 1 or not idle:
             return fresh(processes)
         pool = idle.pop()
-        pool.submit(os.chdir, Path.cwd())
+        pool.submit(speed.prepare_worker, Path.cwd(), speed.optimises()).result()
         return SimpleNamespace(submit=pool.submit, shutdown=lambda **_: idle.append(pool))
 
     if request.path.parent.name != "sweep":
         monkeypatch.setattr(worker, "local_pool", lend)
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # A second worker would compile it all again.
+
+
+@pytest.fixture
+def no_png(monkeypatch):
+    """For a test that reads no PNG. Each figure is still laid out, and drawn as a PDF."""
+    from pacjax.report import style
+
+    render = style.render
+    monkeypatch.setattr(
+        style, "render", lambda figure, kind: render(figure, kind) if kind == "pdf" else b"PNG"
+    )
 
 
 @pytest.fixture
@@ -65,7 +100,7 @@ def x64():
         yield
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def plugin_environment(tmp_path_factory):
     """An environment in which the package under tests/plugin counts as installed."""
     site = tmp_path_factory.mktemp("site")

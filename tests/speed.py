@@ -1,0 +1,56 @@
+"""Settings that save time in the tests' processes, most of which goes to compiling."""
+
+import functools
+import gc
+import os
+import sys
+from importlib.metadata import version
+
+_UNOPTIMISED = "JAX_DISABLE_MOST_OPTIMIZATIONS"
+
+
+def prepare_process():
+    """Before JAX starts. The processes that this one starts inherit the variables."""
+    gc.set_threshold(50_000)  # A test process has a large heap, which is slow to scan.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    os.environ["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"  # They serve only XLA's profiler.
+    if version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it has retired.
+        # As in pacjax.compiling, but also for what a test or NumPyro compiles.
+        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+
+
+def optimise(wanted):
+    import jax
+
+    os.environ[_UNOPTIMISED] = str(not wanted)
+    jax.config.update(_UNOPTIMISED.lower(), not wanted)
+
+
+def optimises():
+    return os.environ[_UNOPTIMISED] == "False"
+
+
+def keep_more_shapes():
+    """Before any function is decorated. Tests come back to a shape later than a run does."""
+    from pacjax import compiling
+
+    compiling.KEPT_SHAPES = 24
+
+
+def prepare_worker(folder, optimised):
+    gc.set_threshold(50_000)
+    keep_more_shapes()
+    os.chdir(folder)
+    optimise(optimised)
+
+
+@functools.cache
+def compilation_cache():
+    import jax
+
+    from pacjax.sweep import worker
+
+    cache = worker._compilation_cache()
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    return cache
