@@ -1,6 +1,7 @@
 """The examples in the manual and the notebooks run, and the wheel works on its own."""
 
 import ast
+import io
 import os
 import re
 import shlex
@@ -10,16 +11,20 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbclient
 import nbformat
 import pandas as pd
 import pytest
+from IPython.core.formatters import DisplayFormatter
 
 from pacjax.study.catalogue import experiments
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+(IN_JUPYTER,) = ROOT.glob("notebooks/4-*.ipynb")  # A kernel and its worker take long to start.
+NOTEBOOKS = sorted(set(ROOT.glob("notebooks/*.ipynb")) - {IN_JUPYTER})
 
 
 def blocks(page, language):
@@ -33,10 +38,24 @@ def write_named_files(page, folder):
             (folder / named[1]).write_text(block)
 
 
-def is_released(page, code):
-    """Then the test of the released examples runs this same program."""
-    path = ROOT / f"tests/promises/0.1.0/examples/{page.stem}.txt"
-    return path.exists() and ast.dump(ast.parse(path.read_text())) == ast.dump(ast.parse(code))
+def run_here(cells):
+    """As a notebook does, but with this process's imports and worker. Returns the figures shown."""
+    plt.switch_backend("agg")
+    names, figures = {"__name__": "__main__"}, []
+    for cell in cells:
+        *body, last = ast.parse(cell).body
+        shows = isinstance(last, ast.Expr)
+        exec(compile(ast.Module(body if shows else [*body, last], []), "<cell>", "exec"), names)
+        value = (
+            eval(compile(ast.Expression(last.value), "<cell>", "eval"), names) if shows else None
+        )
+        data, _ = DisplayFormatter().format(value)
+        figures += [data["image/png"]] if "image/png" in data else []
+        for number in plt.get_fignums():
+            plt.figure(number).savefig(picture := io.BytesIO(), format="png")
+            figures.append(picture.getvalue())
+        plt.close("all")
+    return figures
 
 
 def python(*arguments, folder, **environment):
@@ -50,8 +69,8 @@ def python(*arguments, folder, **environment):
 def test_examples_run_and_links_resolve(cli, tmp_path, page):
     (tmp_path / "results").symlink_to(ROOT / "results")
     write_named_files(page, tmp_path)
-    if (code := "\n".join(blocks(page, "python"))) and not is_released(page, code):
-        python("-c", code, folder=tmp_path, MPLBACKEND="agg")
+    if code := "\n".join(blocks(page, "python")):
+        run_here([code])
     for line in "".join(blocks(page, "bash")).splitlines():
         if line.startswith("pacjax run"):
             assert "missing" in cli(*shlex.split(line, comments=True)[1:], "--dry-run")
@@ -60,6 +79,7 @@ def test_examples_run_and_links_resolve(cli, tmp_path, page):
         assert (page.parent / link).exists(), link
 
 
+@pytest.mark.unoptimised
 def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
     page = ROOT / "docs/extending.md"
     write_named_files(page, tmp_path)
@@ -69,7 +89,7 @@ def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
     assert "my_targets.py:kinks" in (tmp_path / "runs/rate/slopes.csv").read_text()
 
 
-def test_the_manuals_smoother_reaches_the_rate_and_a_frozen_one_does_not(cli, tmp_path):
+def test_the_manuals_smoother_reaches_the_rate_and_a_frozen_one_does_not(cli, tmp_path, no_png):
     page = ROOT / "docs/extending.md"
     write_named_files(page, tmp_path)
     cli(*shlex.split(blocks(page, "bash")[1].replace("gibbs,", ""))[1:], "--jobs", 1)
@@ -89,15 +109,26 @@ def test_a_new_user_adds_an_experiment_from_the_manual(tmp_path):
     assert "The slope is -1" in python(*command, folder=tmp_path)
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_notebook_runs(tmp_path, path):
+@pytest.fixture
+def notebooks(tmp_path, monkeypatch):
     (tmp_path / "results").symlink_to(ROOT / "results")
     (folder := tmp_path / "notebooks").mkdir()
-    notebook = nbclient.execute(nbformat.read(path, as_version=4), cwd=str(folder), timeout=600)
+    monkeypatch.chdir(folder)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebook_runs(notebooks, path):
+    cells = nbformat.read(path, as_version=4).cells
+    assert run_here(cell.source for cell in cells if cell.cell_type == "code")
+
+
+def test_a_notebook_runs_in_jupyter_and_its_functions_reach_a_worker(notebooks):
+    notebook = nbclient.execute(nbformat.read(IN_JUPYTER, as_version=4), timeout=600)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
 
 
+@pytest.mark.unoptimised
 def test_the_wheel_works_outside_the_checkout(tmp_path):
     """Without `site`, the editable install is invisible, and only the libraries are borrowed."""
     (source := tmp_path / "source").mkdir()
@@ -115,12 +146,17 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         "pacjax",
         "pacjax_experiments",
     }
+    for folder, package in {"pacjax": "pacjax", "experiments": "pacjax_experiments"}.items():
+        for path in (ROOT / folder).rglob("*.*"):
+            if path.suffix in (".py", ".toml", ".jinja", ".css"):
+                assert (site / package / path.relative_to(ROOT / folder)).exists()
     alone = {
         "folder": tmp_path,
         "PYTHONPATH": os.pathsep.join([str(site), sysconfig.get_path("purelib")]),
     }
     listed = python("-S", "-m", "pacjax", "list", **alone)
     assert all(f"\n{name}: " in f"\n{listed}" for name in experiments())
-    python("-S", "-m", "pacjax", "run", "rate", "--profile", "smoke", "--jobs", 1, **alone)
+    small = "--profile", "smoke", "--set", "arms=main", "--jobs", 1
+    python("-S", "-m", "pacjax", "run", "rate", *small, **alone)
     assert (tmp_path / "runs/rate/rate.pdf").exists()
     assert "<math" in (tmp_path / "runs/report.html").read_text()
