@@ -11,9 +11,10 @@ from typing import NamedTuple
 import jax
 import numpy as np
 import pytest
+import shapes
 from scipy import stats
 
-from pacjax.compiling import compiler_options
+from pacjax.compiling import compiler_options, over_chains
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.observations import group_rows
 from pacjax.model.priors import LAWS, GeneralPrior
@@ -22,7 +23,7 @@ from pacjax.sampling.kernels import Chain, Kernel, Schedule
 from pacjax.sampling.nuts import Tuning
 from pacjax.sampling.potentials import Problem, make_problem
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("x64")]
+pytestmark = [pytest.mark.slow, pytest.mark.unoptimised, pytest.mark.usefixtures("x64")]
 FALSE_ALARM = 1e-4  # Of each test.
 CHAINS, WIDTH, STEPS, BETA = 3000, 3, 4, 0.5
 ALL = ("inputs", "rho2", "noise")
@@ -69,16 +70,29 @@ class World(NamedTuple):
 
     def sampler(self, kernel, steps=STEPS):
         """Compiled once. It takes a fraction of the inverse temperature, and returns a world."""
-        groups = [group_rows(self.x, y[:, None], np.ones(8)) for y in self.y]
-        each = [make_problem(data, self.prior, BETA) for data in groups]
+
+        def problem(y):
+            return make_problem(group_rows(self.x, y[:, None], np.ones(8)), self.prior, BETA)
+
+        each = [problem(self.y[0])]
+        with shapes.unchecked():  # The others have the shapes of the first.
+            each += map(problem, self.y[1:])
         problems = jax.tree.map(lambda *fields: np.stack(fields), *each)
         noise = kernels.draw_noise(np.random.default_rng(1), CHAINS, steps, each[0], WIDTH, kernel)
         position = np.concatenate([self.z, self.output[:, None]], 1) if kernel.joint else self.z
         masses = np.linspace(0.5, 3, position.shape[1]), np.linspace(4, 2, self.eta.shape[1])
         chains = Chain(position, self.eta, Tuning(0.2, *masses, 0.5 + 0 * masses[1]))
         one = partial(kernels.advance, activation=ACTIVATIONS["tanh"], kernel=kernel)
-        axes = kernels.Noise(None, 0, 0, 0, 0, 0), Chain(0, 0, None), 0, None
-        run = jax.jit(jax.vmap(one, axes), compiler_options=compiler_options())
+
+        @partial(jax.jit, compiler_options=compiler_options())
+        def run(noise, chains, problems, plan):
+            def own(variates, position, eta, problem):
+                start = Chain(position, eta, chains.tuning)
+                return one(kernels.Noise(noise.firsts, *variates), start, problem, plan)
+
+            # To put the loops of NUTS in lock-step takes JAX longer than to run them in turn.
+            batching = "map" if kernel.nuts else "vmap"
+            return over_chains(own, batching)(noise[1:], *chains[:2], problems)
 
         def moved(fraction=1.0):
             plan = Schedule(1, steps, np.full(steps, fraction), np.zeros(steps))
