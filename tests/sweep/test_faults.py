@@ -120,16 +120,19 @@ def test_a_terminal_gets_a_bar_with_the_time_left(start, plugin_environment, mon
     assert all(part.encode() in shown for part in ("━", " left", "4/4 cells"))
 
 
+@pytest.mark.unoptimised
 def test_a_later_worker_finds_what_an_earlier_one_compiled(
     shell, tmp_path, plugin_environment, monkeypatch
 ):
     monkeypatch.setitem(plugin_environment, "PACJAX_CACHE", str(tmp_path / "cache"))
     command = "run", "rate", "--set", "arms=main", "--set", "n=100", "--set", "smoothness=1"
+    command += "--set", "replicates=1", "--set", "kernel=units", "--jobs", 1
     for seed in (1, 2):
-        shell(*command, "--set", "replicates=1", "--set", "kernel=units", "--seed", seed)
+        shell(*command, "--seed", seed)
     assert len(list(tmp_path.glob("cache/*/shared/jit_advance_chains*"))) == 1
 
 
+@pytest.mark.unoptimised
 def test_one_worker_two_workers_and_dask_agree(start, shell, tmp_path):
     """The cluster runs in a folder of its own, and the parts' two files are not in it."""
     (tmp_path / "shapes.py").write_text("def kink(u, r):\n    return abs(u) ** r\n")

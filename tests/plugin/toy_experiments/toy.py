@@ -3,8 +3,6 @@ import signal
 import time
 from pathlib import Path
 
-from pacjax.evidence.claims import Statement
-from pacjax.study.findings import Findings
 from pacjax.sweep.cells import Cell, Task
 
 
@@ -30,5 +28,8 @@ def cells(settings):
 
 
 def report(table, settings):
+    from pacjax.evidence.claims import Statement  # Not above: each worker would import them.
+    from pacjax.study.findings import Findings
+
     claim = Statement("Means are small", "conjecture").at_most(table["mean"].abs().max(), 10)
     return Findings([claim], {})
