@@ -20,6 +20,8 @@ def test_a_round_size_wastes_little(count):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.unoptimised
 def test_the_oldest_shape_is_dropped_with_its_executable(monkeypatch):
     made, jit = [], jax.jit
 
@@ -43,6 +45,7 @@ def test_an_option_that_xla_lacks_costs_only_time(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.unoptimised
 def test_fits_on_nearby_sizes_compile_nothing_more(caplog):
     def fit(rows, width, **given):
         x = np.linspace(0, 1, rows)[:, None]

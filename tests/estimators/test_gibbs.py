@@ -178,7 +178,7 @@ def test_diagnostics_do_not_depend_on_the_scale():
 )
 def test_bad_input_gets_one_line(parameters, data, message):
     with pytest.raises(ValueError, match=message) as caught:
-        GibbsRegressor(**parameters).fit(**{"x": X, "y": Y[:, 0], **data})
+        GibbsRegressor(**parameters).fit(*{"x": X, "y": Y[:, 0], **data}.values())
     assert "\n" not in str(caught.value)
 
 
@@ -188,6 +188,7 @@ def test_predicting_before_fitting_is_refused():
 
 
 @pytest.mark.slow
+@pytest.mark.unoptimised
 def test_import_is_light_and_a_fit_leaves_jax_settings_alone():
     program = """
 import sys, pacjax, pacjax.cli

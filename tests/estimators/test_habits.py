@@ -15,7 +15,10 @@ from sklearn.exceptions import ConvergenceWarning
 from pacjax import Activation, GibbsRegressor, MirrorClassifier, MirrorDensity, MirrorRegressor
 from pacjax.errors import UsageError
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = [
+    pytest.mark.unoptimised,
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning"),
+]
 X = np.linspace(0.05, 0.95, 20)[:, None]
 Y = (np.sin(6 * X[:, 0]) > 0).astype(float)
 TINY = {"width": 4, "warmup": 8, "draws": 8}
@@ -39,6 +42,7 @@ def fitted(request):
     return clone(MODELS[request.param]).fit(X, Y)
 
 
+@pytest.mark.slow
 def test_a_fitted_model_survives_pickling(fitted):
     np.testing.assert_array_equal(answer(pickle.loads(pickle.dumps(fitted))), answer(fitted))
 
@@ -50,6 +54,7 @@ def test_a_users_lambda_is_pickled_too():
 
 
 @pytest.mark.parametrize("changes", [{"width": 0}, {"loss": "exponential", "beta": -1}], ids=str)
+@pytest.mark.slow
 def test_a_refused_refit_changes_nothing(fitted, changes):
     model = copy.deepcopy(fitted)
     model.set_params(**{k: v for k, v in changes.items() if k in model.get_params()})
@@ -105,12 +110,14 @@ def test_so_is_such_a_response(name, y):
         clone(MODELS[name]).fit(X, y)
 
 
+@pytest.mark.slow
 def test_numbers_of_other_types_are_read_rightly(fitted):
     for x in (X.astype(str), X.astype(object), X.tolist(), pd.DataFrame(X, dtype="Float64")):
         np.testing.assert_array_equal(answer(fitted, x), answer(fitted))
 
 
 @pytest.mark.parametrize("power", [-900, -100, 100, 900])
+@pytest.mark.slow
 def test_a_fit_is_the_same_in_other_units_or_is_refused(fitted, power):
     unit, model = 2.0**power, clone(fitted)
     of_y = unit if isinstance(model, GibbsRegressor | MirrorRegressor) else 1
@@ -137,6 +144,7 @@ def test_raw_data_of_extreme_size_are_refused(given, x, y, message):
         GibbsRegressor(**given).fit(x * X, y * Y)
 
 
+@pytest.mark.slow
 def test_a_users_jax_settings_change_nothing(fitted):
     theirs = [
         jax.numpy_rank_promotion("raise"),
@@ -156,6 +164,7 @@ def test_a_users_jax_settings_change_nothing(fitted):
     np.testing.assert_array_equal(again, answer(fitted))
 
 
+@pytest.mark.slow
 def test_progress_is_shown_on_request_and_changes_nothing(fitted, capsys):
     clone(fitted).fit(X, Y)
     assert capsys.readouterr() == ("", "")
@@ -166,6 +175,7 @@ def test_progress_is_shown_on_request_and_changes_nothing(fitted, capsys):
 
 
 @EVERY
+@pytest.mark.slow
 def test_chains_that_disagree_say_how_much_it_matters(name):
     with pytest.warns(ConvergenceWarning) as caught:
         model = clone(MODELS[name]).fit(X, Y)

@@ -112,6 +112,8 @@ def test_a_cold_posterior_calls_for_nuts_and_still_matches_the_data():
     assert np.mean((model.predict(x[:200]) - 0.8 * np.sin(5 * x[:200, 0])) ** 2) < 0.02
 
 
+@pytest.mark.slow
+@pytest.mark.unoptimised
 def test_the_hidden_layers_evidence_does_not_depend_on_a_chains_parabola(x64):
     """Otherwise chains that agree would be flagged, for any loss that is not quadratic."""
     rng, x = np.random.default_rng(0), np.linspace(-1, 1, 16)
@@ -191,6 +193,8 @@ def test_a_density_can_be_normalised():
     assert np.trapezoid(np.exp(model.score_samples(x[:, None])), x) == pytest.approx(1, rel=1e-3)
 
 
+@pytest.mark.slow
+@pytest.mark.unoptimised
 def test_a_users_loss_gets_its_threshold_and_a_lower_beta_warns():
     where, y = sample("logistic", 20)
     own = MirrorLoss(lambda y, g: jnp.log1p(jnp.exp(-y * g)), threshold=math.exp)

@@ -26,6 +26,7 @@ Y, WEIGHTS = np.sin(2 * X) + 0.4 * RNG.normal(size=X.shape), RNG.uniform(0.5, 2,
 @pytest.mark.slow
 @pytest.mark.parametrize("learned", [(), ("inputs", "rho2", "noise")], ids=["fixed", "learned"])
 @pytest.mark.parametrize("law", LAWS)
+@pytest.mark.unoptimised
 def test_its_density_on_the_rows_is_our_potential_on_the_groups(law, learned):
     prior, rng = GeneralPrior(1.3, 0.6, law, learned, 0.5), np.random.default_rng(1)
     problem, offsets = make_problem(group_rows(X, Y, WEIGHTS), prior, 0.7), []
@@ -71,6 +72,7 @@ def test_numpyros_nuts_agrees_with_our_sampler(prior, kernel):
 
 
 @pytest.mark.slow
+@pytest.mark.unoptimised
 def test_a_scale_left_at_none_is_learned_and_y_can_be_drawn():
     drawn = Predictive(numpyro_model, num_samples=4)(jax.random.key(0), X, width=3, rho2=0.5)
     assert (drawn["y"].shape, drawn["eta"].shape) == ((4, 8), (4, 2))
@@ -78,6 +80,8 @@ def test_a_scale_left_at_none_is_learned_and_y_can_be_drawn():
     assert np.ptp(drawn["beta"]) > 0 < np.ptp(drawn["rho1"])
 
 
+@pytest.mark.slow
+@pytest.mark.unoptimised
 def test_a_traced_scale_is_taken_and_a_row_of_weight_zero_is_not():
     sites = {"hidden": np.ones((3, 2)), "output": np.ones((2, 2))}
 

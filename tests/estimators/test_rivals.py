@@ -23,6 +23,7 @@ X = 2 * midpoint_grid(24, 1) - 1
 TEACHER = np.tanh(3 * X - 1) - 0.5 * np.tanh(2 * X + 1)
 
 
+@pytest.mark.slow
 def test_plain_erm_recovers_a_teacher_where_the_problem_is_stiff():
     data = Observations(X, np.full(24, 1e8), TEACHER)
     (network,) = fit_erm(np.random.default_rng(0), data, 2, TANH, PRIOR, 4.0, steps=1000)

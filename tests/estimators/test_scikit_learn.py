@@ -9,6 +9,7 @@ SHORT = {"width": 8, "warmup": 16, "draws": 8}
 
 
 @pytest.mark.slow
+@pytest.mark.unoptimised
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
     [

@@ -72,6 +72,7 @@ def test_the_ranking_puts_the_active_inputs_first():
     ("prior", "law"), [("cauchy", stats.cauchy(0, 0.1)), ("learned", stats.norm())]
 )
 @pytest.mark.parametrize("dim", [10, 300])
+@pytest.mark.slow
 def test_the_sum_of_a_units_weights_has_one_law_at_any_dim(x64, prior, law, dim):
     """False-alarm rate 1e-3 for each."""
     own = Trial(SHAPES["additive"], dim, 1.0, 50, 4, prior=prior).general_prior()

@@ -64,6 +64,8 @@ def test_quadrature_against_plain_monte_carlo(centre):
     assert stats.ttest_1samp(losses, sum(centre.spread(0.7, 0.4))).pvalue > 1e-4
 
 
+@pytest.mark.slow
+@pytest.mark.unoptimised
 def test_the_optimised_objective_extends_that_of_equation_14(centre, x64):
     w, means = centre.weights, (centre.hidden, centre.output)
     q = means[0], np.full((2, 3), np.log(0.7)), means[1], np.full((3, 2), np.log(0.4))

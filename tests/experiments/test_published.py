@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import speed
 
 import pacjax
 from pacjax.report.scoreboard import STATEMENTS
@@ -25,11 +26,12 @@ def claims(name):
 
 @EVERY
 @pytest.mark.slow
-def test_smoke_profile_runs_and_published_cells_verify(cli, tmp_path, name):
+def test_smoke_profile_runs_and_published_cells_verify(cli, tmp_path, no_png, name):
+    assert "agree" in cli("verify", name, "--out", RESULTS, "--jobs", 1)
+    speed.optimise(name == "langevin")  # The other smoke profiles compile for longer than they run.
     cli("run", name, "--profile", "smoke", "--jobs", 1)
     assert len(pd.read_csv(tmp_path / "runs" / name / "claims.csv")) > 0
     assert list((tmp_path / "runs" / name).glob("*.pdf"))
-    assert "agree" in cli("verify", name, "--out", RESULTS, "--jobs", 1)
 
 
 @EVERY
@@ -72,7 +74,7 @@ def test_results_stay_small():
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 @pytest.mark.slow
-def test_a_run_stored_in_each_format_opens_whole(cli, tmp_path, version):
+def test_a_run_stored_in_each_format_opens_whole(cli, tmp_path, no_png, version):
     stored = ROOT / "tests/stored" / f"format-{version}"
     shutil.copytree(stored, tmp_path / "runs")
     cli("figures")

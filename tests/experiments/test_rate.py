@@ -40,7 +40,7 @@ def test_a_frozen_width_keeps_a_scale_that_the_user_gave(tmp_path):
 
 
 @pytest.mark.slow
-def test_every_arm_runs_and_is_judged(tmp_path):
+def test_every_arm_runs_and_is_judged(tmp_path, no_png):
     arms = RATE.settings["arms"].choices
     sizes = {"width": [8, 16], "replicates": 2, "smoothness": 3, "distinct_up_to": 1}
     results = pacjax.run("rate", profile="smoke", out=tmp_path, jobs=1, arms=arms, **sizes)

@@ -69,6 +69,7 @@ def test_monte_carlo_intervals_cover_the_exact_value():
     ("depth", "a", "b", "exact", "printed"),
     [(1, 1, 0.5, 0.905148253645, 0.5), (2, 0.1, 0.1, 0.119168566002, 0.11)],
 )
+@pytest.mark.slow
 def test_ascent_finds_the_counterexamples_to_theorem_7(depth, a, b, exact, printed):
     found = network_complexity(np.random.default_rng(0), [[1]], b, a, depth, width=1, restarts=6)
     assert found.value == pytest.approx(exact, rel=1e-9)
@@ -76,6 +77,7 @@ def test_ascent_finds_the_counterexamples_to_theorem_7(depth, a, b, exact, print
     assert printed < exact < repaired_bound(1, 1, b, a, depth)
 
 
+@pytest.mark.slow
 def test_ascent_comes_close_to_the_closed_form_from_below():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (5, 40))

@@ -63,6 +63,7 @@ def test_the_staircase_refuses_bad_input(arguments, message):
 
 
 @pytest.mark.parametrize("dim", [1, 2, 3])
+@pytest.mark.slow
 def test_exponentials_converge_off_their_grid(dim):
     def function(x):
         return np.cos(x.sum(axis=1) / dim)
@@ -89,6 +90,7 @@ def test_the_second_stage_nearly_spends_its_tolerance():
 
 
 @pytest.mark.parametrize("activation", SIGMOIDS)
+@pytest.mark.slow
 def test_theorem_3_meets_epsilon_with_one_hidden_layer(activation):
     def function(x):
         return 10 + x[:, 0] * np.sin(x[:, 1])

@@ -14,13 +14,22 @@ BUILTINS = [(kind, name) for kind, each in KINDS.items() for name in each.builti
 # Random features use every part but a learned prior, and need no chains.
 BASE = {"target": "sobolev", "dim": 1, "smoothness": 1.0, "n": 400, "width": 4, "noise": 0.1}
 BASE |= {"beta": 0.04, "estimator": "random-features", "kernel": "units", "draws": 16, "steps": 20}
-SLOW = ("gibbs", "erm", "penalised-erm", *KINDS["prior"].builtins)
+SLOW = (
+    "gibbs",
+    "erm",
+    "penalised-erm",
+    "boosting",
+    "lasso",
+    "adaptive-gp",
+    *KINDS["prior"].builtins,
+)
 
 
 @pytest.mark.parametrize(
     ("kind", "name"),
     [pytest.param(*pair, marks=[pytest.mark.slow] * (pair[1] in SLOW)) for pair in BUILTINS],
 )
+@pytest.mark.unoptimised
 def test_a_builtin_part_ships_repeats_and_takes_effect(x64, kind, name):
     base = BASE | ({"estimator": "gibbs"} if kind == "prior" else {})
     trial = Trial(**{**base, kind: name})

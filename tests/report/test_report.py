@@ -121,6 +121,7 @@ def test_a_legend_gives_a_slope_with_its_interval():
     assert curves.with_slope("a", Interval(-0.5, -0.7, -0.4)) == "a: $-0.500_{-0.200}^{+0.100}$"
 
 
+@pytest.mark.slow
 def test_figures_are_redrawn_one_column_wide_in_a_users_style(cli, tmp_path):
     (tmp_path / "mine.mplstyle").write_text("axes.prop_cycle: cycler(color=['red'])\nfont.size: 6")
     before = dict(mpl.rcParams)

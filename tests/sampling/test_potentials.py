@@ -36,6 +36,8 @@ def marginal_potential(z, x, y, activation):
 
 
 @pytest.mark.parametrize(("outputs", "name"), [(1, "tanh"), (2, "maiorov")])
+@pytest.mark.slow
+@pytest.mark.unoptimised
 def test_collapsed_potential_and_hand_written_gradient_match_the_marginal(outputs, name):
     (x, y), activation = rows(outputs), ACTIVATIONS[name]
     problem = make_problem(group_rows(x, y, np.ones(40)), PRIOR, BETA)
@@ -88,6 +90,8 @@ def misfit_by_qr(h, t):
         (48, range(12, 44), 1, 1.2e10, 1.0, 2e-2),
     ],
 )
+@pytest.mark.slow
+@pytest.mark.unoptimised
 def test_tableau_decides_as_if_it_recomputed_the_potential(
     width, block, outputs, count, fraction, accuracy
 ):

@@ -158,6 +158,7 @@ def test_a_run_from_start_to_finish(cli, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.unoptimised
 def test_redrawing_side_by_side_gives_the_same_files_and_reports_damage(cli, tmp_path):
     cli("run", "activations", "lemmas", "--profile", "smoke", "--jobs", 1)
     before = contents(tmp_path)
@@ -171,7 +172,8 @@ def test_redrawing_side_by_side_gives_the_same_files_and_reports_damage(cli, tmp
 
 
 @pytest.mark.slow
-def test_starved_chains_leave_every_claim_inconclusive(tmp_path):
+@pytest.mark.unoptimised
+def test_starved_chains_leave_every_claim_inconclusive(tmp_path, no_png):
     settings = {**SMALL, "n": [1, 1400, 2000], "replicates": 4, "warmup": 2, "draws": 6}
     results = pacjax.run("rate", out=tmp_path, jobs=1, kernel="units", **settings)
     assert results.cells["width"].unique().tolist() == [1, 8]
