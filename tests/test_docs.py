@@ -79,7 +79,6 @@ def test_examples_run_and_links_resolve(cli, tmp_path, page):
         assert (page.parent / link).exists(), link
 
 
-@pytest.mark.unoptimised
 def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
     page = ROOT / "docs/extending.md"
     write_named_files(page, tmp_path)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from pacjax.compiling import compiler_options, over_chains
+from pacjax.compiling import compiler_options
 from pacjax.estimators.mirror.losses import MARGINS, squared_error
 from pacjax.model.activations import get_activation
 from pacjax.sampling import clipped
@@ -39,7 +39,6 @@ def logistic(rng, g):
 
 
 @pytest.mark.slow
-@pytest.mark.unoptimised
 @pytest.mark.parametrize(
     ("model", "nuts"), [(gaussian, False), (logistic, False), (gaussian, True)]
 )
@@ -51,7 +50,7 @@ def test_weights_drawn_with_their_data_keep_their_law(x64, model, nuts):
     noise = clipped.draw_noise(rng, CHAINS, 2, WIDTH)
 
     @partial(jax.jit, compiler_options=compiler_options())
-    @partial(over_chains, batching="map" if nuts else "vmap")  # As in test_invariance.py.
+    @jax.vmap
     def advance(hidden, output, weights, responses, noise, clip):
         given = clipped.Conditions(
             INPUTS, 1.0, clip * np.array([-1.0, 1.0]), weights, responses, np.full(6, 0.3)

@@ -12,6 +12,7 @@ import jax
 import numpy as np
 import pytest
 import shapes
+import speed
 from scipy import stats
 
 from pacjax.compiling import compiler_options, over_chains
@@ -23,7 +24,7 @@ from pacjax.sampling.kernels import Chain, Kernel, Schedule
 from pacjax.sampling.nuts import Tuning
 from pacjax.sampling.potentials import Problem, make_problem
 
-pytestmark = [pytest.mark.slow, pytest.mark.unoptimised, pytest.mark.usefixtures("x64")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("x64")]
 FALSE_ALARM = 1e-4  # Of each test.
 CHAINS, WIDTH, STEPS, BETA = 3000, 3, 4, 0.5
 ALL = ("inputs", "rho2", "noise")
@@ -83,6 +84,9 @@ class World(NamedTuple):
         masses = np.linspace(0.5, 3, position.shape[1]), np.linspace(4, 2, self.eta.shape[1])
         chains = Chain(position, self.eta, Tuning(0.2, *masses, 0.5 + 0 * masses[1]))
         one = partial(kernels.advance, activation=ACTIVATIONS["tanh"], kernel=kernel)
+        # NUTS takes longer to put in lock-step, or to optimise, than to run.
+        batching = "map" if kernel.nuts else "vmap"
+        speed.optimise(not kernel.nuts)
 
         @partial(jax.jit, compiler_options=compiler_options())
         def run(noise, chains, problems, plan):
@@ -90,8 +94,6 @@ class World(NamedTuple):
                 start = Chain(position, eta, chains.tuning)
                 return one(kernels.Noise(noise.firsts, *variates), start, problem, plan)
 
-            # To put the loops of NUTS in lock-step takes JAX longer than to run them in turn.
-            batching = "map" if kernel.nuts else "vmap"
             return over_chains(own, batching)(noise[1:], *chains[:2], problems)
 
         def moved(fraction=1.0):
