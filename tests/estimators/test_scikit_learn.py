@@ -1,6 +1,7 @@
 """scikit-learn's own checks of an estimator, on short chains."""
 
 import pytest
+import speed
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pacjax import GibbsRegressor, MirrorClassifier, MirrorDensity, MirrorRegressor
@@ -9,7 +10,6 @@ SHORT = {"width": 8, "warmup": 16, "draws": 8}
 
 
 @pytest.mark.slow
-@pytest.mark.unoptimised
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
     [
@@ -20,4 +20,5 @@ SHORT = {"width": 8, "warmup": 16, "draws": 8}
     ]
 )
 def test_a_check_of_scikit_learn(estimator, check):
+    speed.optimise(isinstance(estimator, MirrorDensity))  # It alone runs for long, on its nodes.
     check(estimator)
