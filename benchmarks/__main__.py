@@ -1,32 +1,31 @@
 """`python -m benchmarks [PART...]` prints its tables and saves them under runs/benchmark/.
 
-`python -m benchmarks --publish` then copies the saved tables into docs/performance.md.
+`python -m benchmarks --publish` then copies the saved tables into the manual.
 """
 
 import argparse
 import importlib
+import itertools
 import re
 import sys
 from pathlib import Path
 
 import pandas as pd
 
-PARTS = ("samplers", "kernels", "sweeps", "cold", "forecasts")
+PARTS = ("samplers", "kernels", "sweeps", "cold", "forecasts", "rates", "calibration")
 ON_DATA = ("accuracy", "mixing")
 SAVED = Path("runs/benchmark")
-PAGE = Path("docs/performance.md")
+PAGES = Path("docs/performance.md"), Path("docs/rates.md")
 
 
 def publish() -> None:
     """Replace what stands between each table's two marker comments."""
     from pacjax.report.tables import markdown
 
-    page = PAGE.read_text(encoding="utf-8")
-    for path in sorted(SAVED.glob("*.csv")):
-        marker = f"<!-- {path.stem} -->"
+    for page, path in itertools.product(PAGES, sorted(SAVED.glob("*.csv"))):
+        marker, text = f"<!-- {path.stem} -->", page.read_text(encoding="utf-8")
         table = f"{marker}\n{markdown(pd.read_csv(path), digits=3)}\n{marker}"
-        page = re.sub(f"{marker}.*?{marker}", table, page, flags=re.DOTALL)
-    PAGE.write_text(page, encoding="utf-8")
+        page.write_text(re.sub(f"{marker}.*?{marker}", table, text, flags=re.DOTALL), "utf-8")
 
 
 def _outvoted(table: pd.DataFrame) -> bool:

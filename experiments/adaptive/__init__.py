@@ -9,15 +9,15 @@ from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import slope_gap_interval
 from pacjax.report import style
 from pacjax.report.curves import compare_methods
+from pacjax.simulation import curve_claims
 from pacjax.simulation.cases import case_title
 from pacjax.simulation.comparison import SAME_DATA, Comparison
 from pacjax.simulation.controls import told
-from pacjax.simulation.curves import Curve
+from pacjax.simulation.curve import Curve
 from pacjax.simulation.designs import default_size
-from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.reference import over_oracle
-from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.standards import TIGHT
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -33,7 +33,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     """Every method meets the same data, on a design that suits the widest of them."""
     own = CurveSettings.of(settings)
     for case in own.methods():
-        labels = {"theory": expected_slope(case.target, case.smoothness, case.dim)}
+        labels = {"theory": claimed_slope(case)}
         for trial in own.trials(case, sobolev_exponent(settings.assumed, case.dim)):
             papers = replace(trial, prior=PriorRule.get())
             widest = max(trial.width, told(papers, trial.smoothness).width)
@@ -53,13 +53,13 @@ def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
         role = Role.CONTROL if name == MISLED else Role.STATEMENT
         if curve in (knowing, process):
             continue
-        yield curve.level(role=role)
+        yield curve_claims.sharp(curve) if curve.yours else curve_claims.level(curve, role=role)
         if knowing:
             text = f"The slope is at most {SLOPE_COST:g} shallower than when r is told"
-            yield curve.against(knowing, text, SLOPE_COST, slope_gap_interval, role)
+            yield curve_claims.against(curve, knowing, text, SLOPE_COST, slope_gap_interval, role)
         if process and role == Role.STATEMENT:
             text = f"Risk at most {CLOSE_FACTOR:g} times the Gaussian process's"
-            yield curve.against(process, text, CLOSE_FACTOR)
+            yield curve_claims.against(curve, process, text, CLOSE_FACTOR)
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:

@@ -75,7 +75,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     )
     for target, dim, smoothness, given in grid:
         unit = given or Units.get("relu" if target.name == "barron" else "tanh")
-        relu = unit.is_builtin("relu")
+        relu = unit.traits.relu
         order, logs = barron_orders(smoothness, dim) if relu else (smoothness / dim, 1)
         labels = {"theorem": 5 if relu else 3, "theory": -order, "logarithms": logs}
         arms = {"main": unit} | ({"identity": Units.get("identity")} if settings.controls else {})

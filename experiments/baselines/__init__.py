@@ -8,11 +8,12 @@ import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import Interval, ratio_interval, slope_interval
+from pacjax.simulation import curve_claims
 from pacjax.simulation.cases import CASE, case_name, complete
-from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.hypotheses import SOBOLEV
-from pacjax.simulation.planning import CurveSettings
-from pacjax.simulation.sizes import expected_slope
+from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.standards import STANDARDS
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -47,7 +48,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     """The data sets of `rate`'s curves, each fitted by every estimator and by the control."""
     own = CurveSettings.of(settings, estimator=[*settings.estimator, tasks.FROZEN])
     for case in own.cases():
-        labels = {"theory": expected_slope(case.target, case.smoothness, case.dim)}
+        labels = {"theory": claimed_slope(case)}
         yield from (tasks.cell(trial, labels) for trial in own.trials(case))
 
 
@@ -76,8 +77,12 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
 
     def faster(subject: str, curve: Curve, role: Role) -> Claim:
         text = f"{subject} falls faster than McCaffrey and Gallant's bound (finite-range slope)"
-        return curve.judge(
-            text, lambda s, rows: s.at_most(slope_interval(rows), known), algebra.SECTION, role
+        return curve_claims.judge(
+            curve,
+            text,
+            lambda s, rows: s.at_most(slope_interval(rows), known),
+            algebra.SECTION,
+            role,
         )
 
     if aggregate := methods.pop("aggregate", None):
@@ -85,24 +90,31 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
     control = replace(methods.pop(tasks.FROZEN.name), hypotheses=SOBOLEV)
     yield faster("The risk of a linear fit with a frozen cutoff", control, Role.CONTROL)
     for method, curve in methods.items():
-        if method not in _UNJUDGED:
-            yield curve.upper("conjecture", method)
+        if curve.yours:
+            yield curve_claims.sharp(curve, method)
+        elif method not in _UNJUDGED:
+            yield curve_claims.upper(curve, "conjecture", method)
     for method, curve in methods.items() if aggregate else ():
         assert aggregate
         if method == NAMES["gaussian-process"]:
             text = f"The aggregate's risk is at most {CLOSE_FACTOR:g} times the Gaussian process's"
-            yield aggregate.against(curve, text, CLOSE_FACTOR)
+            yield curve_claims.against(aggregate, curve, text, CLOSE_FACTOR)
         elif method not in (NAMES["linear-oracle"], *_BY_PRODUCTS.values()):
-            yield aggregate.against(curve, f"The aggregate has less risk than {method}", 1.0)
+            yield curve_claims.against(
+                aggregate, curve, f"The aggregate has less risk than {method}", 1.0
+            )
     if aggregate and (best := methods.get(_BY_PRODUCTS["risk_best_choice"])):
-        yield best.judge(
+        yield curve_claims.judge(
+            best,
             f"Penalised ERM with an oracle's penalty has the aggregate's risk, within {TIE:.0%}",
             lambda s, rows: s.within(_ratio(rows), 1.0, TIE),
             beside=aggregate,
         )
     if aggregate and (erm := methods.get(NAMES["erm"])):
         text = "Plain ERM is trained far enough to fit the data better than the aggregate"
-        yield erm.against(aggregate, text, 1.0, partial(ratio_interval, y="squares")).as_check()
+        yield curve_claims.against(
+            erm, aggregate, text, 1.0, partial(ratio_interval, y="squares")
+        ).as_check()
 
 
 def _comparison(groups: list[list[Curve]]) -> pd.DataFrame:
@@ -126,7 +138,10 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Slopes, ratios of risk and of time, and section 6.3's exponents."""
     table = migrated(table)
     groups = RateCurves(
-        _by_method(table), ["method"], standard=STANDARDS[settings.standard]
+        _by_method(table),
+        ["method"],
+        standard=STANDARDS[settings.standard],
+        tasks=[tasks.TASK.name],
     ).groups(*_SAME_DATA)
     claims = [*algebra.claims(), *(claim for group in groups for claim in _claims(group))]
     shown = [[c for c in group if c.first.estimator != tasks.FROZEN.name] for group in groups]

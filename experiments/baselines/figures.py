@@ -5,20 +5,22 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from pacjax.report import curves, style
 from pacjax.simulation.cases import case_title
-from pacjax.simulation.curves import Curve
+from pacjax.simulation.curve import Curve
 
 
 def draw(groups: list[list[Curve]], keys: list[str]) -> Figure:
     """A row for each group: risk and time over those of its first method, and the slopes."""
-    figure, axes = style.panels(len(groups), 2, height=max(2.5, 0.3 * len(groups[0]) + 0.6))
+    lines = sum(2 + len(curve.first.method) // 32 for curve in groups[0])
+    figure, axes = style.panels(len(groups), 2, height=max(2.5, 0.15 * lines + 0.6))
     for (ratio, time), group in zip(axes, groups, strict=True):
         means = [curve.cells.groupby("n")[["risk", "seconds_fit"]].mean() for curve in group]
+        means = [own.reindex(means[0].index) for own in means]  # A user's curve may be longer.
         sizes, first = means[0].index.astype(float), group[0].first
         timed = {"linear-oracle"}  # No one could run it.
         for index, (curve, own) in enumerate(zip(group, means, strict=True)):
             look = {**style.look(index), "linestyle": "-", "linewidth": 0.8, "markersize": 3}
             look |= {} if index else {"marker": "", "color": style.GREY}  # The unit of the others.
-            label = curves.with_slope(style.literal(curve.first.method[:40]), curve.slope)
+            label = curves.with_slope(style.wrapped(curve.first.method, 32), curve.slope)
             ratio.plot(
                 sizes, own["risk"] / means[0]["risk"], label=label.replace(": $", "\n$"), **look
             )

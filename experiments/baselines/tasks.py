@@ -9,7 +9,7 @@ import numpy as np
 
 from pacjax.model import ensemble
 from pacjax.simulation.data import centred
-from pacjax.simulation.estimators import NETWORKS, Estimator
+from pacjax.simulation.estimators import Estimator
 from pacjax.simulation.methods import Aggregate, linear_oracle
 from pacjax.simulation.timing import timed
 from pacjax.simulation.trial import Trial
@@ -54,4 +54,4 @@ def cell(trial: Trial, labels: Result) -> Cell:
     """Each estimator is verified as closely as its own numbers repeat."""
     task = replace(TASK, verify=_COMPARED.get(trial.estimator.name, {"risk": 1e-4}))
     training = {"steps": trial.steps, "restarts": trial.restarts}
-    return trial.cell(labels, task, **training if trial.estimator.is_builtin(*NETWORKS) else {})
+    return trial.cell(labels, task, **training if trial.estimator.traits.network else {})

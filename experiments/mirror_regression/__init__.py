@@ -7,6 +7,7 @@ import pandas as pd
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import ratio_interval
 from pacjax.report.curves import RISK_LABEL
+from pacjax.simulation import curve_claims
 from pacjax.simulation.mirror.checks import ROUNDING, MirrorResults, MirrorSettings
 from pacjax.simulation.mirror.exact import ONE_UNIT, TEMPERATURES, UNBOUNDED
 from pacjax.study.findings import Findings
@@ -56,6 +57,6 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
         MirrorResults(table, settings.standard),
         "The last posterior's mean has the lower risk (ratio)",
     )
-    last = [curve.judge(text, _last_is_better) for curve in found.curves]
+    last = [curve_claims.judge(curve, text, _last_is_better) for curve in found.curves]
     claims = [*found.claims(SECTION), *_one_unit_claims(table), *last]
     return Findings(claims, found.figures(RISK_LABEL, "$f(x)$", last=True), found.tables())

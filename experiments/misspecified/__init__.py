@@ -10,9 +10,11 @@ import pandas as pd
 from pacjax.errors import check_count
 from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import Interval, slope_interval
-from pacjax.simulation.curve import THEOREM
-from pacjax.simulation.curves import Curve, RateCurves
-from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation import curve_claims
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curve_claims import THEOREM
+from pacjax.simulation.curves import RateCurves
+from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.standards import STANDARDS
 from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
@@ -63,7 +65,8 @@ TASK = Task("misspecified", 1, compute, verify={"risk": "risk_error"})
 
 
 def _distance_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iterator[Cell]:
-    trials, theory = own.trials(case), -sobolev_exponent(case.smoothness, case.dim) / 2
+    trials = own.trials(case)
+    theory = claimed_slope(case, -sobolev_exponent(case.smoothness, case.dim)) / 2
     yield from (each.cell({"arm": "inside", "theory": theory, "distance": 0.0}) for each in trials)
     for arm, trial in itertools.product(_CASES, trials):
         check_count(f"The width at n = {trial.n}", trial.width, most=MAX_WIDTH)
@@ -84,7 +87,7 @@ def _distance_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iter
 def _mistuned_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iterator[Cell]:
     for tuned in (tuned for tuned in settings.tuned if tuned != case.smoothness):
         theory = -2 * min(case.smoothness, tuned) / (2 * tuned + case.dim)  # (11)'s slower term.
-        labels = {"arm": "mistuned", "theory": theory, "tuned": tuned}
+        labels = {"arm": "mistuned", "theory": claimed_slope(case, theory), "tuned": tuned}
         trials = own.trials(case, sobolev_exponent(tuned, case.dim))
         yield from (trial.cell(labels) for trial in trials)
 
@@ -107,11 +110,12 @@ def _distance_claims(off: RateCurves, inside: Curve) -> Iterator[Claim]:
     for arm, text in _CASES.items():
         role = Role.CONTROL if arm == "aliased" else Role.STATEMENT
         if curve := off.twin(inside, arm=arm):
-            claim = curve.upper(THEOREM, f"excess of √risk over {text}", role)
+            claim = curve_claims.upper(curve, THEOREM, f"excess of √risk over {text}", role)
             radius = curve.cells.reindex(columns=["radius"])["radius"].max()
             yield claim.noted(_LARGE_BALL.format(radius)) if radius > 1 else claim
     limit = inside.tolerance
-    yield inside.judge(
+    yield curve_claims.judge(
+        inside,
         f"Over a shrinking distance, the excess has the slope of rate's √risk ± {limit:g}",
         lambda s, rows: s.within(slope_interval(excess_over_twin(rows), "ratio"), 0.0, limit),
         beside=off.twin(inside, arm="shrinking"),
@@ -120,10 +124,13 @@ def _distance_claims(off: RateCurves, inside: Curve) -> Iterator[Claim]:
 
 def _mistuned_claims(curve: Curve) -> Iterator[Claim]:
     first, detail = curve.first, f"width tuned for r = {curve.first.tuned:g}"
-    yield curve.upper("paper Equation 11", detail)
-    if curve.standard.tight and first.tuned > first.smoothness:  # The network is too narrow.
+    yield curve_claims.upper(curve, "paper Equation 11", detail)
+    narrow = first.tuned > first.smoothness and not curve.yours
+    if curve.standard.tight and narrow:
         minimax = curve.cells.assign(theory=-sobolev_exponent(first.smoothness, first.dim))
-        yield replace(curve, cells=minimax).tight(f"the minimax slope with the {detail}")
+        yield curve_claims.tight(
+            replace(curve, cells=minimax), f"the minimax slope with the {detail}"
+        )
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
@@ -133,7 +140,9 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     standard = STANDARDS[settings.standard]
     of_roots = replace(standard, share=0.5, logarithms=1)
     if not wrong.all():
-        off = RateCurves(table[~wrong], named=(), fit=_excess_slope, standard=of_roots)
+        off = RateCurves(
+            table[~wrong], named=(), fit=_excess_slope, standard=of_roots, tasks=set(table["task"])
+        )
         for inside in (curve for curve in off if curve.first.arm == "inside"):
             found.claims.extend(_distance_claims(off, inside))
         found.tables["excess"], found.figures["excess"] = off.slopes, figures.draw_excess(off)

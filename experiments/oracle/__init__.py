@@ -11,9 +11,9 @@ import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import FAMILY_ALARM, slope_interval
-from pacjax.simulation import brackets
+from pacjax.simulation import brackets, curve_claims
 from pacjax.simulation.cases import CASE, complete, users_first
-from pacjax.simulation.curve import THEOREM
+from pacjax.simulation.curve_claims import THEOREM
 from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.diagnosis import beside_zero
 from pacjax.simulation.hypotheses import SHARP_BOUND, by_pool
@@ -136,9 +136,9 @@ def _rate_claims(fits: pd.DataFrame, settings: Settings) -> Iterator[Claim]:
         on_rule, fit=partial(slope_interval, y="risk_design"), standard=STANDARDS[settings.standard]
     ):
         if curve.first.arm != "main":
-            yield curve.upper(THEOREM, "prior too narrow", Role.CONTROL)
+            yield curve_claims.upper(curve, THEOREM, "prior too narrow", Role.CONTROL)
         elif curve.first.activation != "relu":  # Its rates are those of `relu`.
-            yield curve.upper(THEOREM, "prior scaled to the class")
+            yield curve_claims.upper(curve, THEOREM, "prior scaled to the class")
 
 
 def _errata(row: pd.Series) -> Iterator[Claim]:

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from pacjax.simulation.cases import complete
-from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.hypotheses import by_pool
 from pacjax.simulation.standards import STANDARDS
 from pacjax.study.findings import Findings

@@ -9,9 +9,8 @@ from pacjax.simulation.cases import CASE
 from pacjax.simulation.controls import frozen, has_rival, rival_cell
 from pacjax.simulation.designs import Design
 from pacjax.simulation.estimators import Estimator
-from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.priors import PriorRule, first_rule
-from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.trial import Trial
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, plain, rounded
@@ -76,7 +75,7 @@ def _exact_cells(sized: list[Trial], label: Callable, settings: Settings) -> Ite
 
 
 def _case_cells(case: Trial, own: CurveSettings, settings: Settings) -> Iterator[Cell]:
-    theory = expected_slope(case.target, case.smoothness, case.dim)
+    theory = claimed_slope(case)
     sized, trials = own.sized(case), own.trials(case)
 
     def label(arm: str) -> dict:

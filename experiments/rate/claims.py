@@ -9,9 +9,11 @@ import pandas as pd
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement, Verdict
 from pacjax.evidence.intervals import Interval, mean_interval, ratio_interval, slope_interval
 from pacjax.sampling.convergence import STRICT
+from pacjax.simulation import curve_claims
 from pacjax.simulation.cases import CASE, case_name
 from pacjax.simulation.controls import control_claim
-from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.hypotheses import ANY_FUNCTION
 from pacjax.simulation.reference import paired
 from pacjax.simulation.standards import TIGHT
@@ -65,12 +67,16 @@ def _beside(main: Curve, variant: Curve) -> Claim:
     ratios = _ratios_by_size(main, variant)
     if (arm := variant.first.arm) == "prior-hidden":
         text = "Hidden weights left at a prior draw raise the risk (ratio to main)"
-        claim = main.judge(text, lambda s, rows: s.at_least(_ratio(rows), 1.0), beside=variant)
+        claim = curve_claims.judge(
+            main, text, lambda s, rows: s.at_least(_ratio(rows), 1.0), beside=variant
+        )
         return claim.noted(_spread(ratios))
     most = SAMPLER_TOLERANCE if arm == "nuts" else DESIGN_TOLERANCE
     subject = "NUTS alone" if arm == "nuts" else f"The {arm} design"
     text = f"{subject} changes the risk by at most {most:.0%}"
-    claim = main.judge(text, lambda s, rows: s.within(_ratio(rows), 1.0, most), beside=variant)
+    claim = curve_claims.judge(
+        main, text, lambda s, rows: s.within(_ratio(rows), 1.0, most), beside=variant
+    )
     widest = variant.cells["width"].max()
     return claim.noted(f"That is the mean up to width {widest}. {_spread(ratios)}").as_check()
 
@@ -85,9 +91,11 @@ def _single_claims(main: Curve, best: Curve) -> Iterator[Claim]:
     """The best is chosen on the same data, which can only favour it."""
     subject, chosen = "The best single width and prior", f"It is width {best.first.width}."
     text = f"{subject} have more risk than equation (12) (ratio)"
-    claim = main.judge(text, lambda s, rows: s.at_least(_ratio(rows), 1.0), beside=best)
+    claim = curve_claims.judge(
+        main, text, lambda s, rows: s.at_least(_ratio(rows), 1.0), beside=best
+    )
     yield claim.noted(chosen)
-    passes = best.tight("", Role.CONTROL)
+    passes = curve_claims.tight(best, "", Role.CONTROL)
     opposite = {Verdict.CONSISTENT: Verdict.CONTRADICTED, Verdict.CONTRADICTED: Verdict.CONSISTENT}
     yield replace(
         passes.noted(chosen),
@@ -103,11 +111,13 @@ def of_group(group: list[Curve]) -> Iterator[Claim]:
     for curve in group:
         arm = curve.first.arm
         if arm in ("main", "random-design", "covering-prior"):
-            yield from curve.claims()
+            yield from curve_claims.usual(curve)
         elif arm in ("rival", "frozen-width"):
             yield control_claim(curve, main)
         elif arm == "steep-prior":
-            claim = curve.level(f"the first rule with {STEEP_FACTOR:g} of its ρ2", Role.CONTROL)
+            claim = curve_claims.level(
+                curve, f"the first rule with {STEEP_FACTOR:g} of its ρ2", Role.CONTROL
+            )
             slope = curve.slope.value
             yield claim.noted(f"Its slope is {slope:.3f}.") if pd.notna(slope) else claim
         elif main and not arm.startswith((SINGLE, "strict")):

@@ -6,7 +6,9 @@ from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
 from pacjax.simulation.cases import CASE, part_labels, users_first
-from pacjax.simulation.curves import Curve, RateCurves, dress_ratios
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curve_figures import dress_ratios, plot_ratio
+from pacjax.simulation.curves import RateCurves
 from pacjax_experiments.rate.claims import best_single
 
 _CONTROLS = {
@@ -51,7 +53,7 @@ def _arms(groups: list[list[Curve]], names: dict[str, str]) -> Figure:
     for panel, group in zip(axes, groups, strict=True):
         for curve in group:
             label = curves.with_slope(names[_kind(curve)].format(curve.first.width), curve.slope)
-            curve.plot_ratio(panel, label, style.look(list(names).index(_kind(curve))))
+            plot_ratio(curve, panel, label, style.look(list(names).index(_kind(curve))))
         first = group[0].first
         panel.set(title=f"{_title(first)}: theory ${first.theory:.3f}$", xlabel="sample size $n$")
         dress_ratios(panel, group)

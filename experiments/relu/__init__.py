@@ -9,12 +9,14 @@ from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import slope_interval
 from pacjax.plugins.catalogue import RULES
-from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation import curve_claims
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.hypotheses import (
     BARRON,
     SOBOLEV,
 )
-from pacjax.simulation.planning import CurveSettings
+from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.priors import RELU_RHO1
 from pacjax.simulation.reference import paired
 from pacjax.simulation.sizes import expected_slope
@@ -62,8 +64,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
     for case in own.cases():
         space = settings.space or ("barron" if case.target.name == "barron" else "sobolev")
         guaranteed, minimax = _exponents(space, case.target, case.smoothness, case.dim)
-        labels = {"space": space, "theory": -guaranteed, "minimax": -minimax}
-        rho1 = settings.rho1 if case.prior.is_builtin(*RULES) else None
+        labels = {"space": space, "theory": claimed_slope(case, -guaranteed), "minimax": -minimax}
+        rho1 = settings.rho1 if case.prior.traits.rule else None
         trials = own.trials(replace(case, rho1=rho1), guaranteed)
         yield from (trial.cell({"arm": "main", **labels}) for trial in trials)
         controls = [
@@ -87,13 +89,16 @@ def _claims(curve: Curve) -> list[Claim]:
     standard = replace(curve.standard, logarithms=_logarithms(first))
     curve = replace(curve, name=name, standard=standard, hypotheses=HYPOTHESES[first.space])
     if first.arm != "main":
-        return [curve.upper(source, "prior collapsed onto zero", Role.CONTROL)]
-    claims = [curve.upper(source), curve.lower(first.minimax)]
-    claims += [curve.level()] if standard.tight and len(curve.ratios) else []
+        return [curve_claims.upper(curve, source, "prior collapsed onto zero", Role.CONTROL)]
+    if curve.yours:
+        return [curve_claims.upper(curve)]
+    claims = [curve_claims.upper(curve, source), curve_claims.lower(curve, first.minimax)]
+    claims += [curve_claims.level(curve)] if standard.tight and len(curve.ratios) else []
     if standard.tight and first.minimax < first.theory:
         middle = (first.theory + first.minimax) / 2
         claims.append(
-            curve.judge(
+            curve_claims.judge(
+                curve,
                 "The slope is nearer to the minimax one than to the guaranteed one",
                 lambda statement, rows: statement.at_most(slope_interval(paired(rows)), middle),
             )

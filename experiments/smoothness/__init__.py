@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 
 from pacjax.errors import UsageError
 from pacjax.report import style
+from pacjax.simulation import curve_claims
 from pacjax.simulation.cases import CASE, part_labels
 from pacjax.simulation.controls import control_claim, has_rival, rival_cell
 from pacjax.simulation.curves import RateCurves
-from pacjax.simulation.planning import CurveSettings
-from pacjax.simulation.sizes import expected_slope
+from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.standards import STANDARDS
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -25,7 +25,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     """`rate`'s curve for each r, cut where chains stop mixing. Equal cells are shared with it."""
     own = CurveSettings.of(settings)
     for case in own.cases():
-        theory = expected_slope(case.target, case.smoothness, case.dim)
+        theory = claimed_slope(case)
         trials = [trial for trial in own.trials(case) if own.n or trial.n <= settings.largest_n]
         if not trials:
             raise UsageError(
@@ -78,6 +78,6 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     )
     for curve in measured:
         main = curve.first.arm == "main"
-        claims += curve.claims() if main else [control_claim(curve)]
+        claims += curve_claims.usual(curve) if main else [control_claim(curve)]
     slopes = measured.slopes.assign(largest_n=[curve.cells["n"].max() for curve in measured])
     return Findings(claims, {"smoothness": _figure(slopes)}, {"slopes": slopes})

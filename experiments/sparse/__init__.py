@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role, Statement, guarded
-from pacjax.evidence.intervals import ratio_interval, slope_interval
-from pacjax.report.curves import size_means
+from pacjax.evidence.intervals import ratio_interval, size_means, slope_interval
+from pacjax.rates.line import plain_slope
 from pacjax.simulation.comparison import Comparison
 from pacjax.simulation.data import centred
 from pacjax.simulation.designs import Design
@@ -76,11 +76,11 @@ def _over(text: str, top: pd.DataFrame, bottom: pd.DataFrame, most: float, role:
 
 def growth_claim(name: str, rows: pd.DataFrame, role: Role) -> Claim:
     """Over these dims, a + b log D0 has at most the slope of log D0. So has a useless estimator."""
-    dims = np.log(rows["dim"].unique())
+    dims = rows["dim"].unique()
     text = f"The risk grows no faster than log D0, within {TOLERANCE:g}, and stays below {USEFUL:g}"
     statement, most = (
         Statement(f"{text}; {name}", "conjecture", role),
-        np.polyfit(dims, np.log(dims), 1)[0],
+        plain_slope(dims, np.log(dims)),
     )
 
     def judge(own: pd.DataFrame) -> Claim:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval
+from pacjax.simulation import curve_claims
 from pacjax.simulation.comparison import Comparison
 from pacjax.simulation.controls import told
-from pacjax.simulation.curves import Curve
+from pacjax.simulation.curve import Curve
 from pacjax.simulation.data import Data, Known
 from pacjax.simulation.estimators import Estimate, Estimator, Given
 from pacjax.simulation.planning import CurveSettings
@@ -71,18 +72,18 @@ def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
         role = Role.CONTROL if name == "adaptive-gp" else Role.STATEMENT
         if linear and curve not in (floor, linear):
             text = f"The slope is at least {LEAD:g} steeper than that of {_LINEAR_IN_WORDS}"
-            yield curve.against(linear, text, -LEAD, slope_gap_interval, role)
+            yield curve_claims.against(curve, linear, text, -LEAD, slope_gap_interval, role)
         if curve.first.estimator != "gibbs":
             continue
         for rival, whose in ((linear, _LINEAR_IN_WORDS), (wavelet, "wavelets")):
             if rival:
-                yield curve.against(
-                    rival, f"At the largest n, less risk than {whose}", 1, _at_largest
+                yield curve_claims.against(
+                    curve, rival, f"At the largest n, less risk than {whose}", 1, _at_largest
                 )
     if floor and len(others := [c for c in methods.values() if c is not floor]):
         best = min(others, key=lambda c: c.cells.groupby("n")["risk"].mean().iloc[-1])
         text = f"At every n, the design costs at most {FLOOR_SHARE:.0%} of the best method's risk"
-        yield floor.against(best, text, FLOOR_SHARE, _at_worst).as_check()
+        yield curve_claims.against(floor, best, text, FLOOR_SHARE, _at_worst).as_check()
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:

@@ -42,7 +42,9 @@ def draw_fits(cells: pd.DataFrame) -> Figure:
         if place == 0:
             panel.set_title(f"{style.literal(row.target)}\n$n = {row.n}$")
     for panel, method in zip(axes[:, 0], methods, strict=True):
-        panel.set_ylabel(style.literal(method[:40]).replace(", ", ",\n"), fontsize=7)
+        panel.set_ylabel(
+            ",\n".join(style.wrapped(each, 24) for each in method.split(", ")), fontsize=7
+        )
     for panel in axes[-1]:
         panel.set(xlabel="$x$", xticks=[0, 1])
     return figure

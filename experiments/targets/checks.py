@@ -9,6 +9,7 @@ from scipy.fft import dct
 
 from pacjax.model import ensemble
 from pacjax.model.activations import get_activation
+from pacjax.rates.line import plain_slope
 from pacjax.simulation.data import centred
 from pacjax.targets.barron import BarronSeries
 from pacjax.targets.classes import Target
@@ -49,7 +50,7 @@ class Probe:
                 sizes[step] = size
         if len(sizes) < 2:
             return float(most)
-        return float(np.polyfit(np.log(list(sizes)), np.log(list(sizes.values())), 1)[0])
+        return plain_slope(list(sizes), list(sizes.values()))
 
     def _norm(self, norm: Callable[[np.ndarray], float]) -> tuple[float, float]:
         measured = measure_norm(self.function, self.dim, norm)

@@ -14,7 +14,6 @@ from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import Interval, ratio_interval
 from pacjax.simulation.cases import CASE, case_name, complete
 from pacjax.simulation.designs import default_size
-from pacjax.simulation.estimators import NETWORKS
 from pacjax.simulation.hypotheses import (
     ANY_FUNCTION,
 )
@@ -123,7 +122,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
         for arm, trial in itertools.product(ARMS, curve):
             for width in _swept(trial, settings.swept):
                 yield _cell(_resized(trial, width, arm), arm, trial.width)
-        if case.estimator.is_builtin(*NETWORKS) and not sized[0].general_prior().learned:
+        if case.estimator.traits.network and not sized[0].general_prior().learned:
             middle = [trial for trial in curve if trial.n == sized[len(sized) // 2].n]
             for trial in middle[: settings.prior_pairs]:
                 for scales in itertools.product(sorted({1, *settings.scales}), repeat=2):

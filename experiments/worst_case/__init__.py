@@ -8,11 +8,12 @@ import pandas as pd
 
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import Interval
+from pacjax.simulation import curve_claims
 from pacjax.simulation.cases import CASE
-from pacjax.simulation.curve import THEOREM
-from pacjax.simulation.curves import Curve, RateCurves
-from pacjax.simulation.planning import CurveSettings
-from pacjax.simulation.sizes import expected_slope
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curve_claims import THEOREM
+from pacjax.simulation.curves import RateCurves
+from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.standards import STANDARDS
 from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
@@ -79,9 +80,9 @@ def cells(settings: Settings) -> Iterator[Cell]:
     """At each size, one estimator meets every family on the same noise."""
     own = CurveSettings.of(settings)
     for case in own.cases():
-        theory = -sobolev_exponent(case.smoothness, case.dim)
+        theory = claimed_slope(case, -sobolev_exponent(case.smoothness, case.dim))
         if settings.families == ["edge"]:  # Beside the other families, those decide.
-            theory = expected_slope(case.target, case.smoothness, case.dim)
+            theory = claimed_slope(case)
         for _, same in itertools.groupby(own.trials(case), lambda trial: trial.n):
             yield from _at_one_size(list(same), settings, theory)
 
@@ -98,15 +99,19 @@ def _over_pinsker(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _claims(curve: Curve) -> list[Claim]:
     if curve.first.arm == OUTSIDE:
-        return [curve.upper(THEOREM, "a frequency outside the ball", Role.CONTROL)]
+        return [curve_claims.upper(curve, THEOREM, "a frequency outside the ball", Role.CONTROL)]
+    if curve.yours:
+        return [curve_claims.sharp(curve, "worst family")]
     return [
-        curve.upper(THEOREM, "worst family"),
-        curve.sharp("worst family"),
-        curve.judge(
+        curve_claims.upper(curve, THEOREM, "worst family"),
+        curve_claims.sharp(curve, "worst family"),
+        curve_claims.judge(
+            curve,
             "Worst risk at least Pinsker's at every size",
             lambda s, rows: s.at_least(Interval(*_over_pinsker(rows).min()), 1.0),
         ),
-        curve.judge(
+        curve_claims.judge(
+            curve,
             f"Worst risk at most {PINSKER_FACTOR:g} times Pinsker's at every size",
             lambda s, rows: s.at_most(Interval(*_over_pinsker(rows).max()), PINSKER_FACTOR),
         ),
@@ -129,19 +134,14 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
         _norm_claim("every family at every size", table[inside], Role.STATEMENT),
         _norm_claim("the frequency outside the ball", table[~inside], Role.CONTROL),
     ]
-    measured = RateCurves(
-        table.sort_values("arm", kind="stable"),
-        named=(),
-        fit=slope_of_largest,
-        standard=STANDARDS[settings.standard],
-    )
+    own: dict[str, Any] = {"fit": slope_of_largest, "tasks": [TASK.name]}
+    own["standard"] = STANDARDS[settings.standard]
+    measured = RateCurves(table.sort_values("arm", kind="stable"), named=(), **own)
     pairs = measured.groups(*CASE)
     claims += [claim for pair in pairs for curve in pair for claim in _claims(curve)]
     worst = [_worst(main.cells) for main, _ in pairs]
     whole = measured.slopes.rename(columns={"arm": "family"}).replace({"family": {"main": "worst"}})
-    each = RateCurves(
-        table[inside], ["family"], fit=slope_of_largest, standard=STANDARDS[settings.standard]
-    ).slopes
+    each = RateCurves(table[inside], ["family"], **own).slopes
     slopes = pd.concat([whole, each]).sort_values(["dim", "smoothness"], kind="stable")
     tables = {"worst": pd.concat(worst, ignore_index=True), "slopes": slopes.reset_index(drop=True)}
     return Findings(claims, {"worst-case": figures.draw(table, pairs, worst)}, tables)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
 from pacjax.simulation.cases import case_title
-from pacjax.simulation.curves import Curve
+from pacjax.simulation.curve import Curve
 
 
 def _name(row: pd.Series) -> str:

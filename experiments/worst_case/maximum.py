@@ -12,6 +12,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from pacjax.evidence.intervals import UNKNOWN, Interval, student_interval
+from pacjax.rates.line import slope_weights
 
 _SCREENING_ALARM = 0.01  # Of the 5% that the slope's interval may miss.
 
@@ -61,8 +62,7 @@ def slope_of_largest(cells: pd.DataFrame) -> Interval:
     sizes = _by_size(cells)
     if len(sizes) < 2:
         return UNKNOWN
-    logs = np.log(np.array(list(sizes), dtype=float))
-    weights = (logs - logs.mean()) / np.sum((logs - logs.mean()) ** 2)
+    weights = slope_weights(np.log(np.array(list(sizes), dtype=float)))
     slope = float(weights @ np.log([risks.mean(axis=0).max() for risks in sizes.values()]))
     freedoms = np.array([len(risks) - 1 for risks in sizes.values()])
     if freedoms.min() < 1:

@@ -5,7 +5,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pacjax.limits import MAX_CUBIC_POINTS, MAX_POINTS, POOLED_POINTS
+
 YOUR_OWN = "For your own, write FILE.py:NAME or module:NAME."
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a trial needs to know of a part. The defaults hold for any part, a user's included."""
+
+    implied: bool = False  # A stored cell that names no part of its kind means this one.
+    network: bool = False  # An estimator that has a width, an activation and a prior.
+    trained: bool = False  # By Adam.
+    hidden_drawn: bool = False  # Its hidden weights stay at a prior draw.
+    on_line: bool = False  # It needs a row at every point of a grid at dim 1.
+    least_points: int = 1
+    most_points: int = MAX_POINTS
+    pooled_to: int = MAX_POINTS  # The points that it keeps of a longer line.
+    by_side: bool = False  # A design whose size is stored as that of a grid's side.
+    distinct: bool = False  # One point for each row.
+    exact_means: bool = False  # A noise law whose mean over many rows is drawn at once.
+    tempered: bool = False  # A noise law for which a temperature is known.
+    rule: bool = False  # A prior that is the paper's, and is or was an experiment's default.
+    relu: bool = False
 
 
 @dataclass(frozen=True)
@@ -14,6 +36,7 @@ class Builtin:
 
     location: str
     description: str
+    traits: Traits
     revision: int = 1  # Raise it when the part's numbers change.
 
     def load(self, name: str) -> Any:
@@ -39,7 +62,7 @@ class Kind:
 
 def _builtins(location: str, descriptions: dict[str, str]) -> dict[str, Builtin]:
     return {
-        name: Builtin(location.format(name.replace("-", "_")), text)
+        name: Builtin(location.format(name.replace("-", "_")), text, _TRAITS.get(name, Traits()))
         for name, text in descriptions.items()
     }
 
@@ -90,7 +113,7 @@ _NOISE_LAWS = {
 _PRIORS = {
     "rule": "The paper's Gaussian, with scales fixed beforehand by a rule that had the least risk "
     "in a pilot on Sobolev classes.",
-    "first-rule": "The paper's Gaussian, with the scales of release 0.1.0, which ignore r.",
+    "first-rule": "The paper's Gaussian, with simple scales that ignore r.",
     "relu-rule": "The paper's Gaussian, with the scales that had the least risk in a pilot with "
     "ReLU units.",
     "covering": "The paper's Gaussian, wide enough to hold an approximant of the whole unit ball.",
@@ -102,7 +125,6 @@ _PRIORS = {
     "sharp": "Normal hidden weights times one half-Cauchy factor a unit, with ρ1 and ρ2 learned.",
 }
 FIRST_RULE = "first-rule"
-RULES = ("rule", FIRST_RULE, "relu-rule")  # Each is or was an experiment's default.
 _ACTIVATIONS = {
     "tanh": "The hyperbolic tangent.",
     "logistic": "1/(1 + exp(-u)).",
@@ -112,6 +134,25 @@ _ACTIVATIONS = {
     "identity": "u itself, in the experiments that list it.",
     "step": "The indicator of u > 0, in the experiments that list it.",
 }
+_TRAITS = {
+    "gibbs": Traits(implied=True, network=True),
+    "random-features": Traits(network=True, hidden_drawn=True),
+    **dict.fromkeys(["erm", "penalised-erm"], Traits(network=True, trained=True)),
+    **dict.fromkeys(["gaussian-process", "linear-oracle"], Traits(most_points=MAX_CUBIC_POINTS)),
+    "adaptive-gp": Traits(most_points=MAX_CUBIC_POINTS, pooled_to=POOLED_POINTS),
+    **dict.fromkeys(["shift-oracle", "wavelet"], Traits(on_line=True, least_points=4)),
+    **dict.fromkeys(["lasso", "boosting"], Traits(least_points=8)),
+    "grid": Traits(implied=True, by_side=True),
+    "distinct": Traits(by_side=True, distinct=True),
+    "gaussian": Traits(implied=True, exact_means=True, tempered=True),
+    "uniform": Traits(tempered=True),
+    **dict.fromkeys(["rademacher", "laplace"], Traits(exact_means=True, tempered=True)),
+    FIRST_RULE: Traits(implied=True, rule=True),
+    **dict.fromkeys(["rule", "relu-rule"], Traits(rule=True)),
+    "tanh": Traits(implied=True),
+    "relu": Traits(relu=True),
+}
+RULES = tuple(name for name, traits in _TRAITS.items() if traits.rule)
 
 KINDS = {
     "target": Kind(

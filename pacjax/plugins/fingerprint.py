@@ -10,10 +10,17 @@ from collections.abc import Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
+import numpy as np
+
 from pacjax.plugins.loading import is_installed
 
 _ATOMS = (type(None), bool, int, float, complex, str, type(...))
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "_abc_impl", "__firstlineno__"}
+
+
+def global_generator() -> Any:
+    """NumPy's own, which SciPy's distributions hold. Its state belongs to the process."""
+    return np.random.get_state.__self__  # type: ignore[attr-defined]
 
 
 def _names(code: CodeType) -> set[str]:
@@ -49,8 +56,9 @@ def _content(thing: Any) -> Any:
     if isinstance(thing, FunctionType):
         return _of_function(thing)
     if isinstance(thing, ModuleType):
-        library = _library(thing.__name__) and (_library(thing.__name__), thing.__name__)
-        return library or {k: v for k, v in vars(thing).items() if not k.startswith("__")}
+        if library := _library(thing.__name__):
+            return library, thing.__name__
+        return {k: v for k, v in vars(thing).items() if not k.startswith("__")}
     if isinstance(thing, type):
         if library := _library(thing.__module__):
             return library, thing.__module__, thing.__qualname__
@@ -61,6 +69,8 @@ def _content(thing: Any) -> Any:
         return thing.__name__, thing.__bases__, own
     if isinstance(thing, BuiltinFunctionType) and isinstance(thing.__self__, ModuleType):
         return thing.__self__, thing.__name__
+    if thing is global_generator():
+        return None
     if isinstance(thing, property):
         return thing.fget
     for inner in ("__wrapped__", "__func__", "func"):  # A cache, a method, a compiled function.

@@ -1,6 +1,8 @@
 """What every kind of part shares: how it is found, called safely, and told from its edits."""
 
 import contextlib
+import math
+import numbers
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +12,7 @@ import numpy as np
 
 from pacjax.arrays import check_array
 from pacjax.errors import UsageError, one_line, unknown_name
-from pacjax.plugins.catalogue import KINDS, YOUR_OWN, Builtin
+from pacjax.plugins.catalogue import KINDS, YOUR_OWN, Builtin, Traits
 from pacjax.plugins.shipping import Frozen, ship, thaw
 
 SURVEY_SEED = 20220702  # Never a run's seed: a prior may depend on a class, but not on a draw.
@@ -76,16 +78,12 @@ class Part:
     @property
     def is_default(self) -> bool:
         """Whether it is the one that is used unless another is asked for."""
-        return self.is_builtin(KINDS[self.KIND].default)
+        return self.source == KINDS[self.KIND].builtins[KINDS[self.KIND].default]
 
     @property
-    def is_implied(self) -> bool:
-        """Whether a stored cell that names no part of this kind means this one."""
-        return self.is_default
-
-    def is_builtin(self, *names: str) -> bool:
-        """Whether it is one of these built-in parts, and not a user's of the same name."""
-        return not self.is_users and self.name in names
+    def traits(self) -> Traits:
+        """What is known of it beforehand."""
+        return self.source.traits if isinstance(self.source, Builtin) else Traits()
 
     @property
     def function(self) -> Any:
@@ -130,6 +128,20 @@ class Part:
         with self.guard():
             values = returned(x.copy())
         return self.checked(values, (len(x),), x)
+
+    def declared_exponent(self, smoothness: float, dim: int) -> float | None:
+        """The function's attribute `exponent`, a number or a function of (smoothness, dim)."""
+        with self.guard():
+            declared = getattr(self.function, "exponent", None)
+            value = declared(smoothness, dim) if callable(declared) else declared
+        if declared is None:
+            return None
+        if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+            raise self.refusal(
+                f"declares the exponent {value!r}. "
+                "Give the positive number e for which the risk falls as n^-e."
+            )
+        return float(value)
 
     def survey(self, **situation: Any) -> np.ndarray:
         """Its values in a fixed trial run: they check it, and tell it from its other versions."""

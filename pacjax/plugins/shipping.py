@@ -17,7 +17,7 @@ from typing import Any
 import cloudpickle
 
 from pacjax.errors import UsageError, one_line, unknown_name
-from pacjax.plugins.fingerprint import fingerprint
+from pacjax.plugins.fingerprint import fingerprint, global_generator
 from pacjax.plugins.loading import afresh, local_modules
 
 _CACHED = type(functools.cache(id))
@@ -64,6 +64,8 @@ class _Pickler(cloudpickle.Pickler):
         # A cache pickles as its name, which means nothing to a worker that lacks the file.
         if isinstance(obj, _CACHED) and obj.__module__ in self.by_value:
             return _cache_again, (obj.__wrapped__, obj.cache_parameters()), _own_attributes(obj)
+        if obj is global_generator():  # With a copy of it, every worker would draw the same.
+            return global_generator, ()
         return super().reducer_override(obj)
 
     def persistent_id(self, obj: Any) -> None:

@@ -88,6 +88,6 @@ def check_replicates(rows: pd.DataFrame, size: Hashable, replicate: Hashable, us
         twice = rows[rows.duplicated([size, replicate])]
         raise UsageError(
             f"{replicate} {twice[replicate].iloc[0]} comes twice at {size} = "
-            f"{twice[size].iloc[0]:g}, as in {rows.index.name or 'row'} {twice.index[0]}. Give each "
-            "replicate one row at each size, or name in `by` the column that tells them apart."
+            f"{twice[size].iloc[0]:g}, as in {rows.index.name or 'row'} {twice.index[0]}. Give "
+            "each replicate one row at each size, or name in `by` the column that tells them apart."
         )

@@ -1,7 +1,6 @@
 """The figure of a rate test: the curves above, and their local slopes below."""
 
 import math
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,16 +32,21 @@ def draw_errors(panel: Axes, judged: Judgement, look: dict[str, Any], log_power:
     halves = np.minimum([student_interval(0, *noise).high for noise in noises], _WIDEST_BAR)
     bars = rows.summaries[shown] * np.abs(np.expm1(np.outer([-1, 1], np.nan_to_num(halves))))
     fitted = (stretch.start <= shown) & (shown < stretch.stop)
+    small: dict[str, Any] = {"markersize": 1.5, "alpha": 0.5} if len(shown) > 30 else {}
     for own, face in ((fitted, look["color"]), (~fitted, "white")):
         where = sizes[shown][own], rows.summaries[shown][own], bars[:, own]
-        panel.errorbar(*where, linestyle="none", elinewidth=0.7, markerfacecolor=face, **look)
+        panel.errorbar(
+            *where, linestyle="none", elinewidth=0.7, markerfacecolor=face, **small, **look
+        )
     centre = curve.x[stretch].mean(), curve.y[stretch].mean()
-    for slope, line, own in ((judged.slope.value, "-", fitted), (judged.theory, "--", ...)):
+    for slope, line, own in ((judged.slope.value, "-", fitted), (judged.theory, "--", shown >= 0)):
         x = curve.x[shown][own]
         logs = centre[1] + judged.points.sign * slope * (x - centre[0])
         logs += log_power * np.log(x) if log_power else 0
         logs[logs < np.log(rows.summaries.min() / 5)] = np.nan
-        panel.plot(sizes[shown][own], np.exp(logs), line, color=look["color"], linewidth=0.8)
+        panel.plot(
+            sizes[shown][own], np.exp(logs), line, color=look["color"], linewidth=0.8, zorder=3
+        )
     panel.set(xscale="log", yscale="log")
 
 
@@ -61,17 +65,13 @@ def _draw_slopes(panel: Axes, judged: Judgement, look: dict[str, Any]) -> list[f
     return [*slope, *band]
 
 
-def _wrapped(text: str, width: int) -> str:
-    return "\n".join(map(style.literal, textwrap.wrap(text, width)))
-
-
 def _entry(name: str, judged: Judgement, verdict: object) -> str:
     value, low, high = judged.slope
     found = "no slope" if math.isnan(value) else f"slope {value:.3f}"
     found += "" if math.isnan(low) else f" [{low:.3f}, {high:.3f}]"
     found += "" if math.isnan(judged.theory) else f", theory {judged.theory:.3f}: {verdict}"
-    joint = "\n" if len(name) > 14 else ": "
-    return _wrapped(name, 70) + joint + found.replace("-", "−")
+    joint = "\n" if len(name) > 12 else ": "
+    return style.wrapped(name, 70) + joint + found.replace("-", "−")
 
 
 def draw(test: "RateTest") -> Figure:
@@ -105,14 +105,14 @@ def draw(test: "RateTest") -> Figure:
                 draw_errors(top, judged, look, test.log_power)
                 shown += _draw_slopes(bottom, judged, look)
                 handles.append(Line2D([], [], linestyle="none", label=entries[index], **look))
-            top.set_ylabel(_wrapped(ylabel, 36))
+            top.set_ylabel(style.wrapped(ylabel, 36))
             top.tick_params(which="both", labelbottom=False)
-            bottom.sharex(top)
-            bottom.set_xlabel(_wrapped(points[0].name, 70))
+            bottom.set_xlabel(style.wrapped(points[0].name, 70))
             bottom.set_ylabel("local slope" + (divided if test.log_power else ""))
             if shown:
                 margin = 0.05 + 0.25 * np.ptp(shown)
                 bottom.set_ylim(min(shown) - margin, max(shown) + margin)
+                bottom.set(xscale="log", xlim=top.get_xlim())
             handles += [Line2D([], [], color=style.GREY, label=k, **v) for k, v in keys.items()]
             below.axis("off")
             below.legend(handles=handles, loc="upper left", borderaxespad=0).set_in_layout(False)

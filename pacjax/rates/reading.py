@@ -60,7 +60,9 @@ def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str]]:
     ):
         first = rows.index(headers.pop())
     names = [name.strip() for name in headers[-1]] if headers else []
-    return delimiter, first, [""] * (width - len(names)) + names  # R gives row names no heading.
+    if not names or lines[first].startswith('"') or delimiter != ",":  # R's row names have none.
+        names = [""] * (width - len(names)) + names
+    return delimiter, first, names
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -130,9 +132,9 @@ def numbers(column: pd.Series, mark: str | None) -> pd.Series:
     if wrong.any():
         place = column.index[np.argmax(wrong.to_numpy()[codes])]
         raise UsageError(
-            f"Column {column.name!r} has {fields[wrong.argmax()]!r} in {column.index.name or 'row'} "
-            f"{place}, which cannot be read as one number. Write it as in 1500, 0.25 or 1e-3, or "
-            "leave it empty if it is missing."
+            f"Column {column.name!r} has {fields[wrong.argmax()]!r} in "
+            f"{column.index.name or 'row'} {place}, which cannot be read as one number. Write it "
+            "as in 1500, 0.25 or 1e-3, or leave it empty if it is missing."
         )
     return pd.Series(values.to_numpy()[codes], column.index, name=column.name)
 

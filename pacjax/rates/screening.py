@@ -102,7 +102,8 @@ def _account(points: Points, sizes: np.ndarray, errors: np.ndarray, summary: str
             points.doubts.append('Give absolute errors, or choose the summary "rms".')
     if (zero := errors == 0).any():
         points.remarks.append(
-            f"The error is exactly zero in {counted(zero.sum(), 'row')}, at {points.at(sizes[zero])}."
+            f"The error is exactly zero in {counted(zero.sum(), 'row')}, "
+            f"at {points.at(sizes[zero])}."
         )
 
 

@@ -18,6 +18,7 @@ from pacjax.rates.line import LogCurve, slope_weights
 
 LEVEL = 0.1  # A slope smaller than this counts as flat.
 _ALARM = 0.005  # The chance of finding a kink in a straight curve, from each side's scatter.
+_HINT = 0.2
 _KNOTS = 13  # The most places at which a curve is cut.
 _ROUNDING = 1e-11
 _CANCELLATION = 1e-7  # Differences of nearby numbers lose half of the digits.
@@ -189,8 +190,22 @@ class Survey:
             # A flat start is straight too, but it is not where the errors fall.
             head = head if self.curve.tilt(head) < before / 2 else range(knot + 1)
             if self._differ(head, tail, 1):
-                return Shape(head, floor=floor, rounding=rounding)
+                # Errors that fall little before they stop have no other straight stretch.
+                falls = rounding or len(tail) < 3 or (len(head) > 2 and errors.max() > 5 * floor)
+                return Shape(head if falls else tail, floor=floor, rounding=rounding)
         return None
+
+    def _past_the_bend(self, span: range) -> range:
+        """A start that is known to bend dies down gradually, so a hint of that bend is enough."""
+        known = self.curve.tilt(span) - self.curve.tilt(range(span.start + 1))
+        while self._reach(span) > 4:
+            left, right = self.halves(span)
+            change, noise = self.change(left, right, span)
+            hinted = noise.around(change, _HINT).excludes_zero and change * known > 0
+            if not hinted or abs(change) <= self._matters(right) / 2:
+                break
+            span = range(self.knots[self.knots.index(span.start) + 1], span.stop)
+        return span
 
     def shape(self) -> Shape:
         """A rate is about the limit, so the stretch reaches the last point if it can."""
@@ -208,4 +223,5 @@ class Survey:
                 self._differ(head, e, 2) for e in ends
             ):
                 return Shape(head, ending=self.curve.slope(self.pieces[-1], head))
+        last = self._past_the_bend(last) if last.start in self.knots[1:] else last
         return Shape(last, bent=not self._straight(last, 1))

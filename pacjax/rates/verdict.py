@@ -12,7 +12,7 @@ from pacjax.rates.line import LogCurve
 from pacjax.rates.screening import Points
 from pacjax.rates.shape import LEVEL, Shape, Survey, default_tolerance
 
-_POWER = 2.8  # Standard errors between the truth and a limit, for a verdict four times in five.
+_POWER = 3.3  # Standard errors between the truth and a limit, for a verdict four times in five.
 _LOG_POWERS = 0.3, 4.0  # The sizes of a power of the logarithm that are worth suggesting.
 _EXACT = 1e-13  # Errors that never exceed it, and do not fall, are those of an exact method.
 
@@ -141,11 +141,9 @@ class Judgement:
             return [f"The bend would fit {factor}. If the theory has one, give it as log_power."]
         return [f"These data cannot tell another exponent from {factor}."]
 
-    def _above(self, slope: float) -> tuple[str, bool]:
-        """Words on the slope above a floor, and whether that slope might be the theory's."""
+    def _above(self, slope: float) -> str:
         words = f" Above it, the errors have a slope of about {self._written(slope)}."
-        fits = self._limits[0] - self.tolerance <= slope <= self._limits[1] + self.tolerance
-        return "" if math.isnan(slope) else words, fits and not self.upper
+        return "" if math.isnan(slope) else words
 
     def _of_floor(self, verdict: Verdict) -> tuple[list[str], bool] | None:
         """Sentences on errors that have stopped falling, and whether the verdict is left open."""
@@ -153,11 +151,11 @@ class Judgement:
         if shape.rounding:
             return [f"Rounding error sets a floor near {shape.floor:.0e}."], False
         if shape.floor:
-            above, fits = self._above(self.survey.power_plus_floor(shape.stretch.start).slope)
+            above = self._above(self.survey.power_plus_floor(shape.stretch.start).slope)
             return [
                 f"The errors stop falling at a floor near {shape.floor:.2g}.{above} Look for a "
                 "bias, or for a step or a tolerance that is held fixed."
-            ], fits or verdict != Verdict.CONTRADICTED
+            ], verdict != Verdict.CONTRADICTED
         if errors.max() < _EXACT and not slope.high < -LEVEL:
             return ["Every error is as small as rounding error, so no rate can show."], True
         flat = abs(slope.value) < LEVEL / (2 if slope.excludes_zero else 1)
@@ -190,9 +188,10 @@ class Judgement:
         shown = stalls or floor.beats_line or survey.trend(0.01).low > 0
         least = self._curve.rows.summaries.min() / (20 if unsettled else 5)
         if last > first and floor.level > least and (unsettled or (shown and not towards)):
-            above, fits = self._above(floor.slope)
-            said += [f"It may be nearing a floor of about {floor.level:.2g}.{above}"]
-            undecided |= fits
+            said += [
+                f"It may be settling on a slower rate, or nearing a floor of about {floor.level:.2g}."
+                + self._above(floor.slope)
+            ]
         elif not unsettled:
             return self._logarithmic(), False
         return [*said, more] if undecided else said, undecided

@@ -8,56 +8,25 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pacjax.evidence.intervals import Interval, positive_mean_interval
+from pacjax.evidence.intervals import Interval, size_means
 from pacjax.report import style
 from pacjax.report.style import GREY
 
 RISK_LABEL = r"risk $\|\hat f_n - f_\mathbf{P}\|^2_{\mathbb{L}_2}$"
-
-
-def size_means(cells: pd.DataFrame, y: str = "risk", x: str = "n") -> pd.DataFrame:
-    """The mean of y at each size, by `pacjax.evidence.intervals.positive_mean_interval`.
-
-    Args:
-        cells: One row a cell. Rows where y is NaN do not enter the means.
-        y: The column to average.
-        x: The column of sizes.
-
-    Returns:
-        One row a size, in rising order: x, the mean as `value`, and its 95% interval from `low` to
-        `high`.
-    """
-    groups = cells.dropna(subset=[y]).groupby(x)[y]
-    rows = [(size, *positive_mean_interval(values)) for size, values in groups]
-    return pd.DataFrame(rows, columns=[x, "value", "low", "high"], dtype=float)
+SLOPE_TITLE = "slope, 95% (theory)"
 
 
 def error_bars(value: pd.Series, low: pd.Series, high: pd.Series) -> np.ndarray:
-    """Error bars for a log axis.
+    """The lengths below and above that `errorbar` takes, for a log axis.
 
     With few replicates an interval can span many decades, so it is cut at a factor of 30.
-
-    Args:
-        value: The estimates.
-        low: Their lower ends.
-        high: Their upper ends.
-
-    Returns:
-        The lengths below and above, as the two rows that `errorbar` takes; 0 for a NaN end.
     """
     ends = pd.concat([low, high], axis=1).clip(value / 30, value * 30, axis=0)
     return np.asarray(ends.sub(value, axis=0).abs().fillna(0)).T
 
 
 def slope_text(slope: Interval | float) -> str:
-    """A slope as mathematics, for a legend or a label.
-
-    Args:
-        slope: The measured slope, best with its interval.
-
-    Returns:
-        Both to three decimals, or nothing unless the slope is finite.
-    """
+    """A slope and its interval as mathematics, to three decimals. Nothing unless it is finite."""
     value, low, high = slope if isinstance(slope, Interval) else (slope, np.nan, np.nan)
     below, above = f"{value - low:.3f}", f"{high - value:.3f}"
     ends = rf"{{\pm}}{above}" if below == above else f"_{{-{below}}}^{{+{above}}}"
@@ -66,37 +35,18 @@ def slope_text(slope: Interval | float) -> str:
 
 
 def with_slope(text: str, slope: Interval | float, theory: float | None = None) -> str:
-    """A legend entry that gives a curve's slope.
-
-    Args:
-        text: The curve's name.
-        slope: The measured slope, best with its interval. It is left out unless it is finite.
-        theory: The predicted slope, if there is one.
-
-    Returns:
-        The name, the slope with its interval, and theory in brackets, to three decimals.
-    """
+    """A legend entry: the curve's name, its slope, and theory in brackets."""
     measured = f": {written}" if (written := slope_text(slope)) else ""
     return text + measured + ("" if theory is None else f" $({theory:.3f})$")
 
 
-def slope_legend(axes: Axes, title: str = "slope, 95% (theory)") -> None:
-    """Put the entries of `with_slope` in the lower left corner, which falling curves leave free.
-
-    Args:
-        axes: Changed in place.
-        title: The legend's first line.
-    """
+def slope_legend(axes: Axes, title: str = SLOPE_TITLE) -> None:
+    """Put the entries of `with_slope` in the lower left corner, which falling curves leave free."""
     axes.legend(title=title, loc="lower left", handletextpad=0.2, borderaxespad=0.1)
 
 
 def ticks_at(axes: Axes, values: pd.Series) -> None:
-    """Label a logarithmic x axis with just these values, written out.
-
-    Args:
-        axes: Changed in place.
-        values: Where the ticks go. Repeats count once.
-    """
+    """Label a logarithmic x axis with just these values, written out."""
     ticks = sorted(values.unique())
     axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     axes.set_xticks([], minor=True)
@@ -105,17 +55,9 @@ def ticks_at(axes: Axes, values: pd.Series) -> None:
 def plot_means(
     axes: Axes, cells: pd.DataFrame, y: str = "risk", x: str = "n", **look: Any
 ) -> pd.DataFrame:
-    """Draw the means with their intervals on log axes, and each unconverged cell hollow.
+    """Draw the mean of y at each size x on log axes, and return `size_means`.
 
-    Args:
-        axes: Where to draw.
-        cells: One row a cell. A column `converged`, if there is one, tells which are hollow.
-        y: The column to average.
-        x: The column of sizes.
-        look: Passed to Matplotlib's `errorbar`.
-
-    Returns:
-        The means, as `size_means` gives them.
+    Each cell that has False under `converged` is drawn hollow. `look` is passed to `errorbar`.
     """
     means = size_means(cells, y, x)
     bars = error_bars(means["value"], means["low"], means["high"])
@@ -130,15 +72,7 @@ def plot_means(
 
 
 def plot_slope(axes: Axes, means: pd.DataFrame, slope: float, x: str = "n", **look: Any) -> None:
-    """Draw a line through the means' centre on log axes: only its slope is a prediction.
-
-    Args:
-        axes: Where to draw.
-        means: As `size_means` gives them. With fewer than two, nothing is drawn.
-        slope: The power of x.
-        x: The column of sizes.
-        look: Passed to Matplotlib's `plot`, except for the marker.
-    """
+    """Draw a line through the means' centre on log axes: only its slope is a prediction."""
     if len(means) > 1:
         sizes = means[x].to_numpy(float)
         height = np.mean(np.log(means["value"]) - slope * np.log(sizes))
@@ -154,16 +88,7 @@ def compare_methods(
 ) -> Figure:
     """Draw the mean risk of several methods, with one legend under all the panels.
 
-    Args:
-        cells: One row a cell, with its panel's title under `panel` and its legend entry under
-            `method`. Both keep the table's order.
-        x: The column of sizes.
-        columns: The most panels in one row.
-        xlabel: The label of every panel.
-        ylabel: That of the first in each row.
-
-    Returns:
-        The figure.
+    Each cell has its panel's title under `panel`, and its legend entry under `method`.
     """
     groups, methods = cells.groupby("panel", sort=False), list(cells["method"].unique())
     figure, axes = style.grid(groups.ngroups, columns, 2.3 if groups.ngroups > columns else 3.0)
@@ -174,7 +99,7 @@ def compare_methods(
         panel.set(title=title, xlabel=xlabel)
         panel.set_ylabel("" if place % columns else ylabel)
     handles = [
-        Line2D([], [], label=style.literal(name), **style.look(i)) for i, name in enumerate(methods)
+        Line2D([], [], label=style.wrapped(name), **style.look(i)) for i, name in enumerate(methods)
     ]
     handles += _hollow(cells)
     figure.legend(handles=handles, loc="outside lower center", ncols=min(4, len(axes) + 1))
@@ -189,30 +114,18 @@ def _hollow(cells: pd.DataFrame | None) -> list[Line2D]:
 
 
 def three_sizes(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Pick three cells of one curve to show.
-
-    Args:
-        cells: One row a cell, with a column `n`.
-        keys: The columns that identify a curve.
-
-    Returns:
-        Of the rows that agree with the first in `keys`: those of the smallest, middle and largest
-        n, or all if there are fewer than three.
-    """
+    """The cells at the smallest, middle and largest n, of the first curve that `keys` identify."""
     rows = cells[(cells[keys] == cells.iloc[0][keys]).all(axis=1)].sort_values("n")
     return rows.iloc[np.unique(np.linspace(0, len(rows) - 1, 3).astype(int))]
 
 
 def key_below(figure: Figure, cells: pd.DataFrame | None, *more: Line2D, **lines: str) -> None:
-    """Put one legend under all the panels, for line styles.
+    """Put one legend under all the panels, for line styles such as `dotted="the oracle"`.
 
-    Args:
-        figure: Changed in place.
-        cells: If any of these has not converged, the legend explains the hollow marker too.
-        more: Further entries.
-        lines: The label of each line style: `dotted="best linear estimator"`.
+    If any of the `cells` has not converged, the legend explains the hollow marker too.
     """
     looks: list[dict] = [{"linestyle": line, "label": text} for line, text in lines.items()]
     handles = [*(Line2D([], [], color=GREY, **look) for look in looks), *more, *_hollow(cells)]
     columns = len(handles) if figure.get_figwidth() > 5 else 2
-    figure.legend(handles=handles, loc="outside lower center", ncols=columns)
+    if handles:
+        figure.legend(handles=handles, loc="outside lower center", ncols=columns)

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import re
+import textwrap
 from collections.abc import Iterator
 from contextvars import ContextVar
 from functools import partial
@@ -50,11 +51,7 @@ _CHOSEN: ContextVar[dict[Any, Any]] = ContextVar("style", default=_STYLE)
 
 
 def paper_style() -> contextlib.AbstractContextManager[None]:
-    """The style of every figure, whatever the user's own Matplotlib settings.
-
-    Returns:
-        A context manager. The style applies inside the `with` only.
-    """
+    """The style of every figure, whatever the user's own settings, inside a `with` block."""
     defaults: dict = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     return mpl.rc_context({**defaults, **_CHOSEN.get()})
 
@@ -63,15 +60,7 @@ def paper_style() -> contextlib.AbstractContextManager[None]:
 def restyled(style: Any) -> Iterator[None]:
     """Lay a Matplotlib style over `paper_style`, for the figures that are made inside the `with`.
 
-    Args:
-        style: Whatever `matplotlib.style.use` takes: a name, a file, a dict or a list of those.
-            None changes nothing.
-
-    Returns:
-        A context manager.
-
-    Raises:
-        UsageError: If there is no such style.
+    `style` is a name, a file, a dict or a list of those. None changes nothing.
     """
     with paper_style():
         try:
@@ -95,10 +84,8 @@ def _minor_label(digits: str, value: float, position: int) -> str:
 def thin_ticks(figure: Figure) -> None:
     """On log axes, Matplotlib's minor ticks crowd a long range, and their labels a short one.
 
-    So this drops the ticks beyond three decades, and otherwise labels only a few of them.
-
-    Args:
-        figure: Changed in place. Its axes must have their final limits.
+    So this drops the ticks beyond three decades, and otherwise labels only a few of them. The axes
+    must have their final limits.
     """
     for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
         if isinstance(axis.get_minor_locator(), LogLocator):
@@ -114,15 +101,13 @@ def thin_ticks(figure: Figure) -> None:
                 axis.set_minor_formatter(partial(_minor_label, digits if high < 40 * low else ""))
 
 
-def mark_ratios(panel: Axes, most: float, top: float) -> None:
-    """Finish a logarithmic y axis of ratios with a line at 1, and plain labels if it is short.
+def mark_ratios(panel: Axes, most: float | None, top: float) -> None:
+    """Finish a logarithmic y axis of ratios, with a line at 1 and a dashed one at `most`.
 
-    Args:
-        panel: Changed in place. Its y axis must have its final limits.
-        most: The height of a dashed line.
-        top: No label stands above it.
+    A short axis gets plain labels, up to `top`.
     """
-    panel.axhline(most, color=GREY, linestyle="--", linewidth=0.8)
+    if most:
+        panel.axhline(most, color=GREY, linestyle="--", linewidth=0.8)
     panel.axhline(1, color=GREY, linewidth=0.5)
     if top < 24:
         ticks = [t for t in (0.25, 0.5, 1, 1.5, 2, 3, 5, 10) if panel.get_ylim()[0] <= t <= top]
@@ -149,15 +134,7 @@ def _break_titles(figure: Figure) -> bool:
 
 
 def render(figure: Figure, kind: str) -> bytes:
-    """A figure as a file, the same bytes every time: no date and no version is written.
-
-    Args:
-        figure: It is laid out once, and its layout engine is then removed.
-        kind: "pdf". Anything else gives a PNG of 256 colours.
-
-    Returns:
-        The file's content.
-    """
+    """A figure as a "pdf" or a "png" file, the same bytes every time. Its layout is then fixed."""
     buffer = io.BytesIO()
     with paper_style():
         if engine := figure.get_layout_engine():
@@ -187,16 +164,9 @@ class _Figure(Figure):
 def panels(
     rows: int = 1, columns: int = 1, height: float | None = None, **options: Any
 ) -> tuple[Figure, np.ndarray]:
-    """A figure with a table of panels, at most a page wide. It needs no pyplot.
+    """A figure with a rows × columns array of panels, at most a page wide. It needs no pyplot.
 
-    Args:
-        rows: The number of rows of panels.
-        columns: The number of columns.
-        height: That of one row, in inches; by default that of `PANEL`.
-        options: Passed to Matplotlib's `Figure.subplots`.
-
-    Returns:
-        The figure and its axes, always as a rows x columns array.
+    `height` is that of one row, in inches. `options` are passed to `Figure.subplots`.
     """
     size = min(PAGE_WIDTH, PANEL[0] * columns + 0.2), rows * (height or PANEL[1])
     figure = _Figure(figsize=size, layout="constrained")
@@ -206,17 +176,7 @@ def panels(
 def grid(
     count: int, columns: int = 2, height: float | None = None, **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure with any number of panels.
-
-    Args:
-        count: The number of panels.
-        columns: The most in one row.
-        height: That of one row, in inches; by default that of `PANEL`.
-        options: Passed to Matplotlib's `Figure.subplots`.
-
-    Returns:
-        The figure, and its `count` axes in reading order.
-    """
+    """A figure with any number of panels, in reading order. The rest is as in `panels`."""
     columns = min(count, columns)
     figure, axes = panels(-(-count // columns), columns, height, **options)
     for unused in axes.ravel()[count:]:
@@ -225,49 +185,26 @@ def grid(
 
 
 def colour(index: int) -> Any:
-    """A colour of the style in use.
-
-    Args:
-        index: The series' place, from 0. The colours repeat.
-
-    Returns:
-        The colour, for Matplotlib.
-    """
+    """The colour of the series with this number, in the style in use."""
     colours = _CHOSEN.get()["axes.prop_cycle"].by_key().get("color", COLOURS)
     return colours[index % len(colours)]
 
 
 def look(index: int) -> dict[str, Any]:
-    """The colour and marker of a series.
-
-    Args:
-        index: The series' place, from 0. The looks repeat after eight.
-
-    Returns:
-        The keywords `color` and `marker`, for Matplotlib.
-    """
+    """The colour and the marker of the series with this number."""
     return {"color": colour(index), "marker": MARKERS[index % len(MARKERS)]}
 
 
 def activation_name(name: str) -> str:
-    """An activation's name for a label.
-
-    Args:
-        name: Its name in pacjax.
-
-    Returns:
-        The name as the paper writes it; most are unchanged.
-    """
+    """An activation's name as the paper writes it."""
     return {"maiorov": "Maiorov", "maiorov-hat": "Maiorov's hat", "relu": "ReLU"}.get(name, name)
 
 
 def literal(text: object) -> str:
-    """A user's text as a label: Matplotlib must not read it as mathematics, or hide it.
-
-    Args:
-        text: Anything that `str` accepts.
-
-    Returns:
-        The text with dollar signs escaped, and without leading underscores.
-    """
+    """A user's text as a label: Matplotlib must not read it as mathematics, or hide it."""
     return str(text).replace("$", r"\$").lstrip("_")
+
+
+def wrapped(text: object, width: int = 40) -> str:
+    """`literal`, on as many lines as the text needs."""
+    return literal(textwrap.fill(str(text), width))

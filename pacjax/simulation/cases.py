@@ -11,7 +11,6 @@ PARTS = ("estimator", "design", "noise_law", "prior")
 CASE = ("activation", "target", "dim", "smoothness", *PARTS)
 _ORDER = ("estimator", "activation", "target", "design", "noise_law", "prior")
 _PHRASES = {"design": "{} design", "noise_law": "{} noise", "prior": "prior {}"}
-_WITHOUT_UNITS = ("gaussian-process", "linear-oracle")
 
 
 def complete(cells: pd.DataFrame) -> pd.DataFrame:
@@ -38,17 +37,28 @@ def users_parts(cells: pd.DataFrame) -> list[tuple[str, str]]:
     ]
 
 
+def has_users_estimator(row: pd.Series) -> bool:
+    """Whether a user wrote the estimator of this row."""
+    return "estimator" in str(row.get("yours")).split()
+
+
+def has_network(row: pd.Series) -> bool:
+    """Whether the estimator of this row has an activation and a prior."""
+    name = row.get("estimator")
+    builtin = KINDS["estimator"].builtins.get(name if isinstance(name, str) else "gibbs")
+    return bool(builtin and builtin.traits.network) and not has_users_estimator(row)
+
+
 def part_names(
     row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER
 ) -> list[str]:
     """Of the kinds `among`: the parts that are `named`, and those that are not the default."""
-    unitless = row.get("estimator") in _WITHOUT_UNITS or "estimator" in str(row.get("yours"))
+    named = set(named) if has_network(row) else set(named) - {"activation", "prior"}
     return [
         _PHRASES.get(kind, "{}").format(row[kind])
         for kind in _ORDER
         if kind in among and kind in row
-        if row[kind] not in (RULES if kind == "prior" else [KINDS[kind].default])
-        or (kind in named and not (kind == "activation" and unitless))
+        if row[kind] not in (RULES if kind == "prior" else [KINDS[kind].default]) or kind in named
     ]
 
 
@@ -83,7 +93,7 @@ def part_labels(
 ) -> list[str]:
     """`part_names` as a figure shows them."""
     names = map(style.activation_name, part_names(row, named, among))
-    return [style.literal(name if len(name) <= 40 else f"{name[:39]}…") for name in names]
+    return list(map(style.wrapped, names))
 
 
 def case_title(

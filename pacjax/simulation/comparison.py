@@ -6,9 +6,9 @@ from dataclasses import replace
 import pandas as pd
 
 from pacjax.evidence.intervals import ratio_interval, slope_gap_interval
-from pacjax.simulation.cases import case_name, complete
-from pacjax.simulation.curves import Curve, RateCurves
-from pacjax.simulation.estimators import NETWORKS
+from pacjax.simulation.cases import case_name, complete, has_network
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curves import RateCurves
 
 SAME_DATA = ["activation", "target", "dim", "smoothness", "design", "noise_law"]
 
@@ -17,7 +17,7 @@ def _method(row: pd.Series) -> str:
     if row.arm != "main":
         return str(row.arm)
     name = "aggregate" if row.estimator == "gibbs" else row.estimator
-    return f"{name}, prior {row.prior}" if row.estimator in NETWORKS else name
+    return f"{name}, prior {row.prior}" if has_network(row) else name
 
 
 class Comparison:
@@ -28,7 +28,8 @@ class Comparison:
 
     def __init__(self, table: pd.DataFrame) -> None:
         table = complete(table)
-        self.curves = RateCurves(table.assign(method=table.apply(_method, axis=1)), ["method"])
+        table = table.assign(method=table.apply(_method, axis=1))
+        self.curves = RateCurves(table, ["method"], tasks=set(table["task"]))
         self.table = self.curves.table
 
     def __iter__(self) -> Iterator[dict[str, Curve]]:

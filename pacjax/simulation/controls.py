@@ -6,7 +6,9 @@ from typing import Any
 
 from scipy.optimize import brentq
 
-from pacjax.evidence.claims import MAX_UNCONVERGED, Claim, Role, Verdict
+from pacjax.evidence.claims import Claim, Role, Verdict
+from pacjax.rates.interval import MAX_FAILED
+from pacjax.simulation import curve_claims
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.reference import linear_loss
 from pacjax.simulation.standards import rival_exponent, rival_slope
@@ -77,15 +79,15 @@ def _tight_where_mixed(curve: Curve, main: Curve | None, detail: str) -> Claim:
     """Far too narrow a network stops mixing as n grows. What fails before then has failed, if the
     main curve passes on those same sizes."""
     stuck = (~curve.cells["converged"].astype(bool)).groupby(curve.cells["n"]).mean()
-    sizes = stuck.index[(stuck > MAX_UNCONVERGED).cumsum() == 0]
+    sizes = stuck.index[(stuck > MAX_FAILED).cumsum() == 0]
     if main and 2 <= len(sizes) < len(stuck):
         early, fair = (
-            replace(each, cells=each.cells[each.cells["n"].isin(sizes)]).tight(detail)
+            curve_claims.tight(replace(each, cells=each.cells[each.cells["n"].isin(sizes)]), detail)
             for each in (curve, main)
         )
         if (early.verdict, fair.verdict) == (Verdict.CONTRADICTED, Verdict.CONSISTENT):
             return early.noted(f"That is up to n = {sizes[-1]}, beyond which chains do not mix.")
-    return curve.tight(detail)
+    return curve_claims.tight(curve, detail)
 
 
 def control_claim(curve: Curve, main: Curve | None = None) -> Claim:
@@ -95,4 +97,4 @@ def control_claim(curve: Curve, main: Curve | None = None) -> Claim:
         detail = "a linear estimator with the rival exponent"
     if curve.standard.tight or curve.first.arm == "rival":
         return _tight_where_mixed(curve, main, detail)
-    return curve.upper(detail=detail, role=Role.CONTROL)
+    return curve_claims.upper(curve, detail=detail, role=Role.CONTROL)

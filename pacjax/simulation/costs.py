@@ -1,10 +1,10 @@
 """What a trial will take, and the limits beyond which it is refused."""
 
 from pacjax.errors import UsageError
-from pacjax.limits import MAX_CUBIC_POINTS, MAX_POINTS, POOLED_POINTS
+from pacjax.limits import MAX_POINTS
 from pacjax.sampling import settings as sampling
 from pacjax.simulation.data import Known
-from pacjax.simulation.estimators import NETWORKS, TRAINED, Estimator
+from pacjax.simulation.estimators import Estimator
 from pacjax.sweep.cells import Cost
 
 _LEARNED_GROWTH = 16.0  # Learned scales converge that much later than predictions.
@@ -34,21 +34,20 @@ def fit_cost(
     learns: bool,
 ) -> Cost:
     """Of one fit to this many points. `descents` is Adam's steps times its restarts."""
-    if estimator.is_builtin("adaptive-gp") and known.dim == 1 and points <= MAX_POINTS:
-        points = min(points, POOLED_POINTS)
-    most = MAX_CUBIC_POINTS if estimator.is_builtin(*_CUBIC) else MAX_POINTS
-    if points > most:
+    if known.dim == 1 and points <= MAX_POINTS:
+        points = min(points, estimator.traits.pooled_to)
+    if points > (most := estimator.traits.most_points):
         raise UsageError(
             f"At n = {known.n} and width {known.width} the design would have {points} points, "
             f"beyond the limit of {most} for {estimator.name}. "
             "Set a smaller n, width or design_size."
         )
-    if not estimator.is_builtin(*NETWORKS):
+    if not estimator.traits.network:
         fixed, each = _TABULAR.get(estimator.name, (0.02, 0.0))
         seconds = fixed + each * points * known.dim + _CUBIC.get(estimator.name, 0.0) * points**2
         return Cost(seconds, shape=estimator.name)
     megabytes, seconds = sampling.check_size(known.width, points, known.dim + 1, sampler), 0.0
-    if estimator.name in TRAINED:
+    if estimator.traits.trained:
         seconds = 3 * descents * (2e-5 + 2e-8 * known.width * points)
     elif estimator.is_default:
         seconds = 0.03 + _chains(known, points, sampler, learns)

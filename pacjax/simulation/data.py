@@ -11,14 +11,7 @@ from pacjax.targets.classes import TargetClass, class_scale
 
 
 def centred(x: np.ndarray) -> np.ndarray:
-    """Points of the unit cube as the networks see them.
-
-    Args:
-        x: The points.
-
-    Returns:
-        $2x - 1$.
-    """
+    """Points of the unit cube as the networks see them."""
     return 2 * x - 1
 
 
@@ -67,16 +60,6 @@ class Known:
 
 
 def known_of(target: TargetClass, *, smoothness: float, dim: int, **others: Any) -> Known:
-    """Fill in what is known of a class.
-
-    Args:
-        target: The class.
-        smoothness: Its order $r$.
-        dim: The number of covariates $D_0$.
-        others: The fields `n`, `noise`, `width` and `beta`.
-
-    Returns:
-        Those, with the class's `scale` and `exponent`.
-    """
+    """`Known` with the class's `scale` and `exponent` filled in."""
     of_class = class_scale(target, smoothness, dim), target.declared_exponent(smoothness, dim)
     return Known(smoothness=smoothness, dim=dim, scale=of_class[0], exponent=of_class[1], **others)

@@ -19,12 +19,6 @@ from pacjax.simulation.risk import risk_points
 from pacjax.sweep.cells import Result, rounded
 from pacjax.targets.classes import Target
 
-TRAINED = ("erm", "penalised-erm")
-NETWORKS = ("gibbs", "random-features", *TRAINED)
-
-_FILTERS = ("shift-oracle", "wavelet")
-_LEAST_POINTS = {**dict.fromkeys(_FILTERS, 4), "lasso": 8, "boosting": 8}
-
 
 class Given(NamedTuple):
     """What our own estimators get besides the data. Only an oracle looks at `truth`."""
@@ -95,13 +89,13 @@ class Estimator(Part):
 
     def check_design(self, design: Design, dim: int, points: int, n: int) -> None:
         """Refuse a design that a built-in estimator cannot take."""
-        if self.is_builtin(*_FILTERS) and not (design.is_default and dim == 1 and n >= points):
+        if self.traits.on_line and not (design.is_default and dim == 1 and n >= points):
             raise self.refusal(
                 f"needs a row at every point of a grid at dim 1, but has {n} rows for a "
                 f"{design.name} design of {points} points at dim {dim}. Use such a grid, with "
                 "a design_size of at most n."
             )
-        if self.is_builtin(*_LEAST_POINTS) and min(n, points) < (least := _LEAST_POINTS[self.name]):
+        if min(n, points) < (least := self.traits.least_points):
             raise self.refusal(
                 f"needs {least} points with rows, but has {min(n, points)}. Raise n or design_size."
             )
@@ -124,7 +118,7 @@ class Estimator(Part):
         dim, rng = situation["dim"], np.random.default_rng(SURVEY_SEED)
         known = known_of(target, **situation)
         size = side**dim if side else size or default_size(known.width, dim)
-        points = design.points(known.n if design.is_builtin("distinct") else size, dim, rng)
+        points = design.points(known.n if design.traits.distinct else size, dim, rng)
         counts, truth = spread_counts(known.n, len(points)), target.draw(known.smoothness, dim, rng)
         errors = known.noise * rng.standard_normal(len(points)) / np.sqrt(np.maximum(counts, 1))
         estimate = self.fit(Data(points, counts, truth(points) + errors), known, rng)

@@ -45,30 +45,40 @@ class Hypotheses:
     rho1: float | None = None
     priors: Collection[str] = ("rule", FIRST_RULE, "covering")
 
-    def _of_builtins(self, row: pd.Series, control: bool) -> Iterator[str]:
+    def _of_builtins(self, row: pd.Series, control: bool) -> Iterator[tuple[str, str]]:
+        """Each gap, after the kind of part or the setting that it is about."""
         if self.classes is not None and row.target not in self.classes:
-            yield f"the class {row.target} is not known to lie in {self.ball} and have its exponent"
+            yield (
+                "target",
+                f"the class {row.target} is not known to lie in {self.ball} and have its exponent",
+            )
         rough = row.activation == "maiorov-hat" and row.get("smoothness", 0) >= _HAT_ORDER
         if self.activations is not None and (row.activation not in self.activations or rough):
-            yield f"it does not cover the activation {row.activation} here"
+            yield "activation", f"it does not cover the activation {row.activation} here"
         if not self.aggregate:
             return
         if self.ball and row.prior not in self.priors:
             lack = "is not the paper's Gaussian with fixed scales"
-            yield f"the prior {row.prior} {'is for other units' if row.prior in RULES else lack}"
+            yield (
+                "prior",
+                f"the prior {row.prior} {'is for other units' if row.prior in RULES else lack}",
+            )
         if row.estimator != KINDS["estimator"].default:
-            yield f"the estimator {row.estimator} {_UNCHECKED['estimator']}"
+            yield "estimator", f"the estimator {row.estimator} {_UNCHECKED['estimator']}"
         elif row.noise_law not in ("gaussian", "uniform"):
-            yield f"no temperature is known for unbounded networks under {row.noise_law} noise"
+            yield (
+                "noise_law",
+                f"no temperature is known for unbounded networks under {row.noise_law} noise",
+            )
         elif control:  # It may break the rest on purpose.
             return
         elif pd.isna(row.noise) or pd.isna(row.beta):
-            yield "the cells do not give their noise and beta"
+            yield "beta", "the cells do not give their noise and beta"
         elif row.beta < (least := fixed_design_temperature(row.noise_law, row.noise)) * (1 - 1e-9):
-            yield f"beta is below {least:g}, the threshold for {row.noise_law} noise"
+            yield "beta", f"beta is below {least:g}, the threshold for {row.noise_law} noise"
         given = pd.notna(row.rho2) or (pd.notna(row.rho1) and row.rho1 != self.rho1)
         if self.ball and given:
-            yield f"a prior with given scales {_UNCHECKED['prior']}"
+            yield "rho", f"a prior with given scales {_UNCHECKED['prior']}"
 
     def gaps(self, cells: pd.DataFrame, control: bool = False) -> list[str]:
         """Each hypothesis that some of the cells miss, or are not known to meet."""
@@ -83,7 +93,7 @@ class Hypotheses:
                 found.append(f"your class {name} is not known to lie in {self.ball}")
         for _, row in complete(cells).reindex(columns=facts).drop_duplicates().iterrows():
             gaps = self._of_builtins(row, control)
-            found += [gap for gap in gaps if not any(f" {name} " in gap for _, name in yours)]
+            found += [gap for kind, gap in gaps if (kind, row.get(kind)) not in yours]
         return list(dict.fromkeys(found))
 
     def file(self, claim: Claim, cells: pd.DataFrame, also: Iterable[str] = ()) -> Claim:
@@ -96,8 +106,9 @@ class Hypotheses:
         gaps = [*self.gaps(cells, claim.role == Role.CONTROL), *also]
         if not gaps or claim.role == Role.ERRATUM:
             return claim
-        statement = claim.source.partition(" ")[2]
-        return replace(claim, source=ours).noted(f"Outside {statement}: {'; '.join(gaps)}.")
+        outside, unmet = claim.source.partition(" ")[2], "; ".join(gaps)
+        claim = replace(claim, source=ours, outside=outside, unmet=unmet)
+        return claim.noted(f"Outside {outside}: {unmet}.")
 
     def file_all(self, claims: Iterable[Claim], cells: pd.DataFrame) -> list[Claim]:
         """`file` for claims that all pool these cells."""

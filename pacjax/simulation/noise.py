@@ -58,7 +58,7 @@ class NoiseLaw(Part):
 
     def seconds(self, n: int) -> float:
         """Nominal time to draw the means of n rows. Refuses an n beyond the law's limit."""
-        if self.is_builtin(*_MEANS):
+        if self.traits.exact_means:
             return 0.0
         if n > MAX_ROWS:
             raise self.refusal(
@@ -69,7 +69,7 @@ class NoiseLaw(Part):
 
     def means(self, points: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw the mean of `counts` errors at each point. Where a count is 0, it is arbitrary."""
-        if self.is_builtin(*_MEANS):
+        if self.traits.exact_means:
             return _MEANS[self.name](np.maximum(counts, 1), rng)
         edges, sums = np.append(0, np.cumsum(counts)).astype(np.int64), np.zeros(len(points))
         for start in range(0, edges[-1], _BLOCK):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pacjax.simulation.cases import CASE
 from pacjax.simulation.designs import Design
-from pacjax.simulation.estimators import NETWORKS, Estimator
+from pacjax.simulation.estimators import Estimator
 from pacjax.simulation.noise import NoiseLaw
 from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.sizes import Sizes, class_units, expected_slope
@@ -14,39 +14,26 @@ from pacjax.simulation.trial import SAMPLER, TRAINING, Trial
 from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Cell
 from pacjax.targets.classes import TargetClass
-from pacjax.theory.rates import sobolev_exponent
+from pacjax.theory.rates import size_for_width, sobolev_exponent
 from pacjax.theory.temperatures import choose_temperature, fixed_design_temperature
+
+_DECADES = 4.5  # Of n, over which a wrong exponent shows.
+_LONGEST = 10**8, 256  # The n and the width at which a curve is lengthened no further.
+
+
+def claimed_slope(case: Trial, otherwise: float | None = None) -> float:
+    """The slope that the estimator declares; or else `otherwise`, or that of the target's class."""
+    declared = case.estimator.declared_exponent(case.smoothness, case.dim)
+    if declared or otherwise:
+        return -declared if declared else otherwise  # type: ignore[return-value]
+    return expected_slope(case.target, case.smoothness, case.dim)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CurveSettings(Sizes):
-    r"""One rate curve for each combination of the lists. `plan_curves` makes one from names.
+    """One rate curve for each combination of the lists. `plan_curves` makes one from names.
 
-    Attributes:
-        n: The sample sizes. The width is then equation (12), rounded up.
-        width: In place of `n`: the widths that equation (12) should give.
-        sizes: In place of both: how many of the standard widths, from the smallest.
-        replicates: The data sets at every size.
-        budget: In place of `replicates`: those at the smallest standard width, and fewer above.
-        fewest: Where that taper ends; by default at a fifth of `budget`.
-        activation: The hidden units.
-        target: The target classes.
-        dim: The numbers of covariates $D_0$.
-        smoothness: The orders $r$.
-        estimator: The estimators.
-        design: The designs.
-        noise_law: The laws of the errors.
-        prior: The rules for $\rho_1$ and $\rho_2$.
-        design_size: The number of design points; by default at least four for each unit.
-        noise: $\sigma$; by default 1, or the units of a user's class of another size.
-        beta: $\beta$; by default $4\sigma^2$.
-        kernel: As in `Trial`.
-        chains: As in `Trial`.
-        warmup: As in `Trial`.
-        draws: As in `Trial`.
-        effort: As in `Trial`.
-        steps: As in `Trial`.
-        restarts: As in `Trial`.
+    The fields are the settings of `rate`, which `pacjax list rate` describes.
     """
 
     activation: Sequence[Units] = (Units.get(),)
@@ -83,7 +70,7 @@ class CurveSettings(Sizes):
     def methods(self) -> Iterator[Trial]:
         """`cases`, but an estimator that takes no prior comes once, under the default one."""
         for case in self.cases():
-            if case.estimator.is_builtin(*NETWORKS):
+            if case.estimator.traits.network:
                 yield case
             elif case.prior == self.prior[0]:
                 yield replace(case, prior=PriorRule.get())
@@ -91,27 +78,24 @@ class CurveSettings(Sizes):
     def sized(self, case: Trial, exponent: float | None = None) -> list[Trial]:
         r"""One trial at each size of a curve, with the width $(n/\beta D_0)^{1 - e}$.
 
-        Args:
-            case: One of `cases`.
-            exponent: $e$; by default $2r/(2r + D_0)$, which gives equation (12).
-
-        Returns:
-            The trials, by rising $n$.
+        The `exponent` $e$ is $2r/(2r + D_0)$ by default, which gives equation (12).
         """
         exponent = exponent or sobolev_exponent(case.smoothness, case.dim)
-        pairs = self.widths(case.beta / self._units(case) ** 2, case.dim, exponent)
+        beta = case.beta / self._units(case) ** 2
+        pairs = self.widths(beta, case.dim, exponent)
+        # The standard sizes are as long as the sampler can afford. A user's method has no sampler.
+        longer = case.estimator.is_users and not (
+            self.n or self.width or case.design.traits.distinct
+        )
+        while longer and pairs[-1][0] < 10**_DECADES * pairs[0][0]:
+            width = min(2 * pairs[-1][1], _LONGEST[1])
+            n = size_for_width(width, beta, case.dim, 1 - exponent)
+            if longer := pairs[-1][0] < n <= _LONGEST[0]:
+                pairs.append((n, width))
         return [replace(case, n=n, width=width) for n, width in pairs]
 
     def trials(self, case: Trial, exponent: float | None = None) -> list[Trial]:
-        """All the trials of a curve.
-
-        Args:
-            case: One of `cases`.
-            exponent: As in `sized`.
-
-        Returns:
-            Those of `sized`, each with its replicates.
-        """
+        """Those of `sized`, each with its replicates."""
         return [
             replace(trial, replicate=replicate)
             for trial in self.sized(case, exponent)
@@ -121,8 +105,5 @@ class CurveSettings(Sizes):
     def cells(self) -> Iterator[Cell]:
         """The cells of every curve, labelled with the slope that theory expects."""
         for case in self.cases():
-            labels = {
-                "arm": "main",
-                "theory": expected_slope(case.target, case.smoothness, case.dim),
-            }
+            labels = {"arm": "main", "theory": claimed_slope(case)}
             yield from (trial.cell(labels) for trial in self.trials(case))

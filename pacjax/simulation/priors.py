@@ -9,7 +9,6 @@ import numpy as np
 
 from pacjax.model.network import Prior
 from pacjax.model.priors import LAWS, GeneralPrior, Law
-from pacjax.plugins.catalogue import FIRST_RULE
 from pacjax.plugins.part import Part
 from pacjax.simulation.data import Known, known_of
 from pacjax.targets.classes import get_target
@@ -129,11 +128,6 @@ class PriorRule(Part):
 
     KIND = "prior"
     SITUATION: ClassVar = KNOWN
-
-    @property
-    def is_implied(self) -> bool:
-        """Cells that name no prior were stored under the first rule."""
-        return self.is_builtin(FIRST_RULE)
 
     def general(self, known: Known) -> GeneralPrior:
         """The prior for one trial."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pacjax.rates.line import plain_slope
 from pacjax.theory.rates import sobolev_exponent
 
 
@@ -25,7 +26,7 @@ def log_allowance(sizes: Collection[float], beta: float, power: float = 2) -> fl
     n = np.unique(np.asarray(sizes, dtype=float))
     if len(n) < 2:
         return math.nan
-    return float(np.polyfit(np.log(n), power * np.log(np.log(np.maximum(n / beta, math.e))), 1)[0])
+    return power * plain_slope(n, np.log(np.maximum(n / beta, math.e)))
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from pacjax.limits import MAX_N, MAX_WIDTH
 from pacjax.model.network import Prior
 from pacjax.model.observations import spread_counts
 from pacjax.model.priors import GeneralPrior
-from pacjax.plugins.catalogue import FIRST_RULE, RULES
+from pacjax.plugins.catalogue import FIRST_RULE
 from pacjax.sampling.settings import Sampler
 from pacjax.simulation.costs import fit_cost
 from pacjax.simulation.data import Data, Known, known_of
 from pacjax.simulation.designs import Design, default_size, side_of
-from pacjax.simulation.estimators import NETWORKS, TRAINED, Estimate, Estimator, Given
+from pacjax.simulation.estimators import Estimate, Estimator, Given
 from pacjax.simulation.noise import NoiseLaw, deviation
 from pacjax.simulation.priors import KNOWN, PriorRule
 from pacjax.simulation.reference import linear_loss, noise_scores
@@ -45,18 +45,7 @@ _HIDDEN_PRIOR = "random-features"
 def shared_target(
     seeds: Seeds, target: TargetClass, dim: int, smoothness: float, member: int
 ) -> Target:
-    """The function of a class that every cell of a run gets which asks for the same `member`.
-
-    Args:
-        seeds: The cell's randomness.
-        target: The class.
-        dim: The number of covariates $D_0$.
-        smoothness: The order $r$.
-        member: Which function.
-
-    Returns:
-        The function.
-    """
+    """The function of a class that every cell of a run gets which asks for the same `member`."""
     return target.draw(smoothness, dim, seeds.shared("target", target, dim, smoothness, member))
 
 
@@ -131,25 +120,18 @@ class Trial:
     def settings(self) -> dict[str, Any]:
         """What its cell holds: only what can change its numbers, so that equal cells are shared."""
         own = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
-        unused = [name for name in _UNSTATED if own[name].is_implied]
-        unused += [] if self.estimator.is_builtin(*NETWORKS) else _OF_NETWORKS
-        unused += [] if self.estimator.is_builtin(*TRAINED) else TRAINING
-        if self.estimator.is_builtin(_HIDDEN_PRIOR):
+        unused = [name for name in _UNSTATED if own[name].traits.implied]
+        unused += [] if self.estimator.traits.network else _OF_NETWORKS
+        unused += [] if self.estimator.traits.trained else TRAINING
+        if self.estimator.traits.hidden_drawn:
             own |= {"estimator": None, "hidden": "prior"}
-        if self.design.is_builtin("grid", "distinct"):
+        if self.design.traits.by_side:
             own |= {"design_size": None, "side": self.design_size and self.side}
         return {name: value for name, value in own.items() if name not in unused}
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
-        """The trial that a cell holds.
-
-        Args:
-            settings: What `settings` gave.
-
-        Returns:
-            A trial that has the same numbers.
-        """
+        """The trial of a cell that holds these `settings`."""
         fields = {stored: name for name, stored in _STORED_AS.items()}
         own = {fields.get(name, name): value for name, value in settings.items()}
         if own.pop("hidden", None):
@@ -172,7 +154,7 @@ class Trial:
     @property
     def points(self) -> int:
         """The number of design points."""
-        if self.design.is_builtin("distinct"):
+        if self.design.traits.distinct:
             return self.n
         free = None if self.design.is_default else self.design_size
         return int(free or self.side**self.dim)
@@ -212,28 +194,13 @@ class Trial:
         return self.steps or TRAINING["steps"], self.restarts or TRAINING["restarts"]
 
     def truth(self, seeds: Seeds) -> Target:
-        """Draw the function, which is the same at every n.
-
-        Args:
-            seeds: The cell's randomness.
-
-        Returns:
-            $f$.
-        """
+        """Draw the function, which is the same at every n."""
         return shared_target(seeds, self.target, self.dim, self.smoothness, self._member)
 
     def locate(
         self, seeds: Seeds, rng: np.random.Generator | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Draw the design.
-
-        Args:
-            seeds: The cell's randomness.
-            rng: A generator to use in place of the design's own.
-
-        Returns:
-            Its points in the unit cube, and the number of rows at each.
-        """
+        """Draw the design: its points in the unit cube, and the number of rows at each."""
         rng = rng or seeds.shared("design", self.dim, self.n, self._member)
         points = self.design.points(self.points, self.dim, rng)
         counts = spread_counts(self.n, self.points)
@@ -241,63 +208,31 @@ class Trial:
         return points, rng.permutation(counts) if self.n < len(points) and self.dim > 1 else counts
 
     def observe(self, seeds: Seeds, truth: Target) -> Data:
-        """Draw the data.
-
-        Args:
-            seeds: The cell's randomness.
-            truth: $f$.
-
-        Returns:
-            The rows, grouped by their point. A point without rows has the mean 0.
-        """
+        """Draw the rows, grouped by their point. A point without rows has the mean 0."""
         rng = seeds.shared("noise", self.target, self.dim, self.smoothness, self.n, self.replicate)
         # Distinct points share their noise with no other design, so they can share its stream.
-        apart = self.design.is_builtin("distinct") and self.member is None
+        apart = self.design.traits.distinct and self.member is None
         points, counts = self.locate(seeds, rng if apart else None)
         means = truth(points) + self.noise * self.noise_law.means(points, counts, rng)
         return Data(points, counts, np.where(counts > 0, means, 0.0))
 
     def fit(self, rng: np.random.Generator, data: Data, truth: Target) -> Estimate:
-        """Fit the estimator.
-
-        Args:
-            rng: Its randomness.
-            data: The rows.
-            truth: $f$, which only the linear oracle gets to see.
-
-        Returns:
-            The fitted function.
-        """
+        """Fit the estimator. Only an oracle gets to see the `truth`."""
         model = self.activation.function, self.general_prior()
         given = Given(*model, self.sampler, *self._training, truth)
         return self.estimator.fit(data, self.known, rng, given)
 
     def noise_scores(self, truth: Target, data: Data, series: CosineSeries) -> np.ndarray:
-        """The noise of the data as the linear oracle sees it.
-
-        Args:
-            truth: $f$.
-            data: The rows.
-            series: That of $f$.
-
-        Returns:
-            Its coefficients in the terms that the design resolves, each of the variance of a row.
-        """
+        """The noise's coefficients in the terms that the design resolves."""
         side = min(self.side, max(16, _SCORED // len(data.points)))
         shape = tuple(min(side, count) for count in series.coefficients.shape)
         return noise_scores(data.points, data.counts, data.means - truth(data.points), shape)
 
     def references(self, truth: Target, data: Data) -> Result:
-        """Measure the best linear estimator.
+        """The best linear estimator's exact risk, and its loss on this noise.
 
-        Args:
-            truth: $f$.
-            data: The rows.
-
-        Returns:
-            Its exact risk `risk_linear`, and its loss on this noise, `risk_oracle`. A user's noise
-            law gets the first alone, as its variance may differ between points. Where the
-            covariates are too many for a series, there is neither.
+        A user's noise law gets the first alone, as its variance may differ between points. Where
+        the covariates are too many for a series, there is neither.
         """
         if self.dim > MAX_DIM or (noise := self.noise * deviation(self.noise_law, self.dim)) == 0:
             return {}
@@ -309,16 +244,7 @@ class Trial:
         return result
 
     def score(self, truth: Target, data: Data, estimate: Estimate) -> Result:
-        r"""Measure $\|\hat f_n - f\|^2$ on the unit cube and on the design.
-
-        Args:
-            truth: $f$.
-            data: The rows.
-            estimate: $\hat f_n$.
-
-        Returns:
-            The columns of a regression cell.
-        """
+        r"""Measure $\|\hat f_n - f\|^2$ on the unit cube and on the design."""
         result = estimate.risk(self.risk_points, truth(self.risk_points))
         points, counts = data.points[data.counts > 0], data.counts[data.counts > 0]
         errors = estimate.predict(points) - truth(points)
@@ -328,15 +254,7 @@ class Trial:
         return result | (_line(self, truth, data, estimate) if self.keep_line else {})
 
     def run(self, seeds: Seeds, truth: Target | None = None) -> Result:
-        """Draw, observe, fit and score.
-
-        Args:
-            seeds: The cell's randomness.
-            truth: A function to use in place of one from the class.
-
-        Returns:
-            The columns of a regression cell.
-        """
+        """Draw, observe, fit and score. `truth` replaces the function of the class."""
         truth = truth or self.truth(seeds)
         data = self.observe(seeds, truth)
         return self.score(truth, data, self.fit(seeds.rng(), data, truth))
@@ -344,30 +262,21 @@ class Trial:
     def cell(
         self, labels: Mapping[str, Any] | None = None, task: Task | None = None, **more: Any
     ) -> Cell:
-        """This trial as a unit of work.
+        """This trial as a unit of work. One beyond a limit is refused.
 
-        Args:
-            labels: Further columns for its row of the table.
-            task: What computes it in place of `run`. It gets `settings` as keywords.
-            more: Further settings for that task.
-
-        Returns:
-            The cell.
-
-        Raises:
-            UsageError: If n, the width, the design or the memory is beyond its limit, or the
-                estimator cannot take the prior or the design.
+        `labels` are further columns for its row. A `task` computes it in place of `run`, and gets
+        its `settings` and `more` as keywords.
         """
         if check_count("n", self.n) > MAX_N:
             raise UsageError(
                 f"Width {self.width} would need n = {Decimal(self.n):.3g}, beyond the limit of "
                 f"{MAX_N:g}. Lower the width, smoothness, noise or beta, or give n."
             )
-        if self.estimator.is_builtin(*NETWORKS):
+        if self.estimator.traits.network:
             check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
         self.estimator.check_design(self.design, self.dim, self.points, self.n)
-        usual = self.prior.is_builtin(*RULES)
-        if self.estimator.is_builtin(*TRAINED, _HIDDEN_PRIOR) and not usual:
+        usual = self.prior.traits.rule
+        if (self.estimator.traits.trained or self.estimator.traits.hidden_drawn) and not usual:
             self.scales()
         steps, restarts = self._training
         learns = not usual and bool(self.general_prior().learned)

@@ -135,15 +135,7 @@ def export_figures(name: str, out: Path, to: Path, style: Any, column: bool) -> 
 def plan_curves(**settings: Any) -> "CurveSettings":
     """Lay out rate curves for a study of your own: one for each combination of the lists.
 
-    Args:
-        settings: Those that the rate experiments share, such as `estimator`, `target`, `dim`,
-            `smoothness`, `width` and `replicates`, as `run` takes them.
-
-    Returns:
-        The curves, whose `cells()` are ready for `measure`.
-
-    Raises:
-        UsageError: If a setting is unknown or has a bad value.
+    The settings are those of `rate`, as `run` takes them. The result's `cells()` go to `measure`.
     """
     from pacjax.simulation.planning import CurveSettings
 

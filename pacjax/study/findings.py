@@ -10,13 +10,7 @@ from pacjax.evidence.claims import Claim
 
 @dataclass(frozen=True)
 class Findings:
-    """What an experiment concludes from its cells.
-
-    Attributes:
-        claims: The statements tested, each with its verdict.
-        figures: Each is saved under its key, as NAME.pdf and NAME.png.
-        tables: Each is saved under its key, as NAME.csv.
-    """
+    """What an experiment concludes. Figures and tables are saved under their keys."""
 
     claims: list[Claim]
     figures: dict[str, Figure]

@@ -12,7 +12,7 @@ from pacjax.errors import Notice, StoreError, UsageError
 from pacjax.plugins.catalogue import KINDS
 from pacjax.report.page import Section, render_report
 from pacjax.report.scoreboard import scoreboard
-from pacjax.simulation.cases import users_parts
+from pacjax.simulation.cases import has_network, users_parts
 from pacjax.study import commands, records
 from pacjax.study.catalogue import Experiment, experiments
 from pacjax.sweep import files
@@ -61,19 +61,20 @@ def _parts(
 ) -> list[tuple[str, str]]:
     """The parts in the cells. An experiment's own prose names none, so it holds for any run."""
     yours, found = users_parts(cells), []
-    for kind in (
-        s.name for s in experiment.settings.values() if s.name == s.type and s.name in cells
-    ):
+    methods = cells.reindex(columns=["estimator", "yours"]).drop_duplicates()
+    unused = () if methods.apply(has_network, axis=1).any() else ("activation", "prior")
+    kinds = [s.name for s in experiment.settings.values() if s.name == s.type and s.name in cells]
+    for kind in (kind for kind in kinds if kind not in unused):
         for name in cells[kind].dropna().unique():
             heading = f"{KINDS[kind].noun.capitalize()} {name}"
             if (kind, name) in yours:
                 found.append((heading, "Your own."))
             elif name in KINDS[kind].builtins:
                 found.append((heading, KINDS[kind].builtins[name].description))
-    notes = claims.loc[claims["role"] == "statement", "note"].dropna().astype(str)
-    gaps = notes.str.extract(r"(Outside [A-Z]\w+ [\d.]+): (.*?)\.(?: [A-Z]|$)").dropna()
+    gaps = claims[claims["role"] == "statement"].reindex(columns=["outside", "unmet"]).dropna()
     return found + [
-        (where, f"{gap[0].upper()}{gap[1:]}.") for where, gap in gaps.drop_duplicates().values
+        (f"Outside {name}", f"{gap[0].upper()}{gap[1:]}.")
+        for name, gap in gaps.drop_duplicates().values
     ]
 
 

@@ -74,15 +74,7 @@ def _findings(experiment: Experiment, cells: pd.DataFrame, settings: Settings) -
 
 
 def analyse(experiment: Experiment, out: Path) -> Results:
-    """Judge the latest call's cells and draw its figures. Nothing is written.
-
-    Args:
-        experiment: Whose `report` is called.
-        out: The output folder.
-
-    Returns:
-        What the call found.
-    """
+    """Judge the latest call's cells and draw its figures. Nothing is written."""
     run, cells = records.read_run(out, experiment.name), records.read_cells(out, experiment.name)
     defaults = {name: setting.default for name, setting in experiment.settings.items()}
     defaults |= experiment.earlier(run["settings"])
@@ -94,18 +86,15 @@ def analyse(experiment: Experiment, out: Path) -> Results:
         map(dataclasses.asdict, findings.claims),
         columns=[field.name for field in dataclasses.fields(Claim)],
     ).astype({"role": str, "verdict": str})
-    judged, apart = judged.assign(kind=kinds(judged)), judged["source"] == CHECK
+    judged.insert(judged.columns.get_loc("note") + 1, "kind", kinds(judged))
+    apart = judged["source"] == CHECK
     claims, checks = (judged[rows].reset_index(drop=True) for rows in (~apart, apart))
     found = cells, claims, findings.tables, findings.figures, checks
     return Results(experiment.name, out / experiment.name, run, *found)
 
 
 def save(results: Results) -> None:
-    """Write the tables and figures, and remove those that only an earlier call made.
-
-    Args:
-        results: From `analyse`.
-    """
+    """Write the tables and figures, and remove those that only an earlier call made."""
     contents: dict[str, str | bytes] = {}
     own = {"cells": results.cells, "claims": results.claims}
     own |= {"checks": results.checks} if len(results.checks) else {}

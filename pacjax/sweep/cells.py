@@ -16,18 +16,7 @@ _JSON_SCALARS = {type(None), bool, int, float}
 
 
 def plain(value: Any) -> Any:
-    """Turn a setting or a result into JSON data.
-
-    Args:
-        value: None, a number, text, an array, or a mapping, list or tuple of these. An object with
-            a `name`, such as a target class, becomes that name.
-
-    Returns:
-        The same in Python's own scalars, lists, and dicts with text keys.
-
-    Raises:
-        TypeError: If it holds anything else.
-    """
+    """A setting or a result as JSON data. An object with a `name` becomes that name."""
     if type(value) in _JSON_SCALARS or isinstance(value, str):
         return value
     if isinstance(value, numbers.Integral):
@@ -46,15 +35,7 @@ def plain(value: Any) -> Any:
 
 
 def rounded(values: Any, digits: int = 6) -> Any:
-    """Round a result, since fewer digits keep the published store small.
-
-    Args:
-        values: A number, or an array or nested lists of them.
-        digits: The significant digits to keep.
-
-    Returns:
-        A float, or nested lists of floats. Plus infinity, as of an R-hat, becomes None.
-    """
+    """Keep so many significant digits, for a small store. Plus infinity becomes None."""
     if np.ndim(values):
         return [rounded(value, digits) for value in values]
     return None if values == math.inf else float(f"{values:.{digits}g}")
@@ -88,41 +69,15 @@ class Seeds:
 
     @classmethod
     def of(cls, seed: int, task: str, settings: Mapping[str, Any]) -> "Seeds":
-        """The randomness of a cell.
-
-        Args:
-            seed: The run's seed.
-            task: The name of the cell's task.
-            settings: The cell's settings.
-
-        Returns:
-            The seeds that the task's function gets.
-        """
+        """The seeds that a task's function gets for the cell with these settings."""
         return cls(seed, _digest(task, settings))
 
     def rng(self, stream: str = "") -> np.random.Generator:
-        """A generator that no other cell, and no other stream of this cell, shares.
-
-        Args:
-            stream: A name for this use of randomness.
-
-        Returns:
-            A fresh generator. The same stream always starts from the same state.
-        """
+        """A generator that no other cell, and no other stream of this cell, shares."""
         return self.shared(self.cell.hex(), stream)
 
     def shared(self, *parts: Any) -> np.random.Generator:
-        """A generator that is the same in every cell of the run that names the same parts.
-
-        Args:
-            parts: What identifies the shared draw, such as a word and a replicate's number.
-
-        Returns:
-            A fresh generator, which depends on the run's seed and the parts alone.
-
-        Raises:
-            TypeError: If `plain` refuses a part.
-        """
+        """A generator that is the same in every cell of the run that names the same `parts`."""
         return np.random.default_rng(int.from_bytes(_digest(self.seed, *parts)))
 
 

@@ -14,7 +14,7 @@ from pacjax.plugins.loading import is_installed
 from pacjax.sweep.compilation import cache_folder
 
 Reads = dict[str, str | None]  # A digest for each path. None marks a file that was written.
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/")
+_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
 _WATCHED: ContextVar[Reads | None] = ContextVar("reads", default=None)
 
 
@@ -27,6 +27,12 @@ def digest_of(path: str) -> str:
         return "absent"
 
 
+@functools.cache
+def _not_the_users() -> tuple[str, ...]:
+    compiled = os.environ.get("JAX_COMPILATION_CACHE_DIR"), cache_folder()
+    return *_SYSTEM, *map(str, filter(None, compiled))
+
+
 def _hear(event: str, arguments: tuple) -> None:
     if event != "open" or (reads := _WATCHED.get()) is None or isinstance(arguments[0], int):
         return
@@ -34,8 +40,7 @@ def _hear(event: str, arguments: tuple) -> None:
     if path.endswith(".pyc") and "__pycache__" in path:
         with contextlib.suppress(ValueError):
             path = importlib.util.source_from_cache(path)
-    compiled = os.environ.get("JAX_COMPILATION_CACHE_DIR"), cache_folder()
-    if is_installed(path) or path.startswith((*_SYSTEM, *map(str, filter(None, compiled)))):
+    if is_installed(path) or path.startswith(_not_the_users()):
         return
     if arguments[2] & (os.O_WRONLY | os.O_RDWR):
         reads[path] = None
@@ -46,6 +51,7 @@ def _hear(event: str, arguments: tuple) -> None:
 
 @functools.cache
 def _listen() -> None:
+    _not_the_users()  # It opens a file, so it must come before the hook.
     sys.addaudithook(_hear)
 
 

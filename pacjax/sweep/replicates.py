@@ -7,7 +7,6 @@ import time
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,7 +61,7 @@ def run_replicate(
 
 def _failure(error: BaseException) -> str:
     own = [f for f in traceback.extract_tb(error.__traceback__) if not is_installed(f.filename)]
-    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    where = f" (line {own[-1].lineno}, in {own[-1].name})" if own else ""
     return one_line(error) + where
 
 

@@ -1,8 +1,6 @@
 """A target class: how functions are drawn from it, and how it is measured as a whole."""
 
 import functools
-import math
-import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -38,20 +36,6 @@ class TargetClass(Part):
         """Draw one function of the class."""
         with self.guard():
             return Target(self, self.function(smoothness, dim, rng))
-
-    def declared_exponent(self, smoothness: float, dim: int) -> float | None:
-        """The function's attribute `exponent`, a number or a function of (smoothness, dim)."""
-        with self.guard():
-            declared = getattr(self.function, "exponent", None)
-            value = declared(smoothness, dim) if callable(declared) else declared
-        if declared is None:
-            return None
-        if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-            raise self.refusal(
-                f"declares the exponent {value!r}. "
-                "Give the positive number e for which the risk falls as n^-e."
-            )
-        return float(value)
 
     def survey(self, smoothness: float, dim: int) -> np.ndarray:  # type: ignore[override]
         """The values of a fixed set of draws, each at a fixed set of points."""

@@ -11,6 +11,7 @@ from pacjax.evidence.intervals import (
     slope_gap_interval,
     slope_interval,
 )
+from pacjax.simulation import curve_claims
 from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.standards import LOOSE
 
@@ -85,8 +86,10 @@ def test_a_source_names_one_statement():
 
 def verdicts(table):
     case = {"activation": "tanh", "target": "sobolev", "dim": 1, "smoothness": 2.0}
-    (curve,) = RateCurves(table.assign(arm="main", theory=-0.8, **case), standard=LOOSE)
-    return {curve.upper().verdict, curve.sharp().verdict}
+    (curve,) = RateCurves(
+        table.assign(task="regression", arm="main", theory=-0.8, **case), standard=LOOSE
+    )
+    return {curve_claims.upper(curve).verdict, curve_claims.sharp(curve).verdict}
 
 
 def test_the_sampler_never_decides_a_claim():

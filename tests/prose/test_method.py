@@ -16,7 +16,7 @@ TANH, RELU = map(json.loads, re.findall(r"^Best coefficients: (.*)", PILOTS, re.
 RULES = [
     *("| 1.5 |", "0.1/dim", "under 20% of fresh", "under 45% with", "70% of the time", "first 60%"),
     *("R-hat is at most 1.1", "at most 5% of", "are at most 1.5", "R-hat of 1.01", "are 95%"),
-    *("within 0.02 of theory (0.03 from", "within 0.05 (0.08 from", "release 0.1.0"),
+    *("within 0.02 of theory (0.03 from", "within 0.05 (0.08 from"),
     *("tolerance of 0.1 under it, and of 0.05", "over 1.5 times that", "1.5 decades", "r = 1.5"),
 ]
 

@@ -4,8 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pacjax
 from pacjax import RateCurves
+from pacjax.errors import UsageError
 from pacjax.evidence.claims import Role, Statement
+from pacjax.report import style
+from pacjax.simulation import curve_claims
 from pacjax.simulation.controls import control_claim
 from pacjax.simulation.hypotheses import by_pool
 
@@ -14,6 +18,7 @@ def table(slope=-2 / 3, linear=-2 / 3, sizes=(1e3, 1e4, 1e5, 1e6), scatter=0.01,
     n = np.repeat(sizes, 8)
     risk = (n / 1e3) ** slope * np.exp(scatter * np.random.default_rng(0).normal(size=len(n)))
     usual = {"arm": "main", "target": "sobolev", "dim": 1, "smoothness": 1.0, "theory": -2 / 3}
+    usual |= {"task": "regression"}
     usual |= {"noise": 1.0, "beta": 4.0, "converged": True, "design_size": 96, "prior": "rule"}
     measured = {"risk": risk, "risk_design": risk, "risk_linear": (n / 1e3) ** linear / 2}
     return pd.DataFrame({"n": n, "replicate": np.arange(len(n)) % 8} | usual | measured | columns)
@@ -21,7 +26,7 @@ def table(slope=-2 / 3, linear=-2 / 3, sizes=(1e3, 1e4, 1e5, 1e6), scatter=0.01,
 
 def upper(cells):
     (curve,) = RateCurves(cells)
-    return curve.upper()
+    return curve_claims.upper(curve)
 
 
 def test_the_slopes_table():
@@ -45,7 +50,6 @@ def test_the_slopes_table():
         ({"target": "bumps", "design": "random", "activation": "maiorov"}, "paper Theorem 6", None),
         ({"target": "jumps", "yours": "target"}, "user", "your class jumps"),
         ({"target": "sobolev", "yours": "target"}, "user", "your class sobolev"),
-        ({"estimator": "gibbs", "yours": "estimator"}, "user", "your estimator gibbs"),
         ({"design": "a.py:b"}, "user", "your design a.py:b"),
         ({"noise_law": "a.py:b"}, "user", "your noise law"),
         ({"prior": "a.py:b"}, "user", "your prior"),
@@ -85,7 +89,7 @@ def test_a_slope_that_is_off_gets_its_own_cause_alone(changes, cause):
 
 def test_the_lower_claim_compares_the_reference_with_its_own_slope():
     (curve,) = RateCurves(table(-0.9, linear=-0.8))
-    assert "Neither" in curve.lower(-0.8).note
+    assert "Neither" in curve_claims.lower(curve, -0.8).note
 
 
 @pytest.mark.parametrize(
@@ -106,7 +110,7 @@ def test_filing_does_not_depend_on_the_verdict_or_the_role():
     assert (claim.verdict, claim.source) == ("consistent", "conjecture")
     assert "too coarse at 96 points an axis" in claim.note
     (curve,) = RateCurves(table(-0.4, estimator="erm"))
-    assert curve.upper(role=Role.CONTROL).source == "conjecture"
+    assert curve_claims.upper(curve, role=Role.CONTROL).source == "conjecture"
 
 
 def test_a_pooled_claim_is_made_apart_for_other_parts():
@@ -120,12 +124,18 @@ def test_a_pooled_claim_is_made_apart_for_other_parts():
 
 def test_the_theorem_gets_its_logarithms_and_the_tight_test_does_not():
     (curve,) = RateCurves(table(-0.6))
-    assert [claim.verdict for claim in curve.claims()[:2]] == ["consistent", "contradicted"]
+    assert [claim.verdict for claim in curve_claims.usual(curve)[:2]] == [
+        "consistent",
+        "contradicted",
+    ]
 
 
 def test_a_steep_slope_from_a_high_start_fails_the_tight_test_on_level():
     (curve,) = RateCurves(table().eval("risk_linear = risk_linear / 2"))
-    assert (curve.sharp().verdict, curve.tight("").verdict) == ("consistent", "contradicted")
+    assert (curve_claims.sharp(curve).verdict, curve_claims.tight(curve, "").verdict) == (
+        "consistent",
+        "contradicted",
+    )
 
 
 @pytest.mark.parametrize(("slope", "verdict"), [(-2 / 3, "contradicted"), (-0.5, "inconclusive")])
@@ -138,4 +148,60 @@ def test_a_control_that_stops_mixing_fails_early_only_where_main_passes(slope, v
 def test_a_slope_that_only_the_first_size_spoils_says_so():
     cells = table(scatter=0).eval("risk = risk * (1 + (n == 1e3))")
     (curve,) = RateCurves(cells.assign(risk_design=cells["risk"]))
-    assert "the slope is -0.667 without it" in curve.sharp().note
+    assert "the slope is -0.667 without it" in curve_claims.sharp(curve).note
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        table(-0.5).drop(columns="task"),
+        table(-0.5, estimator="gibbs", task="mine"),
+        table(-0.5, estimator="gibbs", yours="estimator"),
+    ],
+)
+def test_a_table_of_another_method_gets_one_verdict_under_its_own_name(cells):
+    measured = RateCurves(cells)
+    (claim,) = measured.claims()
+    assert (claim.source, claim.verdict) == ("user", "contradicted")
+    assert not any(word in claim.claim + claim.note for word in ("Theorem", "tanh", "logarithms"))
+    assert measured.slopes.loc[0, ["activation", "prior", "tolerance"]].tolist() == ["", "", 0.05]
+    assert curve_claims.upper(*measured).verdict == "contradicted"
+
+
+def test_a_table_that_is_not_of_trials_is_sent_to_the_rate_test():
+    with pytest.raises(UsageError, match=r"lacks theory, dim.*rate_test"):
+        RateCurves(table()[["n", "replicate", "risk"]])
+
+
+@pytest.mark.slow
+def test_a_users_estimator_is_held_to_its_own_exponent_and_to_no_constant(tmp_path):
+    def local_linear(data, known, rng):
+        """Its bandwidth is too wide for r = 1, so that the squared bias falls as n^(-1/2)."""
+        bandwidth = 0.9 * known.n**-0.25
+
+        def predict(x):
+            gaps = data.points[:, 0] - x
+            weights = data.counts * np.exp(-0.5 * (gaps / bandwidth) ** 2)
+            first, second = ((weights * gaps**k).sum(axis=1, keepdims=True) for k in (1, 2))
+            weights = weights * (second - gaps * first)
+            return weights @ data.means / weights.sum(axis=1)
+
+        return predict
+
+    plan = {"estimator": local_linear, "smoothness": 1, "sizes": 5, "budget": 80}
+    for exponent, verdict in ((None, "contradicted"), (0.5, "consistent")):
+        local_linear.exponent = exponent
+        cells = pacjax.plan_curves(**plan).cells()
+        measured = RateCurves(pacjax.measure(cells, out=tmp_path, jobs=1))
+        assert [claim.verdict for claim in measured.claims()] == [verdict]
+        assert measured.slopes["decades"].item() >= 4.5
+
+
+def test_a_figure_shows_the_whole_of_a_long_name():
+    name = "a smoother with a name that goes on and on " * 3 + "to $the end"
+    figure = RateCurves(pd.concat([table(), table(estimator=name, yours="estimator")])).figure()
+    style.render(figure, "png")
+    legend = figure.axes[0].get_legend()
+    shown = " ".join(" ".join(text.get_text().split()) for text in legend.get_texts())
+    assert name.replace("$", r"\$") in shown
+    assert figure.bbox.contains(*legend.get_window_extent().min)

@@ -12,6 +12,7 @@ from pacjax.evidence.intervals import slope_interval
 from pacjax.model.activations import get_activation
 from pacjax.model.network import Prior
 from pacjax.model.observations import Observations, midpoint_grid
+from pacjax.simulation import curve_claims
 from pacjax.simulation.controls import frozen, rival_cell, tuned_for
 from pacjax.simulation.covering import cover, cover_floor
 from pacjax.simulation.reference import grid_risk, linear_loss, noise_scores, paired
@@ -77,13 +78,16 @@ def test_the_rival_has_its_exponent_exactly():
 def test_the_tight_test_passes_the_oracle_and_fails_the_rival(dim, smoothness):
     own = pacjax.plan_curves(dim=dim, smoothness=smoothness, width=[32, 256], replicates=12)
     trials = [replace(trial, design_size=3**dim) for trial in own.trials(next(own.cases()))]
-    labels = {"arm": "main", "theory": -sobolev_exponent(smoothness, dim)}
+    labels = {"task": "rival", "arm": "main", "theory": -sobolev_exponent(smoothness, dim)}
     cells = [rival_cell(trial, labels, trials[0].n) for trial in trials]
     table = pd.DataFrame([{**c.labels, **plain(c.settings), **c.compute()} for c in cells])
     (rival,), (oracle,) = map(pacjax.RateCurves, (table, table.assign(risk=table["risk_oracle"])))
-    assert (rival.tight("").verdict, oracle.tight("").verdict) == ("contradicted", "consistent")
-    assert oracle.beats_rival().verdict == "consistent" != rival.beats_rival().verdict
-    assert rival.upper().verdict == "consistent" or dim == 1  # The logarithms allow it.
+    assert (curve_claims.tight(rival, "").verdict, curve_claims.tight(oracle, "").verdict) == (
+        "contradicted",
+        "consistent",
+    )
+    assert oracle.beats_rival().verdict == "consistent" != curve_claims.beats_rival(rival).verdict
+    assert curve_claims.upper(rival).verdict == "consistent" or dim == 1  # The logarithms allow it.
 
 
 def test_a_tolerance_is_never_more_than_half_the_distance_to_the_rival():

@@ -17,8 +17,10 @@ from pacjax.evidence.intervals import (
     slope_interval,
     student_interval,
 )
+from pacjax.simulation import curve_claims
 from pacjax.simulation.cases import complete, part_names
-from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.diagnosis import beside_zero
 from pacjax.simulation.hypotheses import ANY_FUNCTION, SOBOLEV, by_pool
 from pacjax.simulation.mirror import exact
@@ -73,7 +75,7 @@ class MirrorSettings(Sizes):
                 for name, part in parts.items()
                 if name != "noise_law" or problem == "regression"
             }
-            stated = {name: part for name, part in parts.items() if not part.is_implied}
+            stated = {name: part for name, part in parts.items() if not part.traits.implied}
             stated["most_draws"] = None if self.draws else self.most_draws
             stated["base"] = self.base or None
             kind = get_problem(problem, self.noise, law)
@@ -207,18 +209,23 @@ class MirrorResults:
     def __init__(self, table: pd.DataFrame, standard: str) -> None:
         self.table, self.fits = table, _fits(table)
         own = replace(STANDARDS[standard], tolerances=(SLOPE_TOLERANCES[standard],) * 2)
-        self.measured = RateCurves(self.fits, ["variant"], standard=own, hypotheses=SOBOLEV)
+        self.measured = RateCurves(
+            self.fits, ["variant"], standard=own, hypotheses=SOBOLEV, tasks=[TASK.name]
+        )
         self.curves = [replace(curve, name=_name(curve.first)) for curve in self.measured]
 
     def claims(self, section: str) -> Iterator[Claim]:
         """The bounds, the slopes, the shortcut, and the exact checks with their controls."""
         yield from by_pool(_bound_claims, self.fits)
         for curve in self.curves:
-            yield from (_filed(_at_its_beta(curve).upper(section), curve.cells), curve.sharp())
+            yield from (
+                _filed(curve_claims.upper(_at_its_beta(curve), section), curve.cells),
+                curve_claims.sharp(curve),
+            )
             if curve.standard.tight and pd.notna(curve.rival):
-                yield curve.beats_rival()
+                yield curve_claims.beats_rival(curve)
             if curve.standard.tight and len(curve.ratios):
-                yield curve.level("both averaged over the prefixes")
+                yield curve_claims.level(curve, "both averaged over the prefixes")
         yield from by_pool(lambda own: [_shortcut_claim(own)], self.fits)
         yield from _exact_claims(self.table, section)
 

@@ -9,7 +9,9 @@ from matplotlib.figure import Figure
 
 from pacjax.report import curves, style
 from pacjax.simulation.cases import part_labels, users_first
-from pacjax.simulation.curves import Curve, RateCurves
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curve_figures import plot_risk
+from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.reference import paired
 
 _PANEL = ["variant", "target", "activation", "prior", "noise_law"]
@@ -22,7 +24,7 @@ def _title(row: pd.Series) -> str:
 
 def _curve(panel: Axes, curve: Curve, look: dict, last: bool) -> None:
     alone = paired(curve.cells).assign(risk_linear=np.nan, risk_oracle=np.nan)  # No line for those.
-    replace(curve, cells=alone).plot(panel, f"$r = {curve.first.smoothness:g}$", look)
+    plot_risk(replace(curve, cells=alone), panel, f"$r = {curve.first.smoothness:g}$", look)
     sizes = curve.cells.groupby("n")[[*_LINES, "bound_low", "bound_high"]].mean()
     n, colour = sizes.index.to_numpy(float), look["color"]
     for column, line in _LINES.items():

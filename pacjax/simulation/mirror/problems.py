@@ -19,7 +19,6 @@ from pacjax.model.observations import midpoint_grid
 from pacjax.sampling.clipped import PointLoss
 from pacjax.simulation.noise import NoiseLaw
 from pacjax.theory import mirror_temperatures as temperatures
-from pacjax.theory.temperatures import NOISE_LAWS
 
 REACH = 0.9  # The functions that a problem is given lie within this of zero.
 
@@ -50,7 +49,7 @@ class Regression:
     @property
     def threshold(self) -> float:
         """The least temperature that is known to give (1), or for another law the Gaussian one."""
-        law = self.errors.name if self.errors.is_builtin(*NOISE_LAWS) else "gaussian"
+        law = self.errors.name if self.errors.traits.tempered else "gaussian"
         return temperatures.regression_temperature(self.bounds[1], self.noise, law)
 
     def truth(self, profile: np.ndarray, mu: np.ndarray) -> np.ndarray:

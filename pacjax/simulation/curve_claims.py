@@ -1,0 +1,178 @@
+"""The claims that are made of a rate curve.
+
+The rate theorems are upper bounds with logarithms and unknown constants, which no finite run can
+refute. What a run can test is the slope of log risk on log n over the sizes that it covers.
+`detail` is put before the curve's name in a claim's text.
+"""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from pacjax.evidence.claims import Claim, Role, Statement, Verdict, guarded
+from pacjax.evidence.intervals import Interval, ratio_interval, size_means
+from pacjax.simulation import diagnosis
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.reference import over_oracle, paired
+from pacjax.simulation.standards import log_allowance
+from pacjax.theory.temperatures import GAUSSIAN_RATIO
+
+Rule = Callable[[Statement, pd.DataFrame], Claim]
+THEOREM = "paper Theorem 6"
+
+
+def _joined(*phrases: str) -> str:
+    return "; ".join(filter(None, phrases))
+
+
+def judge(
+    curve: Curve,
+    text: str,
+    rule: Rule,
+    source: str = "conjecture",
+    role: Role = Role.STATEMENT,
+    beside: Curve | None = None,
+) -> Claim:
+    """Apply `rule` to the cells, unless the sampler could be what decides it.
+
+    The claim stands under `source` only if the cells meet its hypotheses. The cells of the curve
+    `beside` are passed too, with True in the column `beside`.
+    """
+    statement = Statement(_joined(text, curve.name), source, role)
+    other = [beside.cells.assign(beside=True)] if beside else []
+    rows = pd.concat([curve.cells.assign(beside=False), *other], ignore_index=True)
+    claim = guarded(lambda some: rule(statement, some), rows, ["beside", "n"])
+    coarse = role == Role.STATEMENT and diagnosis.coarse_design(curve.cells)
+    return curve.hypotheses.file(claim, rows, [coarse] if coarse else [])
+
+
+def against(
+    curve: Curve,
+    other: Curve,
+    text: str,
+    most: float,
+    compare: Callable[[pd.DataFrame, pd.DataFrame], Interval] = ratio_interval,
+    role: Role = Role.STATEMENT,
+) -> Claim:
+    """Our conjecture that `compare` gives at most `most` for two curves on the same data."""
+
+    def rule(statement: Statement, rows: pd.DataFrame) -> Claim:
+        return statement.at_most(compare(rows[~rows["beside"]], rows[rows["beside"]]), most)
+
+    return judge(curve, text, rule, role=role, beside=other)
+
+
+def _of_slope(
+    curve: Curve,
+    text: str,
+    rule: Callable,
+    reference: float,
+    tolerance: float,
+    source: str = "conjecture",
+    role: Role = Role.STATEMENT,
+) -> Claim:
+    """If the slope is off, the note says what the cells show."""
+
+    def of_rows(statement: Statement, rows: pd.DataFrame) -> Claim:
+        return rule(statement, curve.fit(paired(rows)), reference, tolerance)
+
+    claim, cells = judge(curve, text, of_rows, source, role), curve.cells
+    off = rule(Statement(text, source), curve.slope.value, reference, tolerance)
+    if role != Role.STATEMENT or off.verdict != Verdict.CONTRADICTED:
+        return claim
+    later = curve.fit(paired(cells[cells["n"] > cells["n"].min()])).value
+    slopes = curve.slope.value, reference, curve.linear_slope
+    return claim.noted(diagnosis.causes(cells, *slopes, curve.tolerance, later))
+
+
+def _of_yours(curve: Curve, detail: str, bound: str | None = None) -> Claim | None:
+    """The verdict of `rate_test`, if the estimator is a user's."""
+    if not (test := curve.test(bound)):
+        return None
+    row, most = test.slopes.iloc[0], "at most " if bound else ""
+    text = f"The slope is {most}{row.theory:.3f}, to within {curve.tolerance:.2g}"
+    figures = row.slope, row.low, row.high, row.theory, row.reason
+    text, verdict = _joined(text, detail, curve.name), Verdict(row.verdict or "inconclusive")
+    claim = Claim(text, "user", Role.STATEMENT, verdict, *figures)
+    coarse = verdict != Verdict.CONSISTENT and diagnosis.coarse_design(curve.cells)
+    return claim.noted(f"The cells show that {coarse}.") if coarse else claim
+
+
+def upper(
+    curve: Curve, source: str = THEOREM, detail: str = "", role: Role = Role.STATEMENT
+) -> Claim:
+    """The risk falls at least as fast as `source` says.
+
+    Under the tight standard, the slope may be shallower by what the theorem's logarithms add over
+    these n. A user's estimator is not lent them.
+    """
+    if role == Role.STATEMENT and (own := _of_yours(curve, detail, "upper")):
+        return own
+    room, words = curve.tolerance, f"{curve.tolerance:g}"
+    if allowed := curve.standard.tight and source != "conjecture" and not curve.yours:
+        beta = curve.first.get("beta")
+        beta = beta if pd.notna(beta) else GAUSSIAN_RATIO
+        room = log_allowance(curve.cells["n"], beta, curve.standard.logarithms)
+        words = "what its logarithms allow"
+    text = _joined(f"Upper (finite-range proxy): slope at most theory + {words}", detail)
+    claim = _of_slope(curve, text, Statement.at_most, curve.first.theory, room, source, role)
+    return claim.noted(f"The logarithms allow {room:.3f}.") if allowed and room > 0 else claim
+
+
+def sharp(curve: Curve, detail: str = "") -> Claim:
+    """Our conjecture that the slope equals theory."""
+    text = f"Sharp (finite-range proxy): slope within {curve.tolerance:g} of theory"
+    limits = curve.first.theory, curve.tolerance
+    return _of_yours(curve, detail) or _of_slope(
+        curve, _joined(text, detail), Statement.within, *limits
+    )
+
+
+def lower(curve: Curve, minimax: float) -> Claim:
+    """Our conjecture that the slope is no steeper than the class allows."""
+    text = f"Lower (finite-range proxy): slope at least minimax − {curve.tolerance:g}"
+    return _of_slope(curve, text, Statement.at_least, minimax, curve.tolerance)
+
+
+def beats_rival(curve: Curve) -> Claim:
+    """Our conjecture that the slope is steeper than the rival exponent's."""
+    text = "The slope excludes the rival exponent 2r/(2r + dim + 1)"
+    return _of_slope(curve, text, Statement.at_most, curve.rival, 0.0)
+
+
+def level(curve: Curve, detail: str = "", role: Role = Role.STATEMENT) -> Claim:
+    """Our conjecture that the risk stays near the best linear estimator's, at every n."""
+    most = curve.standard.level
+    text = f"Risk at most {most:g} times the best linear estimator's at every size"
+
+    def rule(statement: Statement, rows: pd.DataFrame) -> Claim:
+        each = over_oracle(rows) if curve.standard.tight else rows["risk"] / rows["risk_linear"]
+        ratios = size_means(rows.assign(risk=each))
+        return statement.all_at_most(ratios[["value", "low", "high"]].T, most)
+
+    return judge(curve, _joined(text, detail), rule, role=role)
+
+
+def tight(curve: Curve, detail: str, role: Role = Role.CONTROL) -> Claim:
+    """The curve passes both `sharp` and `level`. Its figure is the slope."""
+    text = f"Tight test: slope within {curve.tolerance:g} of theory, and a low level"
+    limits = curve.first.theory, curve.tolerance
+    claim = _of_slope(curve, _joined(text, detail), Statement.within, *limits, role=role)
+    if not len(curve.referenced):
+        return claim
+    low = level(curve)
+    return claim.needing(low).noted(
+        f"The slope is {claim.verdict}. The risk reaches {low.measured:.3g} times the best "
+        f"linear estimator's, against {low.reference:g}, which is {low.verdict}."
+    )
+
+
+def usual(curve: Curve) -> list[Claim]:
+    """`upper` and `sharp`, and `beats_rival` and `level` where they have a reference.
+
+    A user's estimator gets one verdict, on its exponent.
+    """
+    if curve.yours:
+        return [sharp(curve)]
+    rival = [beats_rival(curve)] if curve.standard.tight and pd.notna(curve.rival) else []
+    return [upper(curve), sharp(curve), *rival, *([level(curve)] if len(curve.referenced) else [])]

@@ -1,0 +1,85 @@
+"""One table, saved in the ways that people save it."""
+
+import math
+
+import pytest
+
+from pacjax import rate_test
+from pacjax.errors import UsageError
+
+ROWS = [(100, 0.5), (400, 0.25), (1600, 0.125), (6400, 0.0625)]
+
+
+def lines(form, comma=False):
+    text = "".join(form.format(n=n, e=e, i=i + 1) + "\n" for i, (n, e) in enumerate(ROWS))
+    return text.replace(".", ",") if comma else text
+
+
+SAVED = {
+    "plain": "n,error\n" + lines("{n},{e}"),
+    "bare": lines("{n},{e}"),
+    "numpy": "# n error\n" + lines("{n:.18e} {e:.18e}"),
+    "aligned": "     n     error\n" + lines("{n:6}{e:10}"),
+    "R": '"","n","error"\n' + lines('"{i}",{n},{e}'),
+    "R, other names": '"","size","loss"\n' + lines('"{i}",{n},{e}'),
+    "R's write.table": '"n" "error"\n' + lines('"{i}" {n} {e}'),
+    "R's write.csv2": '"";"n";"error"\n' + lines('"{i}";{n};{e}', comma=True),
+    "Excel": "\ufeffN;Error\r\n" + lines("{n};{e}\r", comma=True) + ";\r\n",
+    "Excel, bare": lines("{n};{e}", comma=True),
+    "Excel, a title": "Run 2, final;\n;\nn;error\n" + lines("{n};{e}", comma=True),
+    "Excel, thousands": "n;error\n100;0,5\n400;0,25\n1.600;0,125\n6.400;6,25E-02\n",
+    "thousands in quotes": "n,error\n" + lines('"{n:,}",{e}'),
+    "commas in quotes": "n,error\n" + lines('{n},"{e}"', comma=True),
+    "tabs, a title": "Errors of 2 methods\n\nn\tERROR\tnote\n" + lines("{n}\t{e}\tall is well"),
+    "a title with commas": "Errors, seed 1, 2025\nn,error,seconds\n" + lines("{n},{e},1.{i}"),
+    "spaces": " n , error \n" + lines(" {n} , {e} ") + "\n\n",
+    "the other order": "error,size\n" + lines("{e},{n}"),
+    "a last delimiter": "n,error,\n" + lines("{n},{e},"),
+    "Fortran": lines("{n} {e:.4E}").replace("E", "D"),
+    "Markdown": "| n | error |\n|---|---|\n" + lines("| {n} | {e} |"),
+    "comments": "# Run 1\nn,error\n" + lines("{n},{e}") + "# done\n",
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_form_gives_the_same_slope(tmp_path, name):
+    (path := tmp_path / "t.csv").write_bytes(SAVED[name].encode())
+    (row,) = rate_test(path, -0.5).slopes.itertuples()
+    assert (row.slope, row.first, row.last) == (pytest.approx(-0.5), 100, 6400)
+    assert row.reason == "The interval lies within 0.05 of the theory."
+
+
+@pytest.mark.parametrize("missing", ["NA", "", "---", "NaN", "#N/A", "#DIV/0!", "Inf"])
+@pytest.mark.parametrize("first", [True, False])
+def test_a_missing_error_is_reported(tmp_path, missing, first):
+    rows = [f"50,{missing}\n", lines("{n},{e}")]
+    (path := tmp_path / "t.csv").write_text("n,error\n" + "".join(rows[:: 1 if first else -1]))
+    (row,) = rate_test(path).slopes.itertuples()
+    assert (row.slope, "1 row" in row.reason) == (pytest.approx(-0.5), True)
+
+
+def test_a_column_for_each_method_and_labels_with_decimal_commas(tmp_path):
+    body = lines("{n};0.5;{e};{e}e-3", comma=True) + lines("{n};1.5;{e};1", comma=True)
+    (path := tmp_path / "t.csv").write_text("n;Order;k-NN;kernel, wide\n" + body)
+    test = rate_test(
+        path, lambda order: -math.sqrt(order / 2), "N", ["k-nn", "kernel, wide"], "order"
+    )
+    assert test.slopes["verdict"].tolist() == ["consistent"] * 2 + ["contradicted"] * 2
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "no line with a size"),
+        (SAVED["plain"].encode("utf-16"), "not UTF-8"),
+        (SAVED["plain"].replace("0.25", "0.2x").encode(), "'0.2x' in line 3"),
+        (SAVED["plain"].replace("0.5", "0.5x").encode(), "'0.5x' in line 2"),
+        (SAVED["plain"].replace("0.25", "0,25").encode(), "Line 3 .* semicolons"),
+        (("n,error\n" + lines("{n},{e}", comma=True)).encode(), "semicolons"),
+        (b"n;error\n1,000;2,500\n2,000;1,250\n4,000;1,125\n", "'1,000' in line 2"),
+    ],
+)
+def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, words):
+    (path := tmp_path / "t.csv").write_bytes(content)
+    with pytest.raises(UsageError, match=words):
+        rate_test(path)

@@ -1,0 +1,167 @@
+"""`simulate` gives what a bare loop gives, and computes only what is new or edited."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pacjax import simulate
+from pacjax.errors import Notice, UsageError
+
+MINE = """
+import numpy as np
+import helper
+
+SCALE = 1.0
+
+def mean(n, rng, shift=0):
+    weight = float(open("weight.txt").read())
+    return weight * SCALE * helper.loss(rng.normal(size=n).mean() + shift)
+"""
+
+
+def mean(n, rng, shift=0.0):
+    return (rng.normal(size=n).mean() + shift) ** 2
+
+
+def test_the_table_is_that_of_a_bare_loop():
+    table = simulate(mean, [10, 1e2], 150, {"shift": [0, 0.5]}, seed=3, jobs=1)
+    rows = [
+        (n, replicate, shift, mean(n, np.random.default_rng([3, replicate]), shift))
+        for shift in (0, 0.5)
+        for n in (10, 100)
+        for replicate in range(150)
+    ]
+    expected = pd.DataFrame(rows, columns=["n", "replicate", "shift", "error"])
+    pd.testing.assert_frame_equal(table, expected, check_exact=True)
+
+
+@pytest.mark.slow
+def test_two_workers_and_dask_give_the_same_table():
+    import distributed
+
+    one = simulate(mean, [10, 100], 40, jobs=1)
+    pd.testing.assert_frame_equal(simulate(mean, [10, 100], 40, jobs=2), one, check_exact=True)
+    own = {"n_workers": 1, "threads_per_worker": 2, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**own) as cluster:
+        other = simulate(
+            lambda n, rng: mean(n, rng), [10, 100], 40, scheduler=cluster.scheduler_address
+        )
+    pd.testing.assert_frame_equal(other, one, check_exact=True)
+
+
+def test_functions_as_parameters_steps_and_several_results():
+    def trial(h, rng, rule):
+        return {"left": rule(h), "n": 7, "diverged": np.inf}
+
+    table = simulate(trial, [0.5, 0.25], 1, {"rule": [np.sqrt, lambda h: h, lambda h: -h]}, jobs=1)
+    assert table["rule"].unique().tolist() == ["sqrt", "<lambda> #2", "<lambda> #3"]
+    assert table.iloc[-1].tolist() == [0.25, 0, "<lambda> #3", -0.25, 7, np.inf]
+
+
+def test_a_second_call_computes_only_what_is_new_or_edited(cli, tmp_path):
+    texts = {"mine.py": MINE, "helper.py": "def loss(e):\n    return e**2\n", "weight.txt": "1"}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+
+    def call(*more, sizes="10,100"):
+        return cli("slope", "mine.py:mean", "--n", sizes, "--out", "o", "--jobs", 1, *more)
+
+    def errors():
+        return pd.read_csv(tmp_path / "o/errors.csv")["error"].to_numpy()
+
+    assert "0 trials stored, 40 to" in call()
+    before = errors()
+    assert "40 trials stored, 35 to" in call("--replicates", 25, sizes="10,30,100")
+    (tmp_path / "mine.py").write_text(f"# A comment moves every line.\n{MINE}")
+    assert "40 trials stored, 0 to" in call()
+    edits = {"mine.py": ("1.0", "2.0"), "helper.py": ("e**2", "2 * e**2"), "weight.txt": ("1", "2")}
+    for power, (name, edit) in enumerate(edits.items(), 1):
+        (tmp_path / name).write_text(texts[name].replace(*edit))
+        assert "0 trials stored, 40 to" in call()
+        np.testing.assert_allclose(errors(), 2**power * before, 1e-10)
+    assert "shift = 0.5: slope" in call("--param", "shift=0,0.5")
+
+
+def test_a_failed_call_is_reported_and_tried_again(tmp_path):
+    def trial(n, rng):
+        if n == 20 and not (tmp_path / "mended").exists():
+            raise ValueError("on purpose")
+        return 1 / n
+
+    with pytest.warns(Notice, match=r"3 of 6 trials failed: ValueError: on purpose \(.*line"):
+        table = simulate(trial, [10, 20], 3, out=tmp_path, jobs=1)
+    assert table["error"].isna().tolist() == (table["failure"] != "").tolist() == [0] * 3 + [1] * 3
+    (tmp_path / "mended").touch()
+    assert simulate(trial, [10, 20], 3, out=tmp_path, jobs=1)["error"].notna().all()
+
+
+@pytest.mark.parametrize(
+    ("trial", "options", "words"),
+    [
+        (lambda n, rng: 1 / 0, {}, "Every call .* ZeroDivisionError"),
+        (lambda n, rng: np.ones(n), {}, "Return a real number"),
+        (lambda n, rng: None, {}, "Return a real number"),
+        (lambda n: 1, {}, r"cannot be called as .*\(n, rng\)"),
+        (mean, {"params": {"shfit": [1]}}, "shfit"),
+        (mean, {"params": {"n": [1]}}, "cannot be named 'n'"),
+        (mean, {"n": []}, "n is empty"),
+        (mean, {"n": [10, -1]}, "n must be positive"),
+        (mean, {"replicates": 10**9}, "beyond the limit"),
+        ("absent.py:f", {}, "no file"),
+    ],
+)
+def test_a_bad_call_is_refused(trial, options, words):
+    with pytest.raises(UsageError, match=words):
+        simulate(trial, **{"n": [10, 20], "jobs": 1} | options)
+
+
+@pytest.mark.slow
+def test_a_fingerprint_is_the_same_in_every_process_and_follows_every_edit():
+    code = """
+import dataclasses, functools, jax, numpy as np, pandas as pd, scipy.stats
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from pacjax.plugins.fingerprint import fingerprint
+
+@dataclasses.dataclass
+class Law:
+    scale: float = 1.0
+    def draw(self):
+        return 2
+
+@functools.cache
+def cached(k):
+    return 3 if k in {"a", "b", "c"} else cached(k)
+
+LAW, TABLE, FROZEN = Law(), pd.DataFrame({"x": np.arange(4)}), scipy.stats.norm(5)
+MODEL, FAST = make_pipeline(FunctionTransformer(lambda x: x + 6)), jax.jit(lambda x: x * 7)
+PART = functools.partial(np.round, decimals=8)
+
+def trial(n, rng, k=9):
+    return LAW.draw(), TABLE, FROZEN, MODEL, FAST, PART, [cached(k) for _ in range(n)]
+"""
+    edits = ["1.0", "return 2", "return 3", "arange(4", "norm(5", "+ 6", "* 7", "s=8", "k=9"]
+    versions = [code, f"\n\n{code}", *(code.replace(edit, f"{edit}1") for edit in edits)]
+    program = f"""
+import sys
+for version in {versions!r}:
+    exec(version, vars(sys.modules["__main__"]))
+    print(fingerprint(trial))
+"""
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-c", program],
+            env=os.environ | {"PYTHONHASHSEED": seed},
+            capture_output=True,
+            text=True,
+            check=True,
+        ).stdout.split()
+        for seed in "12"
+    )
+    assert first == second
+    assert first[0] == first[1]
+    assert len(set(first)) == len(versions) - 1
