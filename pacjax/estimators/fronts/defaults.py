@@ -21,37 +21,6 @@ _LEARNING_PASSES = 4
 _LEARNING_COST = 8.0  # With warm-up and compiling, such a fit takes that many nominal times.
 
 
-class Scaling(NamedTuple):
-    """The map v -> (v - centre) / spread."""
-
-    centre: np.ndarray
-    spread: np.ndarray
-
-    @classmethod
-    def none(cls, columns: int) -> "Scaling":
-        """The map that changes nothing."""
-        return cls(np.zeros(columns), np.ones(columns))
-
-    @classmethod
-    def standard(cls, values: np.ndarray, weights: np.ndarray) -> "Scaling":
-        """To mean 0 and variance 1, at any size. A constant column gets its size as its spread."""
-        size = np.abs(values[weights > 0]).max(axis=0)
-        unit = np.ldexp(1.0, np.frexp(size)[1] - 1)  # A power of two, so no digit changes.
-        own, weights = values[weights > 0] / unit, weights[weights > 0]
-        centre = np.average(own, axis=0, weights=weights)
-        spread = np.sqrt(np.average((own - centre) ** 2, axis=0, weights=weights))
-        varies = spread > 1e-14 * np.abs(centre)
-        return cls(unit * centre, np.where(varies, unit * spread, np.where(size > 0, size, 1.0)))
-
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        """Into the model's units. Halves cannot overflow."""
-        return np.asarray((values / 2 - self.centre / 2) / self.spread * 2)
-
-    def undo(self, values: np.ndarray) -> np.ndarray:
-        """Back into the user's."""
-        return np.asarray(self.centre + self.spread * values)
-
-
 def default_width(points: int) -> int:
     """Few different values, so that fits on similar data share a compilation."""
     return 16 if points < 50 else 32 if points < 2000 else 48

@@ -13,7 +13,7 @@ from pacjax.arrays import check_array, round_size
 from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.estimators import predictive
 from pacjax.estimators.fronts import defaults, validation
-from pacjax.estimators.fronts.defaults import Scaling
+from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.estimators.fronts.habits import Front, all_or_nothing
 from pacjax.estimators.gibbs import Posterior, fit_gibbs
 from pacjax.model.activations import Activation, get_activation

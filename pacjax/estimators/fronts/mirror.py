@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.estimators.fronts import validation
-from pacjax.estimators.fronts.defaults import Scaling
 from pacjax.estimators.fronts.habits import Front, all_or_nothing
+from pacjax.estimators.fronts.scaling import InputMap, Scaling
 from pacjax.estimators.mirror import losses, rows
 from pacjax.estimators.mirror.average import DEFAULT_STRATA, MirrorSampler, Prefixes, fit_mirror
 from pacjax.estimators.mirror.path import ClippedModel
@@ -53,7 +53,8 @@ class _Mirror(Front):
     def _standardised(self, x: np.ndarray) -> np.ndarray:
         if given := self.rho1 is not None:
             validation.check_size_of("x", x)
-        self._x = Scaling.none(x.shape[1]) if given else Scaling.standard(x, np.ones(len(x)))
+        raw = InputMap.affine(Scaling.none(x.shape[1]))
+        self._x = raw if given else InputMap.standard(x, np.ones(len(x)))
         return self._x.apply(x)
 
     def _fit(
@@ -81,7 +82,7 @@ class _Mirror(Front):
         probes = probe_points(points)
         variance = self._average.functions(probes)[:, -1].var(axis=(0, 1))
         error = validation.relative_error(self._average.chain_means(probes), variance)
-        validation.record_convergence(self, health, error, "draws or strata", stacklevel=6)
+        validation.record_convergence(self, health, error, "draws or strata", stacklevel=5)
         return self
 
     def _points(self, x: Any) -> np.ndarray:
@@ -297,7 +298,7 @@ class MirrorDensity(DensityMixin, _Mirror):
                 f"The domain has the volume {self._volume:g}, so float64 cannot hold a density on "
                 "it. Change the units of x."
             )
-        self._x = Scaling(low / 2 + high / 2, (high - low) / 2)
+        self._x = InputMap.affine(Scaling(low / 2 + high / 2, (high - low) / 2))
         given = _DEFAULT_PEAK / self._volume if self.clip is None else self.clip
         self.clip_ = check_positive("clip", given)
         if (peak := float(self.clip_ * self._volume)) < 1 - 1e-12:

@@ -83,7 +83,7 @@ def relative_error(means: np.ndarray, variance: Any) -> float:
 
 
 def record_convergence(
-    estimator: Any, mixing: Any, error: float, remedy: str, stacklevel: int = 5
+    estimator: Any, mixing: Any, error: float, remedy: str, stacklevel: int = 4
 ) -> None:
     """Set `converged_` and `diagnostics_`, and warn the caller of `fit` if the chains disagree.
 
