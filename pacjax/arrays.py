@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from pacjax.errors import NotNumbersError, UsageError, one_line
@@ -10,6 +11,11 @@ from pacjax.errors import NotNumbersError, UsageError, one_line
 def as_numbers(name: str, values: Any) -> np.ndarray:
     """`values` as float64, with NaN where they are masked. NumPy would read dates as counts."""
     try:
+        # A frame's columns have types of their own, which one array would blur.
+        if nw.dependencies.is_into_dataframe(values) and np.shape(values)[1]:
+            frame = nw.from_native(values, eager_only=True)
+            columns = ((f"Column {each.name!r} of {name}", each) for each in frame.iter_columns())
+            return np.column_stack([as_numbers(text, own.to_numpy()) for text, own in columns])
         array = np.asarray(values)
         kinds = set(map(type, array.ravel())) if array.dtype == object else {array.dtype.type}
         if any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
@@ -17,6 +23,8 @@ def as_numbers(name: str, values: Any) -> np.ndarray:
         if kinds & {np.datetime64, np.timedelta64, np.void}:
             raise TypeError("it holds dates, durations or records")
         numbers = array.astype(np.float64)
+    except NotNumbersError:
+        raise
     except (TypeError, ValueError, OverflowError) as error:
         raise NotNumbersError(
             f"{name} is not an array of real numbers ({one_line(error)}). Encode text and "

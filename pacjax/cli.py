@@ -33,7 +33,7 @@ app = typer.Typer(
 
 Names = Annotated[list[str] | None, typer.Argument(help="Experiments; all by default.")]
 Jobs = Annotated[int | None, typer.Option(help="Local workers; one a core by default.")]
-Out = Annotated[Path, typer.Option(help="The output folder.")]
+Out = Annotated[Path, typer.Option(help="The output folder.", callback=lambda p: p.expanduser())]
 RUNS, PUBLISHED = Path("runs"), Path("results")
 
 
@@ -70,6 +70,7 @@ def list_command(names: Names = None) -> None:
 def _summarise(results: "Results", detail: bool) -> bool:
     """Print the verdicts. True if no cell failed."""
     from pacjax.report.tables import number
+    from pacjax.study.records import troubles
 
     for row in results.claims.itertuples() if detail else []:
         ends = "" if row.low == row.high else f" [{number(row.low)}, {number(row.high)}]"
@@ -81,8 +82,8 @@ def _summarise(results: "Results", detail: bool) -> bool:
     for row in results.checks.itertuples():
         if (row.role, row.verdict) == ("statement", "contradicted"):
             print(f"{results.name}: a check of the run fails: {row.claim}")
-    for reason, count in results.failed["error"].value_counts().head(5).items():
-        print(f"{results.name}: {count} cell(s) failed: {reason}", file=sys.stderr)
+    for line in [*troubles(results.cells, "error"), *troubles(results.cells, "warnings")]:
+        print(f"{results.name}: {line}", file=sys.stderr)
     return results.failed.empty
 
 
@@ -176,7 +177,7 @@ def figures(
         from pacjax.study.api import export_figures
 
         for experiment in chosen:
-            export_figures(experiment.name, out, to, style, column)
+            export_figures(experiment.name, out, to.expanduser(), style, column)
             print(f"{experiment.name}: see {to / experiment.name}", flush=True)
         return
     from pacjax.sweep.local import count_jobs
@@ -209,7 +210,8 @@ def compare(
     """Print how each claim of a run compares with the published one."""
     from pacjax.study.compare import compare as compare_claims
 
-    print("\n".join(compare_claims([each.name for each in _stored(names, out)], out, published)))
+    chosen = [each.name for each in _stored(names, out)]
+    print("\n".join(compare_claims(chosen, out, published.expanduser())))
 
 
 def _option(text: str, *names: str) -> Any:

@@ -37,14 +37,18 @@ def own_settings() -> Iterator[None]:
         yield
 
 
+def _is_known(name: str, value: Any) -> bool:
+    try:
+        jax.jit(lambda: None).lower().compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
+
+
 @functools.cache
 def compiler_options() -> dict[str, Any]:
     """XLA retires options between releases and refuses one that it lacks. They only gain time."""
-    try:
-        jax.jit(lambda: None).lower().compile(_OPTIONS)
-    except jax.errors.JaxRuntimeError:
-        return {}
-    return _OPTIONS
+    return {name: value for name, value in _OPTIONS.items() if _is_known(name, value)}
 
 
 def compiled(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

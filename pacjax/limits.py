@@ -7,6 +7,7 @@ MAX_MEGABYTES = 8000
 MAX_N = 10**18
 MAX_MIRROR_N = 10**12  # Beyond it, rounding in the total loss would reach the acceptance ratios.
 MAX_ROWS = 2 * 10**8  # Of a law whose errors are drawn one by one: a few seconds a cell.
+MAX_REGRESSOR_ROWS = 10**6
 MAX_WIDTH = 1024
 MAX_POINTS = 100_000
 MAX_CUBIC_POINTS = 2000
@@ -17,7 +18,8 @@ DESCRIBED = {
     "--jobs": f"{MAX_JOBS}, and as many as the memory of the machine or container holds",
     "memory": f"{MAX_MEGABYTES} MB a cell",
     "n": f"{MAX_N:g}; {MAX_MIRROR_N:g} for mirror averaging; {MAX_ROWS:g} with uniform, student or "
-    "your own noise, which is drawn row by row",
+    "your own noise, which is drawn row by row; "
+    f"{MAX_REGRESSOR_ROWS:g} for a scikit-learn regressor",
     "width": f"{MAX_WIDTH} for a network that is fitted",
     "design points": f"{MAX_POINTS}; {MAX_CUBIC_POINTS} for gaussian-process, linear-oracle and, "
     "above dim 1, adaptive-gp",

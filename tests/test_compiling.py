@@ -37,8 +37,9 @@ def test_the_oldest_shape_is_dropped_with_its_executable(monkeypatch):
 
 
 def test_an_option_that_xla_lacks_costs_only_time(monkeypatch):
-    monkeypatch.setattr(compiling, "_OPTIONS", {"xla_cpu_retired": True})
-    assert compiling.compiler_options.__wrapped__() == {}
+    valid = {"xla_cpu_enable_fast_math": False}
+    monkeypatch.setattr(compiling, "_OPTIONS", {"xla_cpu_retired": True, **valid})
+    assert compiling.compiler_options.__wrapped__() == valid
 
 
 @pytest.mark.slow

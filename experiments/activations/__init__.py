@@ -63,9 +63,9 @@ def integrate(seeds: Seeds, order: int, share: float, z: float) -> Result:
     return {"integral": admissibility_integral(gaussian_phi, lambda x: share * psi(x), z)}
 
 
-_COMPARED = dict.fromkeys(["supremum", "lipschitz", "ripple"], 1e-6)
+_COMPARED = dict.fromkeys(["supremum", "lipschitz", "ripple"], (1e-6, 1e-12))
 MEASURE = Task("activation", 1, measure, _COMPARED)
-INTEGRAL = Task("admissibility", 1, integrate, {"integral": 1e-9})
+INTEGRAL = Task("admissibility", 1, integrate, {"integral": (1e-9, 1e-12)})
 
 
 def cells(settings: Settings) -> Iterator[Cell]:

@@ -32,6 +32,12 @@ def _is_known(value: Any) -> bool:
     return value is not None and not isinstance(value, Tracer)
 
 
+def _recorded(name: str, value: Any) -> Any:
+    """A deterministic site. Draws from another x may be substituted there, so it is never read."""
+    numpyro.deterministic(name, value)
+    return value
+
+
 def _normals(name: str, *shape: int) -> Any:
     return numpyro.sample(name, Normal().expand(shape).to_event(len(shape)))
 
@@ -84,15 +90,15 @@ def numpyro_model(
     owners = own.owners(dim)
     eta = _normals("eta", int(owners.max()) + 1) if own.learned else jnp.zeros(0)
     factors = jnp.exp(log_factors(eta, owners, own.spread))
-    inner = numpyro.deterministic("rho1", (own.rho1 if rho1 is None else rho1) * factors[:-2])
-    outer = numpyro.deterministic("rho2", (own.rho2 if rho2 is None else rho2) * factors[-2])
-    temperature = numpyro.deterministic("beta", (2.0 if beta is None else beta) * factors[-1] ** 2)
+    inner = _recorded("rho1", (own.rho1 if rho1 is None else rho1) * factors[:-2])
+    outer = _recorded("rho2", (own.rho2 if rho2 is None else rho2) * factors[-2])
+    temperature = _recorded("beta", (2.0 if beta is None else beta) * factors[-1] ** 2)
     hidden = law.weights(_normals("hidden", dim + 1 + law.spare_rows, width))
     w = Weights(
-        numpyro.deterministic("w1", inner[:, None] * hidden),
-        numpyro.deterministic("w2", outer * _normals("output", width, math.prod(shape[1:]))),
+        _recorded("w1", inner[:, None] * hidden),
+        _recorded("w2", outer * _normals("output", width, math.prod(shape[1:]))),
     )
-    f = numpyro.deterministic("f", network(w, x, get_activation(activation)).reshape(shape))
+    f = _recorded("f", network(w, jnp.asarray(x), get_activation(activation)).reshape(shape))
     noise = jnp.sqrt(temperature / (2 * jnp.where(weights > 0, weights, 1))).reshape(
         len(x), *[1] * (len(shape) - 1)
     )

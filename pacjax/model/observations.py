@@ -24,7 +24,7 @@ class Observations(NamedTuple):
     counts: Float[np.ndarray, " points"]
     means: Float[np.ndarray, "points outputs"]
     scatter: float = 0.0
-    repeats: int = 0
+    repeats: float = 0
 
 
 def group_rows(

@@ -39,7 +39,6 @@ class Part:
 
     KIND: ClassVar[str]
     SITUATION: ClassVar[Mapping[str, Any]] = {}  # What its survey needs of a cell, with defaults.
-    KNOWN_BY_CODE: ClassVar[bool] = True  # One survey may never reach the branch that was edited.
 
     @classmethod
     def get(cls, part: Any = None) -> Self:

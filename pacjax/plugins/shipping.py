@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 import inspect
 import io
 import pickle
@@ -11,7 +10,6 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -32,11 +30,13 @@ class Frozen:
     """
 
     pickled: bytes = field(compare=False, repr=False)
-    code: str = field(compare=False)  # A digest of its bytecode, which ignores lines and comments.
     package: str | None = field(compare=False)  # The installed module that workers import for it.
     fingerprint: str = field(compare=False)
     signature: inspect.Signature | None = field(compare=False, repr=False)
-    token: uuid.UUID = field(default_factory=uuid.uuid4)
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return thaw(self)(*arguments, **keywords)
 
 
 @functools.lru_cache(maxsize=64)
@@ -49,16 +49,10 @@ def _cache_again(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-def _constant(value: object) -> object:
-    if isinstance(value, frozenset):
-        return sorted(map(repr, value))
-    return None if isinstance(value, CodeType) else value  # Nested code is pickled in its turn.
-
-
 class _Pickler(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, by_value: set[str]) -> None:
         super().__init__(file)
-        self.by_value, self.code = by_value | {"__main__"}, set[str]()
+        self.by_value = by_value | {"__main__"}
 
     def reducer_override(self, obj: Any) -> Any:
         # A cache pickles as its name, which means nothing to a worker that lacks the file.
@@ -67,10 +61,6 @@ class _Pickler(cloudpickle.Pickler):
         if obj is global_generator():  # With a copy of it, every worker would draw the same.
             return global_generator, ()
         return super().reducer_override(obj)
-
-    def persistent_id(self, obj: Any) -> None:
-        if isinstance(obj, CodeType):
-            self.code.add(repr((obj.co_code, obj.co_names, list(map(_constant, obj.co_consts)))))
 
 
 def _own_attributes(cached: Any) -> dict[str, Any]:
@@ -99,9 +89,8 @@ def freeze(thing: Any, folder: Path | None = None) -> Frozen:
     finally:
         for module in added:
             cloudpickle.unregister_pickle_by_value(module)
-    code = hashlib.sha256("".join(sorted(pickler.code)).encode()).hexdigest()[:12]
     imported = source is not None and own not in pickler.by_value
-    return Frozen(file.getvalue(), code, own if imported else None, known, _signature(thing))
+    return Frozen(file.getvalue(), own if imported else None, known, _signature(thing))
 
 
 def _signature(thing: Any) -> inspect.Signature | None:

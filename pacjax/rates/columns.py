@@ -1,5 +1,6 @@
 """Find the sizes, the errors and the replicates in a table, and tell its curves apart."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pacjax.errors import UsageError, unknown_name
+from pacjax.errors import UsageError
 
 _REPLICATE = re.compile(
     r"(rep|repl|replica|replicate|replication|repeat|repetition|(random)?seed|run|trial|sim"
@@ -34,7 +35,11 @@ def find(table: pd.DataFrame, name: Hashable, role: str) -> Hashable:
     found = [each for each in table.columns if each == name]
     found = found or [each for each in table.columns if _plain(each) == _plain(name)]
     if not found:
-        raise unknown_name(f"column for {role}:", name, map(str, table.columns))
+        names = list(map(str, table.columns))
+        near = difflib.get_close_matches(str(name), names, n=1)
+        hint = f"Did you mean {near[0]!r}?" if near else f"Name one of them as `{role}`."
+        hint += " A list of columns gives one curve each." * (role == "value" and not near)
+        raise UsageError(f"The table has no column {name!r}, but {', '.join(names)}. {hint}")
     if len(found) > 1:
         raise UsageError(f"The table has {len(found)} columns named {name!r}. Rename all but one.")
     return found[0]
@@ -67,9 +72,11 @@ def _is_setting(column: pd.Series, size: np.ndarray) -> bool:
     level, levels = pd.factorize(column.astype(str) if column.dtype == object else column)
     if not 1 < len(levels) <= 0.75 * len(column):
         return False
-    counts = pd.Series(level * (size.max() + 1) + size).value_counts()
+    counts = pd.DataFrame({"size": size, "level": level}).value_counts()
     crossed = len(counts) > size.max() + 1 and len(counts) >= 1.3 * len(levels)
-    return crossed and (counts.nunique() == 1 or not pd.api.types.is_numeric_dtype(column))
+    # A result, such as a count of iterations, would not share out each size's rows so evenly.
+    even = (counts >= 0.75 * counts.groupby("size").transform("max")).mean() >= 0.9
+    return crossed and bool(even or not pd.api.types.is_numeric_dtype(column))
 
 
 def check_replicates(rows: pd.DataFrame, size: Hashable, replicate: Hashable, used: list) -> None:

@@ -138,11 +138,18 @@ def _theory(theory: Any, rows: pd.DataFrame, labels: Labels, mark: str | None) -
     return float(reading.numbers(own, mark).iloc[0]) if len(own) else math.nan
 
 
+def _columns_of(frame: Any) -> Iterator[Any]:
+    import narwhals.stable.v2 as nw  # Slow to import.
+
+    return nw.from_native(frame, eager_only=True).iter_columns()
+
+
 def _table(table: Any) -> pd.DataFrame:
     if isinstance(table, str | os.PathLike):
         return reading.read_table(Path(table))
     try:
-        frame = pd.DataFrame(table.to_dict(as_series=False) if hasattr(table, "schema") else table)
+        other = hasattr(table, "schema")  # A frame of polars or of Arrow.
+        frame = pd.DataFrame({c.name: c.to_numpy() for c in _columns_of(table)} if other else table)
     except (TypeError, ValueError) as error:
         raise UsageError(f"table must be a DataFrame or a path ({one_line(error)}).") from error
     if frame.empty:
@@ -214,7 +221,7 @@ def rate_test(
             columns.check_replicates(rows[rows[name].notna()], size, replicate, used)
             data = rows[size].to_numpy(), rows[name].to_numpy(), ids
             expected = _theory(theory, rows, {"value": name} | labels, mark)
-            points = screen(str(size), *data, summary, log_power)
+            points = screen(str(size), *data, summary, log_power, wide=len(values) > 1)
             judgement = Judgement(points, expected, bound == "upper", tolerance)
             judgement.check_sign()
             curves.append((shown | {"value": name}, judgement))

@@ -66,6 +66,8 @@ class LogCurve:
         squares = residuals @ residuals
         alike = residuals[1:] @ residuals[:-1] / squares if squares else 0.0
         effective = count * (1 - alike) / (1 + alike) if alike > 2 / math.sqrt(count) else count
+        if count > 12 and alike > 0.7:  # One run, recorded densely, has about two points a decade.
+            effective = min(effective, 1 + 2 * (self.x[span[-1]] - self.x[span[0]]) / math.log(10))
         freedom = max(1, effective - 2)
         return Noise(math.sqrt(squares / freedom), freedom)
 

@@ -15,8 +15,8 @@ from pacjax.errors import UsageError
 from pacjax.text import read_text
 
 _HEAD = 20_000  # Characters in which the dialect and the header are looked for.
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eEdD][-+−]?\d+)?")
-_MISSING = r"(?i)|na|n/a|nan|none|null|missing|fail(ed)?|[-–—.?]+|#.*[!?a]"
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eEdD][-+−]?\d+|/\d+)?")
+_MISSING = r"(?i)|na|n/a|nan|none|null|missing|fail(ed)?|[-–—.?]+|#[a-z/0-9]+[!?]|#n/?[av]"
 _INFINITE = r"(?i)[-+]?inf(inity)?"
 
 
@@ -29,6 +29,7 @@ def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str]]:
     sample = "\n".join([line for line in lines if re.search(r"\d", line)][-30:])
     dialect = clevercsv.Detector().detect(sample, delimiters=",;\t| ") if sample else None
     delimiter = (dialect and dialect.delimiter) or " "
+    aligned = lines
     if delimiter == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     rows = [
@@ -60,6 +61,16 @@ def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str]]:
     ):
         first = rows.index(headers.pop())
     names = [name.strip() for name in headers[-1]] if headers else []
+    if delimiter == " ":
+        header = aligned[rows.index(headers[-1])].lstrip("#%").strip() if headers else ""
+        names = re.split(r"\s{2,}|\t", header) if (wider := len(names) > width) else names
+        last = min(len(aligned[i].rstrip()) - len(rows[i][-1]) for i in usual)
+        gaps = [i for i in numeric if len(rows[i]) < width and len(aligned[i].rstrip()) > last]
+        if (wider and len(names) != width) or any(i >= first for i in gaps):
+            raise UsageError(
+                f"Spaces separate the columns of {path}, and some name has a space in it or some "
+                "entry is blank, so the columns cannot be told apart. Separate them by commas."
+            )
     if not names or lines[first].startswith('"') or delimiter != ",":  # R's row names have none.
         names = [""] * (width - len(names)) + names
     return delimiter, first, names
@@ -91,7 +102,8 @@ def read_table(path: Path) -> pd.DataFrame:
         ) from error
     table.index = pd.RangeIndex(first + 1, first + 1 + len(table), name="line")
     if not pd.api.types.is_numeric_dtype(table[0]):
-        table = table[~table[0].str.startswith("#", na=False)]
+        marked = table[0][table[0].str.startswith("#", na=False)]
+        table = table.drop(marked.index[~marked.str.fullmatch(_MISSING)])  # Comments.
     if (line := table[len(names)].first_valid_index()) is not None:
         raise UsageError(
             f"Line {line} of {path} has more than {len(names)} fields. If it has decimal commas, "
@@ -128,6 +140,8 @@ def numbers(column: pd.Series, mark: str | None) -> pd.Series:
         r"(?<=\d)[dD](?=[-+\d])", "e", regex=True
     )
     values = pd.to_numeric(plain, errors="coerce").astype(float)
+    if len(fractions := text[values.isna()].str.extract(r"^(\d+)/(\d+)$").dropna().astype(float)):
+        values[fractions.index] = fractions[0] / fractions[1]
     wrong = values.isna() & ~text.str.fullmatch(_MISSING)
     if wrong.any():
         place = column.index[np.argmax(wrong.to_numpy()[codes])]
@@ -146,7 +160,7 @@ def with_numbers(
     table = table[table[[size, *values]].notna().any(axis=1)].copy()
     for name in (size, *values):
         table[name] = numbers(table[name], mark)
-    if (wrong := ~table[size].between(0, np.inf, "neither")).any():
+    if (wrong := ~table[size].between(0, np.inf, "left")).any():
         found = f"{table[size][wrong].iloc[0]:g} in {table.index.name or 'row'} {wrong.idxmax()}"
         raise UsageError(f"Column {size!r} has {found}. Every size must be a positive number.")
     for name in by:

@@ -10,7 +10,7 @@ from pacjax.rates.interval import MAX_FAILED
 from pacjax.rates.jackknife import Jackknife
 from pacjax.rates.line import LogCurve, slope_weights
 
-_STEPS = {"h", "dt", "dx", "tau", "step", "stepsize", "timestep", "meshsize", "eps", "epsilon"}
+_STEPS = {"h", "dt", "dx", "stepsize", "meshsize"}
 _PRINTED = 5  # An error of fewer units of its last decimal is mostly rounding.
 
 
@@ -61,7 +61,8 @@ def _direction(name: str, sizes: np.ndarray, errors: np.ndarray) -> int:
     if "".join(filter(str.isalpha, name.lower())) in _STEPS:
         return -1
     usable = np.isfinite(errors) & (errors != 0)
-    if np.all(sizes == sizes.round()) or name == "n" or len(np.unique(sizes[usable])) < 2:
+    whole = np.all(sizes == sizes.round()) or (name == "n" and sizes.min() >= 1)
+    if whole or len(np.unique(sizes[usable])) < 2:
         return 1
     return -1 if slope_weights(np.log(sizes[usable])) @ np.log(np.abs(errors[usable])) > 0 else 1
 
@@ -77,7 +78,9 @@ def _lost_in_print(summaries: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return np.zeros(len(summaries), bool)
 
 
-def _account(points: Points, sizes: np.ndarray, errors: np.ndarray, summary: str) -> None:
+def _account(
+    points: Points, sizes: np.ndarray, errors: np.ndarray, summary: str, wide: bool
+) -> None:
     """Note the failed, the negative and the zero errors."""
     failed, negative = ~np.isfinite(errors), (errors < 0) & np.isfinite(errors)
     if failed.any():
@@ -86,9 +89,10 @@ def _account(points: Points, sizes: np.ndarray, errors: np.ndarray, summary: str
             f"at {points.at(sizes[failed])}."
         )
         shares = pd.Series(failed).groupby(sizes).mean()
-        # A method may be unstable at first, or not be run at some size. Other failures mislead.
-        first = (points.sign * sizes[~failed]).min(initial=np.inf)
-        diverged = np.isinf(errors) & (points.sign * sizes > first)
+        # A method may be unstable at first, and in a wide table it need not be run at every size.
+        done, places = points.sign * sizes[~failed], points.sign * sizes
+        diverged = np.isinf(errors) & (places > done.min(initial=np.inf))
+        diverged |= (places > done.max(initial=-np.inf)) & (not wide)
         if shares.between(MAX_FAILED + 1e-12, 1, "left").any() or diverged.any():
             points.doubts.append(
                 "The failures could bias the slope. Mend them, or leave out their sizes."
@@ -114,10 +118,18 @@ def screen(
     replicates: np.ndarray,
     summary: str = "mean",
     log_power: float = 0.0,
+    wide: bool = False,
 ) -> Points:
     """Summarise the rows at each size. `replicates` numbers their replicates from 0."""
+    zeros, (sizes, errors, replicates) = (
+        sizes == 0,
+        (a[sizes > 0] for a in (sizes, errors, replicates)),
+    )
     points = Points(name, _direction(name, sizes, errors))
-    _account(points, sizes, errors, summary)
+    points.remarks += [f"Left out: {counted(zeros.sum(), 'row')} with {name} = 0."] * bool(
+        zeros.any()
+    )
+    _account(points, sizes, errors, summary, wide)
     kept = np.isfinite(errors)
     if not kept.any():
         return points

@@ -89,13 +89,27 @@ class Survey:
         large = changes[np.abs(changes) > self._matters(self.pieces[-1]) / 20]
         return bool(np.all(large > 0) or np.all(large < 0))
 
+    @property
+    def exact(self) -> bool:
+        """Whether the errors seem free of noise."""
+        return self._smooth and not self.curve.replicated
+
     def change(self, left: range, right: range, scatter: range | None) -> tuple[float, Noise]:
         """The right slope less the left one, and its noise. A smooth curve has no scatter."""
         curve = self.curve
         weights = curve.weights(right) - curve.weights(left)
         noise = curve.noise(weights, None if self._smooth else scatter)
-        exact = self._smooth and not curve.replicated
-        return float(weights @ curve.y), Noise(0.0, 1) if exact else noise
+        return float(weights @ curve.y), Noise(0.0, 1) if self.exact else noise
+
+    def slope(self, span: range) -> Interval:
+        """If exact local slopes converge, their limit lies within twice their last change."""
+        found = self.curve.slope(span, span)
+        changes = np.abs(np.diff([self.curve.tilt(piece) for piece in self.pieces[-3:]]))
+        exact = self.exact and span.stop == len(self.curve.x)
+        if not (exact and len(span) == 3 and changes[1] < 0.6 * changes[0]):
+            return found
+        half = min(2 * changes[1], found.high - found.value)
+        return Interval(found.value, found.value - half, found.value + half)
 
     def halves(self, span: range) -> tuple[range, range]:
         """They share the point that is nearest to the span's middle."""
@@ -159,13 +173,13 @@ class Survey:
     def _reach(self, span: range) -> int:
         return sum(knot in span for knot in self.knots)
 
-    def _is_rounding(self, tail: range) -> bool:
-        """The errors have fallen a long way, to where float64 leaves few digits."""
+    def _is_rounding(self, piece: range) -> bool:
+        """Within this piece the errors, after a long fall, reach where float64 has few digits."""
         errors = self.curve.rows.summaries
-        least = errors[tail.start :].min()
-        rises = errors[-1] > 3 * least
-        limit = (_CANCELLATION if rises else _ROUNDING) * max(1.0, errors.max())
-        return bool(least <= min(limit, errors.max() / 1000))
+        least, first = errors[piece.start : piece.stop].min(), errors[: piece.start + 1].max()
+        rises = errors[-1] > 3 * least and errors[piece.start :].min() > least / 30
+        limit = _CANCELLATION if rises else _ROUNDING * np.clip(first, 1, 1000)
+        return bool(least <= min(limit, first / 1000))
 
     def _stays_level(self, tail: range, before: float) -> bool:
         """Neither the tail as a whole nor its first step falls much, and noise hides no fall."""
@@ -177,7 +191,7 @@ class Survey:
         """The first knot after which the errors stay level, or flatten at rounding error."""
         for place, knot in enumerate(self.knots[1:-1], 1):
             tail, before = range(knot, len(self.curve.x)), self.curve.tilt(range(knot + 1))
-            rounding = self._is_rounding(tail)
+            rounding = self._is_rounding(self.pieces[place])
             flattens = (
                 min(self.curve.tilt(self.pieces[place]), self.curve.tilt(tail)) > 0.75 * before
             )
@@ -191,7 +205,8 @@ class Survey:
             head = head if self.curve.tilt(head) < before / 2 else range(knot + 1)
             if self._differ(head, tail, 1):
                 # Errors that fall little before they stop have no other straight stretch.
-                falls = rounding or len(tail) < 3 or (len(head) > 2 and errors.max() > 5 * floor)
+                far = errors[head.start] > (5 if len(head) > 2 else 30) * floor
+                falls = rounding or len(tail) < 3 or far
                 return Shape(head if falls else tail, floor=floor, rounding=rounding)
         return None
 
@@ -219,6 +234,9 @@ class Survey:
         if head and self._reach(head) >= self._reach(last):
             settled = head.stop - 1 <= last.start and self._reach(last) >= min(4, self._reach(head))
             ends = range(head.stop - 1, count), self.pieces[-1]
+            # A curve that grows steeper over many points has left its start behind.
+            if self._reach(ends[0]) > 3 and self.curve.tilt(ends[1]) < self.curve.tilt(head):
+                return Shape(last, bent=not self._straight(last, 1))
             if not (settled and self._straight(last)) and all(
                 self._differ(head, e, 2) for e in ends
             ):

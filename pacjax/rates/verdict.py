@@ -13,7 +13,8 @@ from pacjax.rates.screening import Points
 from pacjax.rates.shape import LEVEL, Shape, Survey, default_tolerance
 
 _POWER = 3.3  # Standard errors between the truth and a limit, for a verdict four times in five.
-_LOG_POWERS = 0.3, 4.0  # The sizes of a power of the logarithm that are worth suggesting.
+_LOG_POWERS = 0.3, 3.0  # The sizes of a power of the logarithm that are worth suggesting.
+_INDEPENDENT = "Rows were taken to be independent, as no column numbers the replicates."
 _EXACT = 1e-13  # Errors that never exceed it, and do not fall, are those of an exact method.
 
 
@@ -58,7 +59,7 @@ class Judgement:
     @cached_property
     def _slope(self) -> Interval:
         stretch = self.shape.stretch
-        return self._curve.slope(stretch, stretch) if stretch else UNKNOWN
+        return self.survey.slope(stretch) if stretch else UNKNOWN
 
     def signed(self, slope: Interval) -> Interval:
         """A slope towards the limit, as a slope against the logarithm of the size."""
@@ -111,6 +112,7 @@ class Judgement:
         change, noise = self.survey.change(*self.survey.halves(stretch), stretch)
         first, last = x[stretch[0]], x[stretch[-1]]
         pace = 2 * (np.sign(gap) * change + np.nan_to_num(noise.error)) / (last - first)
+        pace = min(pace, 3 * abs(trend.value) / (x[-1] - x[0]))  # A bend does not gather speed.
         return bool(pace * max((first + last) / 2, x[-1] - x[0]) > abs(gap) - self.tolerance)
 
     def _logarithmic(self) -> list[str]:
@@ -139,7 +141,7 @@ class Judgement:
         )
         if trend.excludes_zero and trend.value * power < 0:
             return [f"The bend would fit {factor}. If the theory has one, give it as log_power."]
-        return [f"These data cannot tell another exponent from {factor}."]
+        return [f"These data cannot tell another exponent from {factor}."] if power > 0 else []
 
     def _above(self, slope: float) -> str:
         words = f" Above it, the errors have a slope of about {self._written(slope)}."
@@ -152,9 +154,11 @@ class Judgement:
             return [f"Rounding error sets a floor near {shape.floor:.0e}."], False
         if shape.floor:
             above = self._above(self.survey.power_plus_floor(shape.stretch.start).slope)
+            rises = ", and then rise" if errors[-1] > 3 * shape.floor else ""
+            single = ", or for single precision" if 1e-8 < shape.floor < 1e-5 else ""
             return [
-                f"The errors stop falling at a floor near {shape.floor:.2g}.{above} Look for a "
-                "bias, or for a step or a tolerance that is held fixed."
+                f"The errors stop falling at a floor near {shape.floor:.2g}{rises}.{above} Look "
+                f"for a bias, for a step or a tolerance that is held fixed{single}."
             ], verdict != Verdict.CONTRADICTED
         if errors.max() < _EXACT and not slope.high < -LEVEL:
             return ["Every error is as small as rounding error, so no rate can show."], True
@@ -174,7 +178,8 @@ class Judgement:
         # A few errors without replicates prove no bend, but last ones that stall are a warning.
         stalls = not self._curve.replicated and first < -LEVEL and last > first / 4
         moves = f"its slope moves from {self._written(first)} to {self._written(last)}"
-        more = f"Another decade or two of {self.points.name} would show where it settles."
+        more = "A few more sizes" if survey.exact else "Another decade or two"
+        more += f" of {self.points.name} would show where it settles."
         unsettled, towards = shape.ending or shape.bent, (last - first) * (self._theory - last) > 0
         if (self.upper and passed and last < first) or (passed and not unsettled):
             return [], False
@@ -184,13 +189,14 @@ class Judgement:
         end = shape.ending.verdict(*self._limits) if shape.ending else verdict
         undecided = bool(unsettled or stalls) and not verdict == end == Verdict.CONTRADICTED
         said = [f"The curve bends: {moves}."]
+        said += ["The errors may fall faster than any power."] * (last < min(3 * first, -2))
         floor = survey.power_plus_floor(shape.stretch.start)
         shown = stalls or floor.beats_line or survey.trend(0.01).low > 0
         least = self._curve.rows.summaries.min() / (20 if unsettled else 5)
         if last > first and floor.level > least and (unsettled or (shown and not towards)):
             said += [
-                f"It may be settling on a slower rate, or nearing a floor of about {floor.level:.2g}."
-                + self._above(floor.slope)
+                "It may be settling on a slower rate, or nearing a floor of about "
+                f"{floor.level:.2g}." + self._above(floor.slope)
             ]
         elif not unsettled:
             return self._logarithmic(), False
@@ -211,6 +217,8 @@ class Judgement:
         span = (curve.x[stretch[-1]] - curve.x[stretch[0]]) / math.log(10)
         decades = max(0.5, math.ceil(2 * span * (excess ** (2 / 3) - 1)) / 2)
         wider = f"{decades:g} more decade{'' if decades == 1 else 's'} of {self.points.name}"
+        if decades > 6 and not curve.replicated:
+            return "The errors scatter too much to decide. Give several replicates at each size."
         if not curve.replicated or noise != curve.noise(weights):
             noisy = "" if curve.replicated else " If the errors are random, so would replicates."
             return f"About {wider} would decide it.{noisy}"
@@ -227,10 +235,13 @@ class Judgement:
                 Verdict.CONTRADICTED: "The errors fall more slowly than the bound allows.",
                 Verdict.INCONCLUSIVE: "The interval holds slopes on both sides of the bound.",
             }[verdict]
-        pace = "more slowly" if self._slope.value > self._theory else "faster"
+        pace = "fall more slowly" if self._slope.value > self._theory else "fall faster"
+        pace = "grow at another rate" if self._slope.low > 0 else pace
+        if self._slope.low > 0 > self._theory and verdict == Verdict.CONTRADICTED:
+            return "The errors grow, where the theory says that they fall."
         return {
             Verdict.CONSISTENT: f"The interval lies within {within}.",
-            Verdict.CONTRADICTED: f"The errors fall {pace} than the theory says, and no slope in "
+            Verdict.CONTRADICTED: f"The errors {pace} than the theory says, and no slope in "
             f"the interval is within {self.tolerance:.2g} of it.",
             Verdict.INCONCLUSIVE: f"Only part of the interval lies within {within}.",
         }[verdict]
@@ -259,4 +270,7 @@ class Judgement:
             return Verdict.INCONCLUSIVE, " ".join(said)
         first = [] if math.isnan(self._slope.low) else [self._comparison(verdict)]
         needed = [self._needed()] if verdict == Verdict.INCONCLUSIVE else []
+        rows = self._curve.rows
+        if verdict == Verdict.CONTRADICTED and rows.replicate.max() + 1 == len(rows.replicate):
+            said += [_INDEPENDENT] * (self._curve.replicated)
         return verdict, " ".join([*first, *needed, *said])

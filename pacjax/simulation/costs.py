@@ -45,7 +45,7 @@ def fit_cost(
     if not estimator.traits.network:
         fixed, each = _TABULAR.get(estimator.name, (0.02, 0.0))
         seconds = fixed + each * points * known.dim + _CUBIC.get(estimator.name, 0.0) * points**2
-        return Cost(seconds, shape=estimator.name)
+        return Cost(seconds + estimator.takes_rows * 2e-5 * known.n, shape=estimator.name)
     megabytes, seconds = sampling.check_size(known.width, points, known.dim + 1, sampler), 0.0
     if estimator.traits.trained:
         seconds = 3 * descents * (2e-5 + 2e-8 * known.width * points)

@@ -1,5 +1,6 @@
 """An estimator as a part: ours, a user's function, or a scikit-learn regressor."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from pacjax.limits import MAX_REGRESSOR_ROWS
 from pacjax.model.activations import Activation
 from pacjax.model.observations import spread_counts
 from pacjax.model.priors import GeneralPrior
@@ -48,27 +50,30 @@ class Estimate:
 
 
 def _fit_regressor(model: Any, data: Data, known: Known, rng: np.random.Generator) -> Any:
-    """Fit a copy to the mean responses, weighted by their counts if it takes weights."""
+    """Fit a copy to the rows."""
     from sklearn.base import clone
-    from sklearn.pipeline import Pipeline
-    from sklearn.utils.validation import has_fit_parameter
 
-    model, last, prefix = clone(model), model, ""
-    while isinstance(last, Pipeline):
-        prefix, last = f"{prefix}{last.steps[-1][0]}__", last.steps[-1][1]
+    model = clone(model)
     unseeded = [
         k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
     ]
     model.set_params(**{name: int(rng.integers(2**31)) for name in unseeded})
-    weights = (
-        {f"{prefix}sample_weight": data.counts} if has_fit_parameter(last, "sample_weight") else {}
-    )
-    model.fit(data.points, data.means, **weights)
+    model.fit(data.points, data.means)
     return lambda x: np.ravel(model.predict(x))
 
 
 def _is_regressor(thing: Any) -> bool:
     return not isinstance(thing, type) and hasattr(thing, "fit") and hasattr(thing, "get_params")
+
+
+def _whole(regressor: Any) -> str:
+    """scikit-learn would cut a long text, at a place that depends on the addresses in it."""
+    from sklearn.base import BaseEstimator
+
+    ours = (
+        isinstance(regressor, BaseEstimator) and type(regressor).__repr__ is BaseEstimator.__repr__
+    )
+    return " ".join((regressor.__repr__(N_CHAR_MAX=10**6) if ours else repr(regressor)).split())
 
 
 class Estimator(Part):
@@ -85,10 +90,22 @@ class Estimator(Part):
     @classmethod
     def name_of(cls, thing: Any) -> str:
         """A regressor is named with its parameters, so that several can be compared."""
-        return " ".join(repr(thing).split()) if _is_regressor(thing) else super().name_of(thing)
+        if not _is_regressor(thing):
+            return super().name_of(thing)
+        return re.sub(r"<function (?:\S*\.)?(\S+) at 0x\w+>| at 0x\w+", r"\1", _whole(thing))
+
+    @property
+    def takes_rows(self) -> bool:
+        """Whether it needs the rows one by one. A regressor cannot be told of their counts."""
+        return self.is_users and _is_regressor(self.function)
 
     def check_design(self, design: Design, dim: int, points: int, n: int) -> None:
-        """Refuse a design that a built-in estimator cannot take."""
+        """Refuse a design that it cannot take."""
+        if self.takes_rows and n > MAX_REGRESSOR_ROWS:
+            raise self.refusal(
+                f"is fitted to every row, so n = {n} is beyond its limit of {MAX_REGRESSOR_ROWS}. "
+                "Give smaller values of n, or write a function that weighs points by their counts."
+            )
         if self.traits.on_line and not (design.is_default and dim == 1 and n >= points):
             raise self.refusal(
                 f"needs a row at every point of a grid at dim 1, but has {n} rows for a "
@@ -120,7 +137,9 @@ class Estimator(Part):
         size = side**dim if side else size or default_size(known.width, dim)
         points = design.points(known.n if design.traits.distinct else size, dim, rng)
         counts, truth = spread_counts(known.n, len(points)), target.draw(known.smoothness, dim, rng)
+        if self.takes_rows:
+            points, counts = rng.permutation(points.repeat(counts.astype(int), 0)), np.ones(known.n)
         errors = known.noise * rng.standard_normal(len(points)) / np.sqrt(np.maximum(counts, 1))
         estimate = self.fit(Data(points, counts, truth(points) + errors), known, rng)
-        where = risk_points(dim, side_of(size, dim)), points[counts > 0]
+        where = risk_points(dim, side_of(size, dim)), np.unique(points[counts > 0], axis=0)
         return digest(np.concatenate([estimate.predict(x) for x in where]))

@@ -18,6 +18,7 @@ from pacjax.theory.rates import size_for_width, sobolev_exponent
 from pacjax.theory.temperatures import choose_temperature, fixed_design_temperature
 
 _DECADES = 4.5  # Of n, over which a wrong exponent shows.
+_REGRESSOR_SIZES = 100, 200, 500, 1000, 2000, 5000, 10_000  # Even kernel methods can take these.
 _LONGEST = 10**8, 256  # The n and the width at which a curve is lengthened no further.
 
 
@@ -82,10 +83,13 @@ class CurveSettings(Sizes):
         """
         exponent = exponent or sobolev_exponent(case.smoothness, case.dim)
         beta = case.beta / self._units(case) ** 2
-        pairs = self.widths(beta, case.dim, exponent)
+        rows = case.estimator.takes_rows and not (self.n or self.width)
+        pairs = (replace(self, n=_REGRESSOR_SIZES) if rows else self).widths(
+            beta, case.dim, exponent
+        )
         # The standard sizes are as long as the sampler can afford. A user's method has no sampler.
         longer = case.estimator.is_users and not (
-            self.n or self.width or case.design.traits.distinct
+            rows or self.n or self.width or case.design.traits.distinct
         )
         while longer and pairs[-1][0] < 10**_DECADES * pairs[0][0]:
             width = min(2 * pairs[-1][1], _LONGEST[1])

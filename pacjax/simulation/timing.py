@@ -1,11 +1,12 @@
 """The CPU time of a fit, without what is spent once a process."""
 
 import sys
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax.monitoring
+
+from pacjax.sweep.sharing import stopwatch
 
 Fitted = TypeVar("Fitted")
 
@@ -19,11 +20,11 @@ def timed(fit: Callable[[], Fitted]) -> tuple[Fitted, float]:
 
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
-        modules, start = len(sys.modules), time.process_time()
+        modules, seconds = len(sys.modules), stopwatch()
         fitted = fit()
         if len(sys.modules) > modules or any("/compile/" in event for event in events):
-            start = time.process_time()
+            seconds = stopwatch()
             fitted = fit()
-        return fitted, time.process_time() - start
+        return fitted, seconds()
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)

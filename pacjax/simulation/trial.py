@@ -208,13 +208,21 @@ class Trial:
         return points, rng.permutation(counts) if self.n < len(points) and self.dim > 1 else counts
 
     def observe(self, seeds: Seeds, truth: Target) -> Data:
-        """Draw the rows, grouped by their point. A point without rows has the mean 0."""
+        """Draw the rows, grouped by their point unless the estimator takes them one by one."""
         rng = seeds.shared("noise", self.target, self.dim, self.smoothness, self.n, self.replicate)
         # Distinct points share their noise with no other design, so they can share its stream.
         apart = self.design.traits.distinct and self.member is None
         points, counts = self.locate(seeds, rng if apart else None)
         means = truth(points) + self.noise * self.noise_law.means(points, counts, rng)
-        return Data(points, counts, np.where(counts > 0, means, 0.0))
+        if not self.estimator.takes_rows:
+            return Data(points, counts, np.where(counts > 0, means, 0.0))
+        # In a random order, or cross-validation would hold out whole regions.
+        point = rng.permutation(np.arange(len(points)).repeat(counts.astype(int)))
+        errors = self.noise * self.noise_law.errors(points[point], rng)
+        if self.noise_law.is_default:  # Normal rows can have the means that other estimators see.
+            own = np.bincount(point, errors, len(points)) / np.maximum(counts, 1)
+            return Data(points[point], np.ones(self.n), (means - own)[point] + errors)
+        return Data(points[point], np.ones(self.n), truth(points)[point] + errors)
 
     def fit(self, rng: np.random.Generator, data: Data, truth: Target) -> Estimate:
         """Fit the estimator. Only an oracle gets to see the `truth`."""

@@ -1,5 +1,6 @@
 """Run experiments and open their results, for Python and for the command line."""
 
+import itertools
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +16,7 @@ from pacjax.report.style import paper_style, render, restyled
 from pacjax.study import records
 from pacjax.study.catalogue import Experiment, find, shared_settings
 from pacjax.study.forecasts import worker_megabytes
-from pacjax.study.overview import write_overview
+from pacjax.study.overview import page_names, write_overview
 from pacjax.study.plans import Plan, Work, make_plans, prepare
 from pacjax.study.redrawing import redraw
 from pacjax.study.results import Results, analyse
@@ -42,6 +43,8 @@ def _compute(works: Sequence[Work], workers: Workers) -> Iterator[int]:
     """Check all the work. Then do each in turn, and yield how many cells it computed."""
     for work in works:
         records.check_format(work.store.folder.parent)
+        if isinstance(work, Plan):
+            page_names(work.store.root)
         if isinstance(workers, LocalWorkers) and (missing := work.missing()):
             workers.make_room(len(missing), worker_megabytes(missing))
     for work in works:
@@ -59,6 +62,11 @@ def fill(plans: Sequence[Plan], workers: Workers) -> Iterator[Experiment]:
         with records.locked(plan.store.root, plan.name):
             records.write_record(plan, computed)
         yield plan.experiment
+
+
+def _warn_of_troubles(cells: pd.DataFrame) -> None:
+    for line in [*records.troubles(cells, "error"), *records.troubles(cells, "warnings")]:
+        warnings.warn(line, Notice, stacklevel=3)
 
 
 def run(
@@ -84,20 +92,14 @@ def run(
         config: A TOML file of settings.
         settings: Values that replace the profile's and the file's. A part may be a built-in
             name, `FILE.py:NAME`, `module:NAME`, your own object, or a list of those.
-
-    Returns:
-        The cells, claims, tables and figures.
-
-    Raises:
-        UsageError: If a setting or a part is faulty. Nothing has been sampled by then.
-        StoreError: If the folder cannot be read or written.
     """
-    file = None if config is None else Path(config)
-    plans = make_plans([_one(name)], profile, seed, settings, file, Path(out))
+    file, out = None if config is None else Path(config), Path(out).expanduser()
+    plans = make_plans([_one(name)], profile, seed, settings, file, out)
     with open_workers(jobs, scheduler) as workers:
         (experiment,) = fill(plans, workers)
-    results = redraw(experiment, Path(out))
-    write_overview(Path(out))
+    results = redraw(experiment, out)
+    write_overview(out)
+    _warn_of_troubles(results.cells)
     return results
 
 
@@ -111,25 +113,18 @@ def load(
         out: The output folder; by default that of the published results.
         style: A Matplotlib style for the figures, laid over ours: a name, a file or a dict.
         column: Give figures that are one column wide. One of many panels comes in several parts.
-
-    Returns:
-        What its latest call in that folder found.
-
-    Raises:
-        UsageError: If there is no finished run there, or no such style.
-        StoreError: If its files are damaged, or of a later release.
     """
     with restyled(style), paper_style():
-        results = analyse(_one(name), Path(out))
+        results = analyse(_one(name), Path(out).expanduser())
         return replace(results, figures=narrowed(results.figures)) if column else results
 
 
 def export_figures(name: str, out: Path, to: Path, style: Any, column: bool) -> None:
     """Write the figures of `load` into the folder `to`/`name`."""
     with restyled(style):
-        for title, figure in load(name, out, column=column).figures.items():
-            for kind in ("pdf", "png"):
-                files.write_file(to / name / f"{title}.{kind}", render(figure, kind))
+        figures = itertools.product(load(name, out, column=column).figures.items(), ("pdf", "png"))
+        contents = {f"{title}.{kind}": render(figure, kind) for (title, figure), kind in figures}
+    files.write_ours(to / name, contents)
 
 
 def plan_curves(**settings: Any) -> "CurveSettings":
@@ -172,15 +167,10 @@ def measure(
     Returns:
         One row a cell, with the columns of `cells.csv`. A cell that failed has its reason under
         `error`, and is warned of.
-
-    Raises:
-        UsageError: If a part is faulty, or a cell is beyond a limit.
-        StoreError: If the folder cannot be read or written.
     """
-    work = prepare(name, cells, seed, Path(out))
+    work = prepare(name, cells, seed, Path(out).expanduser())
     with open_workers(jobs, scheduler) as workers:
         list(_compute([work], workers))
     table = records.tabulate(name, work.store, records.group_cells(work.cells))
-    for reason, count in table.loc[table["error"] != "", "error"].value_counts().head(5).items():
-        warnings.warn(f"{count} cell(s) failed: {reason}", Notice, stacklevel=2)
+    _warn_of_troubles(table)
     return table

@@ -30,4 +30,4 @@ def read_config(path: Path) -> dict[str, Any]:
             "quotes around text and single quotes around a Windows path."
         ) from error
     settings = values.pop("settings") if isinstance(values.get("settings"), dict) else {}
-    return dict(_beside({**values, **settings}, path.parent))
+    return dict(_beside({**values, **settings}, path.expanduser().parent))

@@ -1,6 +1,7 @@
 """Gather every experiment under an output folder into one report."""
 
 import io
+import re
 import shlex
 import warnings
 from pathlib import Path
@@ -18,7 +19,13 @@ from pacjax.study.catalogue import Experiment, experiments
 from pacjax.sweep import files
 from pacjax.sweep.progress import duration
 
-_GENERATED = b"# Risk bounds for aggregated shallow networks"
+# By what the first bytes of each page show it to be ours.
+_SIGNS = {
+    "README.md": rb"^# Risk bounds for aggregated shallow networks",
+    "report.html": rb"<title>pacjax report</title>",
+    "scoreboard.csv": rb"^statement,(says|form),verdict,",
+    "scoreboard.tex": rb"\\toprule\nstatement & ",
+}
 
 
 def read_table(out: Path, name: str, table: str, last_column: str) -> pd.DataFrame:
@@ -110,8 +117,23 @@ def _section(experiment: Experiment, out: Path) -> Section:
     )
 
 
+def page_names(out: Path) -> dict[str, str]:
+    """The file for each page of the report. One of the user's own is never replaced."""
+
+    def free(name: str, sign: bytes) -> bool:
+        content = files.read_bytes(out / name)
+        return not content or bool(re.search(sign, content[:400]))
+
+    names = dict(zip(_SIGNS, _SIGNS, strict=True))
+    names |= {} if free("README.md", _SIGNS["README.md"]) else {"README.md": "report.md"}
+    for page, name in names.items():
+        if not free(name, _SIGNS[page]):
+            files.refuse_to_replace(out / name)
+    return names
+
+
 def write_overview(out: Path) -> None:
-    """Write report.html, README.md and the scoreboard. A README of the user's is left alone."""
+    """Write report.html, README.md and the scoreboard."""
     with files.locked(out / "report"):
         sections = []
         for experiment in experiments().values():
@@ -124,7 +146,5 @@ def write_overview(out: Path) -> None:
         if not sections:
             return
         pages = render_report(sections, scoreboard(pd.concat([s.claims for s in sections])))
-        if not (files.read_bytes(out / "README.md") or _GENERATED).startswith(_GENERATED):
-            pages["report.md"] = pages.pop("README.md")
-        for name, content in pages.items():
-            files.write_file(out / name, content)
+        for page, name in page_names(out).items():
+            files.write_file(out / name, pages[page])

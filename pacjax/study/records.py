@@ -18,6 +18,7 @@ from pacjax.sweep.progress import say
 from pacjax.sweep.store import Store
 
 OUTPUTS = "store/outputs.txt"
+_RESERVED = ("task", "seconds", "error", "warnings")  # Columns that a cell cannot take over.
 
 
 def _merged(blocks: list[dict[str, Any]]) -> dict[str, Any]:
@@ -50,8 +51,9 @@ def read_outputs(folder: Path) -> list[str]:
 
 
 def check_format(folder: Path) -> None:
-    """Refuse to write into the results of a later release."""
-    _read(folder / "run.json")
+    """Refuse to write into the results of a later release, or over a run.json of the user's."""
+    if not _read(path := folder / "run.json") and path.exists() and not (folder / "store").exists():
+        files.refuse_to_replace(path)
     _read(folder / "store" / "latest.json")
 
 
@@ -169,9 +171,20 @@ def tabulate(name: str, store: Store, groups: list[dict[str, Any]]) -> pd.DataFr
     for group, key in wanted:
         record = stored[group["task"]][key]
         outcome = {"seconds": record["seconds"], "error": record.get("error", "")}
-        labels = {"task": group["task"], **group["labels"]}
-        rows.append({**labels, **record["settings"], **record.get("result", {}), **outcome})
+        outcome |= {"warnings": " | ".join(record["warnings"])} if "warnings" in record else {}
+        given = {**group["labels"], **record["settings"]}
+        given = {f"{k}_setting" if k in _RESERVED else k: value for k, value in given.items()}
+        result = record.get("result", {}).items()
+        result = {f"{k}_result" if k in given or k in _RESERVED else k: v for k, v in result}
+        rows.append({"task": group["task"], **given, **result, **outcome})
     table = pd.DataFrame(rows)
     if "converged" in table:  # Cells that do not sample have nothing to converge, unless they fail.
         table["converged"] = table["converged"].ne(False) & table["error"].eq("")
     return table[[*table.columns.drop(["seconds", "error"]), "seconds", "error"]]
+
+
+def troubles(cells: pd.DataFrame, column: str) -> list[str]:
+    """A line for each of the commonest entries under "error" or "warnings"."""
+    own = cells.reindex(columns=[column])[column].replace("", None).value_counts().head(5)
+    verb = "failed" if column == "error" else "warned"
+    return [f"{count} cell(s) {verb}: {reason}" for reason, count in own.items()]

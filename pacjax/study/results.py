@@ -2,6 +2,7 @@
 
 import dataclasses
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -106,12 +107,20 @@ def save(results: Results) -> None:
     for name, figure in results.figures.items():
         contents |= {f"{name}.{kind}": style.render(figure, kind) for kind in ("pdf", "png")}
     earlier = records.read_outputs(results.folder)
+    # The first format kept no such list, and its own cells.csv then vouches for the folder.
+    unlisted = not earlier and files.read_bytes(results.folder / "cells.csv").startswith(b"task,")
+    for name in contents.keys() - earlier:
+        if (results.folder / name).exists() and not unlisted:
+            files.refuse_to_replace(results.folder / name)
+
+    def record(names: Iterable[str]) -> None:
+        files.write_file(results.folder / records.OUTPUTS, "".join(f"{n}\n" for n in sorted(names)))
+
+    record({*earlier, *contents})
     for name, content in contents.items():
         files.write_file(results.folder / name, content)
     for path in list(results.folder.iterdir()):
         if path.name in earlier and path.name not in contents:
             with files.writing(path):
                 path.unlink()
-    files.write_file(
-        results.folder / records.OUTPUTS, "".join(f"{name}\n" for name in sorted(contents))
-    )
+    record(contents)

@@ -109,8 +109,8 @@ class _Kept:
 
 def _compute(
     rows: list[Row], cell: Callable[[list[Row]], Cell], workers: Workers
-) -> Iterator[tuple[dict[Row, Outcome], dict[str, str]]]:
-    """Yield the outcomes of each batch, and the files that it read.
+) -> Iterator[tuple[dict[Row, Outcome], dict[str, Any]]]:
+    """Yield the outcomes of each batch, and all that its worker sent.
 
     Rows go in rounds, and the time that they took so far decides how many share a batch.
     """
@@ -127,14 +127,11 @@ def _compute(
                 own = finished.settings["batch"].rows
                 if result := outcome.get("result"):
                     seconds += result["wall"]
-                    yield (
-                        dict(zip(own, json.loads(result["outcomes"]), strict=True)),
-                        result["reads"],
-                    )
+                    yield dict(zip(own, json.loads(result["outcomes"]), strict=True)), outcome
                 elif len(own) > 1:  # One row killed the worker. The others must not share its fate.
                     batches += [own[: len(own) // 2], own[len(own) // 2 :]]
                 else:
-                    yield {own[0]: outcome["error"]}, {}
+                    yield {own[0]: outcome["error"]}, outcome
         done += len(now)
 
 
@@ -191,6 +188,9 @@ def simulate(
     name, frozen = ship(trial, "trial")
     _check_arguments(name, frozen.signature, params or {})
     settings = ship({key: own for key, (own, _) in chosen.items()}, "params", lambda _: True)[1]
+    folder = (
+        str(Path(trial.rpartition(":")[0]).resolve().parent) if isinstance(trial, str) else None
+    )
     stem = re.sub(r"\W+", "-", name).strip("-")[:80]
     path = None if out is None else Path(out).expanduser() / "simulate" / f"{stem}.jsonl"
     if path:
@@ -202,20 +202,27 @@ def simulate(
         say(f"{name}: {total - len(missing)} trials stored, {len(missing)} to compute")
 
     def cell(own: list[Row]) -> Cell:
-        batch = Batch(f"{len(own)} from {own[0]}", frozen, settings, own)
-        return Cell(BATCH, {"batch": batch}, cost=Cost(shape=frozen.fingerprint), seed=seed)
+        batch = Batch(f"{len(own)} from {own[0]}", frozen, settings, own, folder)
+        cost, code = Cost(shape=frozen.fingerprint), (frozen.token,)
+        return Cell(BATCH, {"batch": batch}, cost=cost, seed=seed, users_code=code)
 
+    warned: dict[str, None] = {}
     if missing:
         works = len(missing) < total
         with (
             open_workers(jobs, scheduler) as workers,
             progress(name, len(missing), "trials") as tick,
         ):
-            for outcomes, reads in _compute(missing, cell, workers):
-                kept.add(outcomes, reads)
+            for outcomes, sent in _compute(missing, cell, workers):
+                kept.add(outcomes, sent.get("reads", {}))
+                warned |= dict.fromkeys(sent.get("warnings", []))
                 found |= outcomes
                 works = works or not all(isinstance(each, str) for each in outcomes.values())
                 if not works and len(found) >= min(total, max(_HOPELESS, 2 * total // replicates)):
-                    raise UsageError(f"Every call of {name} failed: {next(iter(found.values()))}")
+                    reason = next(iter(found.values()))
+                    hint = " The sizes are not whole numbers." * isinstance(sizes[0], float)
+                    raise UsageError(f"Every call of {name} failed: {reason}.{hint}")
                 tick(len(outcomes), len(outcomes))
+    for message in list(warned)[:5]:
+        warnings.warn(f"Some calls of {name} warned: {message}", Notice, stacklevel=2)
     return _table(rows, {key: labels for key, (_, labels) in chosen.items()}, found)

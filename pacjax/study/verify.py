@@ -18,7 +18,7 @@ from pacjax.sweep.store import Record
 
 SAMPLE = 3  # Cells of each task and estimator.
 STANDARD_ERRORS = 6.0  # Wide, because each error is itself estimated from a few batches.
-_ROUNDING = 1e-12
+_ROUNDING = 1e-12  # Of the largest entry of a result.
 
 
 def _cheap_sample(cells: list[Cell], stored: dict[str, Record]) -> list[Cell]:
@@ -45,8 +45,13 @@ def differences(cell: Cell, old: dict[str, Any], new: dict[str, Any]) -> Iterato
             errors = np.hypot(old.get(allowed, 0.0), new.get(allowed, 0.0))
             limit = STANDARD_ERRORS * errors + 1e-6 * np.abs(before)
         else:
-            limit = allowed * np.abs(before) + _ROUNDING
-        if before.shape != after.shape or not np.all(np.abs(after - before) <= limit):
+            relative, absolute = allowed if isinstance(allowed, tuple) else (allowed, 0.0)
+            largest = np.abs(before[~np.isnan(before)]).max(initial=0)
+            limit = relative * np.abs(before) + absolute + _ROUNDING * largest
+        same = before.shape == after.shape and np.all(
+            (np.abs(after - before) <= limit) | (np.isnan(before) & np.isnan(after))
+        )
+        if not same:
             yield f"cell {cell.id}: {name} was {old.get(name)}, is now {new.get(name)}"[:200]
 
 

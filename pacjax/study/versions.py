@@ -1,5 +1,10 @@
-"""Tell apart the versions of a user's parts by their values, which are compared, not hashed."""
+"""Tell apart the versions of a user's parts and tasks.
 
+A part is known by its fingerprint, and by its values in a trial run, which are compared and not
+hashed. Those also show a change in what no fingerprint holds, such as an environment variable.
+"""
+
+import sys
 import uuid
 import warnings
 from dataclasses import replace
@@ -9,7 +14,9 @@ import numpy as np
 
 from pacjax.errors import Notice
 from pacjax.plugins.catalogue import KINDS
+from pacjax.plugins.fingerprint import fingerprint
 from pacjax.plugins.part import Part
+from pacjax.plugins.shipping import Frozen, ship
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, plain
 from pacjax.sweep.store import Store
@@ -32,6 +39,7 @@ class Versions:
         self._others = [r for p in store.siblings(_FINGERPRINTS) for r in files.read_lines(p)[0]]
         self._new: list[dict[str, Any]] = []
         self._seen: dict[tuple, str] = {}
+        self._tasks: dict[int, tuple[Any, Frozen | None]] = {}
         self._repeated: set[Part] = set()
 
     def stamp(self, cell: Cell) -> Cell:
@@ -43,10 +51,29 @@ class Versions:
         yours = " ".join(part.KIND for part in parts if part.is_users)
         # A first revision is spelt out for a target class alone, as in the ids of stored cells.
         counted = [part for part in parts if part.KIND == "target" or part.revision != 1]
-        version = ",".join(self._of_part(part, cell) for part in counted)
+        versions = [self._of_part(part, cell) for part in counted]
+        code, task = [part.source.token for part in parts if part.is_users], cell.task
+        if frozen := self._users_function(task.function):
+            # Objects among the settings are stored by their names alone.
+            objects = [
+                v for v in cell.settings.values() if hasattr(v, "name") and not isinstance(v, Part)
+            ]
+            versions += [frozen.fingerprint, *map(fingerprint, objects)]
+            code.append(frozen.token)
+            task = task if frozen.package else replace(task, function=frozen)
+        labels = {**cell.labels, "yours": yours} if yours else cell.labels
         return replace(
-            cell, version=version, labels={**cell.labels, "yours": yours} if yours else cell.labels
+            cell, task=task, labels=labels, version=",".join(versions), users_code=(*code,)
         )
+
+    def _users_function(self, function: Any) -> Frozen | None:
+        """None for a task that its revision alone identifies, so that published cells stand."""
+        if id(function) not in self._tasks:
+            package, _, rest = str(getattr(function, "__module__", "")).partition(".")
+            published = getattr(sys.modules.get(package), "PUBLISHED", ())
+            ours = package == "pacjax" or rest.partition(".")[0] in published
+            self._tasks[id(function)] = function, None if ours else ship(function, "task")[1]
+        return self._tasks[id(function)][1]
 
     def save(self) -> None:
         """Store the new fingerprints, before any cell that depends on them."""
@@ -74,8 +101,7 @@ class Versions:
                 stacklevel=2,
             )
         self._repeated.add(part)
-        key = {**plain(situation), part.KIND: part.name}
-        key |= {"code": part.source.code} if part.KNOWN_BY_CODE else {}
+        key = {**plain(situation), part.KIND: part.name, "code": part.source.fingerprint}
         for record in [*self._own, *self._others]:
             if key.items() <= record.items() and _alike(values, record["values"]):
                 break

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import numbers
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,10 +29,14 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if hasattr(value, "tolist"):
-        return value.tolist()
+        return plain(value.tolist())
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if hasattr(value, "name"):
         return str(value.name)
-    raise TypeError(f"A cell cannot store a {type(value).__name__}. Use numbers, text or lists.")
+    raise TypeError(
+        f"A cell cannot store a {type(value).__name__}. Use real numbers, text or lists."
+    )
 
 
 def rounded(values: Any, digits: int = 6) -> Any:
@@ -87,16 +92,18 @@ class Task:
 
     Attributes:
         name: What its cells are stored under. It also enters their seeds.
-        revision: Raise it when the method changes what it returns; a refactoring reruns nothing.
+        revision: Raising it computes every cell again. A task of your own needs that only for a
+            change outside its code, its values and the files that it opens.
         function: `(seeds, **settings) -> dict`, where `seeds` is the cell's `Seeds`.
         verify: The results that `pacjax verify` compares. Each maps to the result that holds its
-            Monte Carlo standard error, or to a relative tolerance.
+            Monte Carlo standard error, to a relative tolerance, or to a pair of a relative and an
+            absolute one.
     """
 
     name: str
     revision: int
     function: Callable[..., Result]
-    verify: Mapping[str, str | float] = field(default_factory=dict)
+    verify: Mapping[str, str | float | tuple[float, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -127,6 +134,7 @@ class Cell:
         cost: The forecast of its time and memory.
         seed: The run's seed, filled in by the runner.
         version: Tells apart objects in `settings` that have the same name. The runner fills it in.
+        users_code: A token for each piece of a user's code that it runs, filled in likewise.
     """
 
     task: Task
@@ -135,6 +143,7 @@ class Cell:
     cost: Cost = Cost()
     seed: int = 0
     version: str = ""
+    users_code: tuple[str, ...] = ()
 
     @cached_property
     def id(self) -> str:

@@ -8,7 +8,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from filelock import FileLock, Timeout
 
@@ -64,6 +64,8 @@ def check_writable(folder: Path) -> None:
     with writing(folder / "any file"), tempfile.TemporaryFile(dir=folder) as probe:
         probe.write(b"probe")
         probe.flush()
+    with locked(folder / "outputs"):
+        pass
 
 
 def write_file(path: Path, content: str | bytes) -> None:
@@ -88,15 +90,20 @@ def _entry(name: str, content: str | bytes) -> bytes:
     return f"{hashlib.sha256(data).hexdigest()[:16]} {name}".encode()
 
 
+def refuse_to_replace(path: Path) -> NoReturn:
+    """For a file that is the user's own."""
+    raise StoreError(
+        f"{path} would be replaced, but it is not as pacjax wrote it. Move it, or choose another "
+        "output folder."
+    )
+
+
 def check_ours(folder: Path, names: Iterable[str]) -> None:
     """Refuse to go on if writing these files would replace one that `write_ours` did not write."""
     listed = read_bytes(folder / _WRITTEN).splitlines()
     for name in names:
         if (content := read_bytes(folder / name)) and _entry(name, content) not in listed:
-            raise StoreError(
-                f"{folder / name} would be replaced, but it is not as pacjax wrote it. Move it, or "
-                "choose another folder with --out."
-            )
+            refuse_to_replace(folder / name)
 
 
 def write_ours(folder: Path, contents: Mapping[str, str | bytes]) -> None:

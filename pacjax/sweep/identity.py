@@ -78,6 +78,12 @@ class Order:
     shape: str
     digests: dict[str, str]
     loaded: dict[str, dict[str, Any]]
+    users_code: tuple[str, ...]
+
+    @classmethod
+    def of(cls, cell: Cell, digests: dict[str, str], loaded: dict[str, dict[str, Any]]) -> "Order":
+        """Pickle the cell."""
+        return cls(cloudpickle.dumps(cell), cell.cost.shape, digests, loaded, cell.users_code)
 
 
 class Code:
@@ -97,7 +103,7 @@ class Code:
         packages = sorted({name.split(".")[0] for name in ["pacjax", *modules]})
         digests = {name: self._digest(name) for name in packages}
         loaded = {name: self._in_memory(name) for name in modules}
-        return Order(cloudpickle.dumps(cell), cell.cost.shape, digests, loaded)
+        return Order.of(cell, digests, loaded)
 
     def differing(self, order: Order) -> list[str]:
         """The packages, or else the modules, that are not here as the sender has them."""

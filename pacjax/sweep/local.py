@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
-import cloudpickle
 import loky
 import psutil
 
@@ -153,8 +152,7 @@ class OwnProcess:
     def compute(self, cells: list[Cell]) -> Iterator[tuple[Cell, dict[str, Any]]]:
         """Yield each cell with its outcome."""
         for cell in sorted(cells, key=lambda cell: cell.cost.shape):
-            order = Order(cloudpickle.dumps(cell), cell.cost.shape, {}, {})
-            yield cell, worker.execute(order, alone=False)
+            yield cell, worker.execute(Order.of(cell, {}, {}), alone=False)
 
     def close(self) -> None:
         """There is nothing to stop."""

@@ -6,21 +6,26 @@ import hashlib
 import importlib.util
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path
+from traceback import walk_stack
 
 from pacjax.plugins.loading import is_installed
 from pacjax.sweep.compilation import cache_folder
 
-Reads = dict[str, str | None]  # A digest for each path. None marks a file that was written.
+Reads = dict[str, str | None]  # A digest for each path that was read. None if it is out of date.
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
+_EVENTS = {"open", "os.listdir", "os.scandir"}
 _WATCHED: ContextVar[Reads | None] = ContextVar("reads", default=None)
 
 
 def digest_of(path: str) -> str:
-    """Of a file's content."""
+    """Of a file's content, or of the names in a folder."""
     try:
+        if Path(path).is_dir():
+            names = sorted(each.name for each in Path(path).iterdir() if each.name != "__pycache__")
+            return hashlib.sha256(repr(names).encode()).hexdigest()[:16]
         with Path(path).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError:
@@ -34,19 +39,20 @@ def _not_the_users() -> tuple[str, ...]:
 
 
 def _hear(event: str, arguments: tuple) -> None:
-    if event != "open" or (reads := _WATCHED.get()) is None or isinstance(arguments[0], int):
+    if event not in _EVENTS or (reads := _WATCHED.get()) is None or isinstance(arguments[0], int):
         return
-    path = os.fsdecode(arguments[0])
+    if event != "open" and any("importlib" in f.f_code.co_filename for f, _ in walk_stack(None)):
+        return  # An import lists the folders on the path.
+    path = os.fsdecode(arguments[0] or ".")
     if path.endswith(".pyc") and "__pycache__" in path:
         with contextlib.suppress(ValueError):
             path = importlib.util.source_from_cache(path)
     if is_installed(path) or path.startswith(_not_the_users()):
         return
-    if arguments[2] & (os.O_WRONLY | os.O_RDWR):
-        reads[path] = None
-    elif path not in reads:
+    written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if path in reads if written else path not in reads:
         reads[path] = None  # Taking the digest opens the file again.
-        reads[path] = digest_of(path)
+        reads[path] = None if written else digest_of(path)
 
 
 @functools.cache
@@ -55,15 +61,29 @@ def _listen() -> None:
     sys.addaudithook(_hear)
 
 
+@functools.lru_cache(maxsize=256)
+def _read_by(code: Hashable) -> Reads:
+    """A function may keep what it read, so its later calls depend on the same files."""
+    return {}
+
+
 @contextlib.contextmanager
-def watching(reads: Reads) -> Iterator[None]:
-    """Add to `reads` each file that this thread opens through Python."""
+def watching(codes: Collection[Hashable], found: dict[str, str]) -> Iterator[None]:
+    """Put in `found` the digest of each file that these users' codes have read through Python."""
+    if not codes:
+        yield
+        return
     _listen()
-    token = _WATCHED.set(reads)
+    token = _WATCHED.set(reads := {k: v for code in codes for k, v in _read_by(code).items()})
     try:
         yield
     finally:
         _WATCHED.reset(token)
+        # A scratch file that is gone again tells nothing.
+        kept = {p: d for p, d in reads.items() if d == "absent" or Path(p).exists()}
+        found.update({path: digest or digest_of(path) for path, digest in kept.items()})
+        for code in codes:
+            _read_by(code).update(found)
 
 
 class Disk:

@@ -1,8 +1,9 @@
 """Call a plain function `(n, rng, **params)` many times in one cell, so that overhead is shared."""
 
-import functools
 import json
 import math
+import pickle
+import sys
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -12,10 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pacjax.errors import one_line
+from pacjax.plugins.fingerprint import fingerprint
 from pacjax.plugins.loading import is_installed
 from pacjax.plugins.shipping import Frozen, thaw
 from pacjax.sweep.cells import Result, Seeds, Task
-from pacjax.sweep.reads import Reads, watching
+
+_CHANGING: set[Frozen] = set()
 
 
 class Row(NamedTuple):
@@ -34,6 +37,7 @@ class Batch:
     trial: Frozen
     settings: Frozen
     rows: list[Row]
+    folder: str | None = None
 
     @property
     def package(self) -> str | None:
@@ -65,25 +69,34 @@ def _failure(error: BaseException) -> str:
     return one_line(error) + where
 
 
-@functools.lru_cache(maxsize=64)
-def _reads_of(trial: Frozen) -> Reads:
-    """A function may keep what it read, so later batches depend on the same files."""
-    return {}
+def _outcome(row: Row, seed: int, trial: Callable[..., Any], settings: dict[str, Any]) -> Any:
+    try:
+        return run_replicate(trial, row.n, seed, row.replicate, **settings[row.setting])
+    except (Exception, SystemExit) as error:
+        return _failure(error)
 
 
 def _compute(seeds: Seeds, batch: Batch) -> Result:
-    """For each row, its results or the reason for its failure."""
-    trial, settings, outcomes = thaw(batch.trial), thaw(batch.settings), list[Any]()
-    start = time.perf_counter()
-    with watching(reads := _reads_of(batch.trial)):
-        for setting, n, replicate in batch.rows:
-            try:
-                outcomes.append(run_replicate(trial, n, seeds.seed, replicate, **settings[setting]))
-            except (Exception, SystemExit) as error:
-                outcomes.append(_failure(error))
-    read = {path: digest for path, digest in dict(reads).items() if digest}
+    """For each row, its results or the reason for its failure.
+
+    Rows share one copy of the function and its parameters, unless a call turns out to change them.
+    """
+    start, frozen = time.perf_counter(), (batch.trial, batch.settings)
+    if batch.folder and batch.folder not in sys.path:
+        sys.path.append(batch.folder)  # For an import inside the function.
+    if batch.trial not in _CHANGING:
+        before = fingerprint(shared := tuple(map(thaw, frozen)))
+        outcomes = [_outcome(row, seeds.seed, *shared) for row in batch.rows]
+        if fingerprint(shared) != before:
+            _CHANGING.add(batch.trial)
+            start = time.perf_counter()
+    if batch.trial in _CHANGING:
+        copies = ([pickle.loads(each.pickled) for each in frozen] for _ in batch.rows)
+        outcomes = [
+            _outcome(r, seeds.seed, *own) for r, own in zip(batch.rows, copies, strict=True)
+        ]
     # As text, the outcomes skip the checks that a worker makes of each number of a result.
-    return {"outcomes": json.dumps(outcomes), "reads": read, "wall": time.perf_counter() - start}
+    return {"outcomes": json.dumps(outcomes), "wall": time.perf_counter() - start}
 
 
 BATCH = Task("simulate", 1, _compute)

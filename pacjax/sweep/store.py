@@ -9,6 +9,7 @@ from typing import Any
 from pacjax.errors import Notice
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, plain
+from pacjax.sweep.reads import Disk
 
 Record = dict[str, Any]
 _WORKERS = "computed-by"
@@ -22,11 +23,12 @@ def make_record(cell: Cell, outcome: dict[str, Any]) -> Record:
 
 
 def _by_id(records: Iterable[Record]) -> dict[str, Record]:
-    """A cell's first result stands; until it has one, its latest failure does."""
+    """A cell's first result stands, until one from other files follows. Else its last failure."""
     found: dict[str, Record] = {}
     for record in records:
         complete = {"id", "settings", "seconds"} <= record.keys()
-        if complete and "result" not in found.get(record["id"], {}):
+        before = found.get(record["id"], {}) if complete else {}
+        if complete and ("result" not in before or before.get("reads") != record.get("reads")):
             found[record["id"]] = record
     return found
 
@@ -102,14 +104,18 @@ class Store:
 
         With `borrow`, results found elsewhere are copied, so that this folder stands alone.
         """
-        wanted = {cell.id: cell for cell in cells}
+        wanted, disk = {cell.id: cell for cell in cells}, Disk()
+
+        def stands(record: Record) -> bool:
+            return "result" in record and disk.still_has(record.get("reads", {}))
+
         for task in sorted({cell.task.name for cell in cells}):
             for record in self.read(task).values():
-                if "result" in record:
+                if stands(record):
                     wanted.pop(record["id"], None)
             for path in self.siblings(task) if wanted else []:
                 theirs = _by_id(files.read_lines(path)[0]).values()
-                found = [r for r in theirs if "result" in r and r["id"] in wanted]
+                found = [r for r in theirs if r["id"] in wanted and stands(r)]
                 for record in found:
                     del wanted[record["id"]]
                 if found and borrow:

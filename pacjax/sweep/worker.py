@@ -14,9 +14,9 @@ from typing import Any
 
 import loky
 import psutil
-import threadpoolctl
 
 from pacjax.errors import one_line
+from pacjax.sweep import reads, sharing
 from pacjax.sweep.cells import plain
 from pacjax.sweep.compilation import CompilationCache, cache_folder
 from pacjax.sweep.identity import Code, Order
@@ -34,18 +34,13 @@ ENVIRONMENT = {
 RELEASE_BYTES = 1_300_000_000  # Above this, compiled shapes are dropped from memory.
 _CODE = Code()
 _latest_shape: str | None = None
+_own_process = False  # Whether pacjax started this process, and so has limited its threads.
 
 
 def _is_finite(value: Any) -> bool:
     if isinstance(value, list | dict):
         return all(map(_is_finite, value.values() if isinstance(value, dict) else value))
     return not isinstance(value, float) or math.isfinite(value)
-
-
-@functools.cache
-def _limit_threads() -> None:
-    os.environ.update(ENVIRONMENT)
-    threadpoolctl.threadpool_limits(1)
 
 
 @functools.cache
@@ -59,21 +54,21 @@ def _description() -> dict[str, Any]:
 def _compute(order: Order) -> dict[str, Any]:
     from pacjax.compiling import own_settings
 
-    start = time.process_time()
+    seconds, opened = sharing.stopwatch(), dict[str, str]()
     outcome: dict[str, Any]
     try:
         if differing := _CODE.differing(order):
             return {"other_code": differing, "seconds": 0.0}
         cell = pickle.loads(order.payload)
-        start = time.process_time()
-        with own_settings():
+        seconds = sharing.stopwatch()
+        with own_settings(), reads.watching(order.users_code, opened):
             result = plain(cell.compute())
         if bad := [name for name, value in result.items() if not _is_finite(value)]:
             raise FloatingPointError(f"NaN or infinite result: {', '.join(bad)}")
         outcome = {"result": {name: value for name, value in result.items() if value is not None}}
     except (Exception, SystemExit) as error:
         outcome = {"error": one_line(error)}
-    return {**outcome, "seconds": round(time.process_time() - start, 3)}
+    return outcome | {"seconds": round(seconds(), 3)} | ({"reads": opened} if opened else {})
 
 
 def preload(module: str) -> None:
@@ -83,6 +78,8 @@ def preload(module: str) -> None:
 
 def _start_local(parent: int) -> None:
     """Leave Ctrl-C and SIGTERM to the parent, and do not outlive it even if it is killed."""
+    global _own_process
+    _own_process = True
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
 
@@ -116,22 +113,23 @@ def _compilation_cache() -> CompilationCache | None:
 
 
 def execute(order: Order, alone: bool = True, release: float = RELEASE_BYTES) -> dict[str, Any]:
-    """Compute a cell in float64. A failure comes back as its reason.
+    """Compute a cell in float64. A failure comes back as its reason, and warnings as text.
 
     Only a process that computes `alone`, one cell at a time, can use the compilation cache.
     """
     global _latest_shape
-    _limit_threads()
+    with sharing.computing(limit_threads=not _own_process) as warned:
+        import jax
 
-    import jax
-
-    cache = _compilation_cache() if alone else None
-    new_shape, _latest_shape = order.shape != _latest_shape, order.shape
-    if new_shape and psutil.Process().memory_info().rss > release:
-        jax.clear_caches()
-    if cache and new_shape:
-        cache.exchange()
-    outcome = _compute(order)
-    if cache and (new_shape or outcome["seconds"] > 1):
-        cache.exchange()
-    return {**outcome, "worker": _description()}
+        cache = _compilation_cache() if alone else None
+        new_shape, _latest_shape = order.shape != _latest_shape, order.shape
+        if new_shape and psutil.Process().memory_info().rss > release:
+            jax.clear_caches()
+        if cache and new_shape:
+            cache.exchange()
+        description = _description()
+        warned.clear()
+        outcome = _compute(order)
+        if cache and (new_shape or outcome["seconds"] > 1):
+            cache.exchange()
+    return outcome | {"worker": description} | ({"warnings": warned} if warned else {})

@@ -30,7 +30,6 @@ class TargetClass(Part):
 
     KIND = "target"
     SITUATION: ClassVar = {"smoothness": 1.0, "dim": 1}
-    KNOWN_BY_CODE = False  # Its survey is of many draws.
 
     def draw(self, smoothness: float, dim: int, rng: np.random.Generator) -> Target:
         """Draw one function of the class."""

@@ -73,7 +73,7 @@ def test_aggregate_and_spread_match_importance_sampling(kernel, outputs):
     assert model.converged_
     assert model.diagnostics_["iterations"] == 4200
     (first, _), (error, _) = assert_matches_the_posterior(draws, outputs)
-    mean, std = model.predict(NEW, return_std=True)
+    mean, std = model.predict(NEW, return_std=True, of="mean")
     assert np.abs((mean - first) / error).max() < Z_LIMIT
     np.testing.assert_allclose(std, draws.std(axis=(0, 1)), rtol=1e-9)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from arviz_stats import summary
+from arviz_stats import loo, summary
 from scipy import stats
 from scipy.integrate import simpson
 from sklearn.datasets import load_diabetes
@@ -16,8 +16,11 @@ from sklearn.preprocessing import StandardScaler
 
 from pacjax import GeneralPrior, GibbsRegressor
 from pacjax.errors import UsageError
-from pacjax.estimators.fronts.defaults import merge_copies, second_try
+from pacjax.estimators.fronts.defaults import second_try
+from pacjax.estimators.fronts.noise import independent_share
+from pacjax.estimators.fronts.scaling import InputMap
 from pacjax.estimators.fronts.validation import relative_error
+from pacjax.model.observations import group_rows
 from pacjax.sampling.diagnostics import Diagnostics
 from pacjax.sampling.settings import Sampler
 
@@ -43,7 +46,7 @@ def model():
 
 
 def scaled(model, x):
-    return (x.to_numpy() - model.x_centre_) / model.x_scale_
+    return (model.warp(x) - model.x_centre_) / model.x_scale_
 
 
 @pytest.mark.slow
@@ -88,8 +91,8 @@ def test_the_scales_can_be_fed_back(model):
     assert (again.rho1_, again.rho2_, again.beta_) == pytest.approx(
         (model.rho1_, model.rho2_, model.beta_)
     )
-    mean, std = again.predict(scaled(model, NEW), return_std=True)
-    expected, spread = model.predict(NEW, return_std=True)
+    mean, std = again.predict(scaled(model, NEW), return_std=True, of="mean")
+    expected, spread = model.predict(NEW, return_std=True, of="mean")
     assert np.std(model.y_centre_ + model.y_scale_ * mean - expected) < 0.25 * spread.mean()
     assert model.y_scale_ * std.mean() == pytest.approx(spread.mean(), rel=0.15)
 
@@ -139,11 +142,99 @@ def test_sweeps_that_leave_learned_scales_unconverged_are_followed_by_gradients(
     assert second_try(Sampler(draws=8), prior, apart) is None
 
 
-def test_copies_of_rows_become_weights_but_fresh_responses_do_not():
-    x, y = np.array([[0.0], [1.0], [0.0]]), np.array([[5.0], [6.0], [5.0]])
-    np.testing.assert_equal(merge_copies(x, y, np.array([1, 1, 2.0])), (x[:2], y[:2], [3, 1]))
-    y[2] = 4
-    np.testing.assert_equal(merge_copies(x, y, np.ones(3)), (x, y, np.ones(3)))
+@pytest.mark.parametrize(
+    ("points", "shared", "own", "independent"),
+    [
+        (40, 0.2, 0, False),
+        (40, 0.2, 1e-9, False),
+        (40, 0.2, 0.02, False),
+        (40, 0, 0.2, True),
+        (6, 0, 0.01, True),
+    ],
+)
+def test_rows_at_one_point_count_as_independent_unless_they_share_their_noise(
+    points, shared, own, independent
+):
+    rng = np.random.default_rng(0)
+    x = np.linspace(-1, 1, points).repeat(5)[:, None]
+    y = np.sin(3 * x) + shared * rng.normal(size=(points, 1)).repeat(5, 0)
+    share = independent_share(group_rows(x, y + own * rng.normal(size=x.shape), np.ones(len(x))))
+    assert share > 0.4 if independent else share < 0.01
+
+
+def sine(rows, seed, noise=0.2):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, (rows, 1))
+    return x, np.squeeze(np.sin(3 * x) + noise * rng.normal(size=(rows, np.size(noise))))
+
+
+def coverage(model, x, y):
+    """Of the interval, and of the one that the standard deviation gives."""
+    (low, high), (mean, spread) = model.predict_interval(x), model.predict(x, return_std=True)
+    return np.mean([(low < y) & (y < high), np.abs(y - mean) < 1.645 * spread], axis=1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ratio", [0.2, 4, 400])
+def test_intervals_cover_at_any_temperature(ratio):
+    """With 128 rows, the limits are those of the noise's estimate at 1e-4. β/2 would cover 98% at
+    the ratio 4."""
+    model = GibbsRegressor(beta=ratio * 0.2**2, effort=4).fit(*sine(128, 0))
+    assert np.all(np.abs(coverage(model, *sine(2000, 1)) - 0.87) < 0.09)
+
+
+@pytest.mark.slow
+def test_each_output_gets_its_own_noise():
+    noise = np.array([0.02, 0.5])
+    model = GibbsRegressor(effort=4).fit(*sine(128, 0, noise))
+    x, y = sine(2000, 1, noise)
+    assert np.all(np.abs(coverage(model, x, y) - 0.87) < 0.09)
+    assert np.sqrt(model.beta_ / 2) * model.y_scale_ == pytest.approx(noise, rel=0.25)
+    hidden, output = model.weights_
+    inputs = np.insert((x[:3] - model.x_centre_) / model.x_scale_[:, 1], 0, 1, axis=1)
+    values = (np.tanh(inputs @ hidden[..., 1]) @ output[..., 1:])[..., 0]
+    expected = model.sample_functions(x[:3])[..., 1]
+    np.testing.assert_allclose(model.y_centre_[1] + model.y_scale_[1] * values, expected, 1e-8)
+    assert model.to_arviz()["posterior/rho1"].dims[-2:] == ("input", "output")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("column", ["one far value", "four decades"])
+def test_an_untidy_column_costs_little(column):
+    (x, y), (new, _) = sine(128, 0), sine(500, 1)
+    truth = np.sin(3 * new[:, 0])
+    if column == "one far value":
+        x[0] = 9999
+    else:
+        x, new = 100**x, 100**new
+    assert np.std(GibbsRegressor(effort=4).fit(x, y).predict(new) - truth) < 0.1
+
+
+def test_ordinary_columns_are_only_standardised_and_a_constant_one_is_held():
+    rng = np.random.default_rng(0)
+    x = np.c_[
+        rng.normal(size=500), rng.uniform(size=500), rng.uniform(size=500) < 0.02, np.zeros(500)
+    ]
+    inputs, new = InputMap.standard(x, np.ones(500)), np.full((1, 4), 50.0)
+    expected = (new[0, :3] - x[:, :3].mean(axis=0)) / x[:, :3].std(axis=0)
+    assert inputs.apply(new)[0] == pytest.approx([*expected, 0])
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Estimated shape parameter")
+def test_leaving_one_out_foretells_the_density_of_new_rows(model):
+    """The mean over 120 rows has the standard error 0.065, so the limit is four of those."""
+    fresh = model.log_predictive_density(NEW, ANSWERS).mean()
+    assert loo(model.to_arviz()).elpd / len(X) == pytest.approx(fresh, abs=0.26)
+
+
+def test_dates_are_refused_by_their_column_in_any_frame():
+    import polars
+
+    days = {"z": np.arange(9.0), "when": np.datetime64("2020-01-01") + np.arange(9)}
+    for frame in (polars.DataFrame(days), pd.DataFrame(days)):
+        with pytest.raises(UsageError, match="Column 'when'"):
+            GibbsRegressor().fit(frame, days["z"])
 
 
 def test_the_relative_error_is_that_of_the_mean_of_the_chains():

@@ -91,7 +91,7 @@ def test_shared_noise_cancels_only_where_replicates_are_named():
         (lambda n: n**-0.5, -0.6, "contradicted", "more slowly"),
         (lambda n: n**-0.5, -0.4, "contradicted", "faster"),
         (lambda n: n**-4.1, -4, "consistent", "within 0.2"),
-        (lambda n: n**0.3, -0.5, "contradicted", "more slowly"),
+        (lambda n: n**0.3, -0.5, "contradicted", "errors grow"),
         (lambda n: n**-0.5 + 50 * np.exp(-n / 50), -0.5, "consistent", "before.*n = 100, 316"),
         (lambda n: n**-0.5 + 50 * np.exp(-n / 50), -0.7, "contradicted", "before"),
         (lambda n: (n + 1e5) ** -0.8, -0.8, "inconclusive", "still bends towards"),
@@ -163,6 +163,7 @@ def test_curves_their_theories_and_the_worst_verdict():
         (np.nan, [41], "consistent", "failed: 1 row .* n = 1000"),
         (np.nan, range(40, 60), "consistent", "failed: 20 rows"),
         (np.nan, range(40, 45), "inconclusive", "could bias"),
+        (np.nan, range(160, 180), "inconclusive", "could bias"),
         (np.inf, range(160, 180), "inconclusive", "could bias"),
         (0.0, [41], "consistent", "exactly zero in 1 row"),
         (0.0, range(40, 60), "consistent", "not positive: n = 1000"),
@@ -195,8 +196,13 @@ def test_errors_printed_to_few_decimals_are_fitted_where_they_have_digits():
             "differ in 'dt'",
         ),
         (pd.concat([table(), table()]), {}, "replicate 0 comes twice at n = 100"),
+        (
+            pd.concat([table().assign(dim=d) for d in (1, 4)])[1:].drop(columns="replicate"),
+            {},
+            "differ in 'dim'",
+        ),
         (table(), {"value": "eror"}, "Did you mean 'error'"),
-        (table().assign(n=lambda t: t["n"] - 100), {}, "has 0 in row 0"),
+        (table().assign(n=lambda t: t["n"] - 101), {}, "has -1 in row 0"),
         (table().assign(error="small"), {}, "'small' in row 0"),
         (table()[:0], {}, "empty"),
         (table(), {"summary": "max"}, "Unknown summary"),
@@ -239,3 +245,34 @@ def test_the_command_imports_no_jax_and_keeps_its_files_but_replaces_no_others(c
     (tmp_path / "kept/slopes.csv").write_text("mine")
     assert "would be replaced" in cli("slope", "e.csv", "--out", "kept", status=2)
     assert (tmp_path / "kept/slopes.csv").read_text() == "mine"
+
+
+STEPS, COUNTS = 0.5 ** np.arange(1, 9), np.arange(1, 1001)
+
+
+@pytest.mark.parametrize(
+    ("size", "sizes", "errors", "options", "verdict", "words"),
+    [
+        ("n", STEPS, STEPS**2, {"theory": 3, "bound": "upper"}, "contradicted", "more slowly"),
+        ("n", STEPS, STEPS**2, {"theory": 1, "bound": "upper"}, "consistent", "at least"),
+        ("step", COUNTS, COUNTS**-0.5, {"theory": -1, "bound": "upper"}, "contradicted", "slowly"),
+        ("k", COUNTS - 1, 1 / np.maximum(COUNTS - 1, 1), {"theory": -1}, "consistent", "k = 0"),
+        ("h", STEPS, [*STEPS[:-1] ** 2, 1e3], {"theory": 2}, "inconclusive", "then rise"),
+        ("h", STEPS, [1e8, *STEPS[1:] ** 2], {"theory": 2}, "consistent", "before.*h = 0.5\\."),
+        ("h", STEPS[:6], (STEPS**2 * (1 - STEPS))[:6], {"theory": 2}, "consistent", "before"),
+        ("k", COUNTS, 0.98**COUNTS, {"theory": -1}, "contradicted|inconclusive", "any power"),
+        ("n", COUNTS, COUNTS**0.5, {"theory": -0.5}, "contradicted", "errors grow"),
+    ],
+)
+def test_exact_errors_of_steps_and_iterations(size, sizes, errors, options, verdict, words):
+    row = found(pd.DataFrame({size: sizes, "error": errors}), size=size, **options)
+    assert re.fullmatch(verdict, row.verdict), row.reason
+    assert re.search(words, row.reason), row.reason
+
+
+def test_one_run_recorded_densely_seldom_contradicts_its_rate():
+    """At 5%, more than 9 of 40 has the chance 2e-5. Taken as independent, most would."""
+    rng = np.random.default_rng(0)
+    runs = (np.abs(rng.normal(size=1000).cumsum() / COUNTS) for _ in range(40))
+    verdicts = [rate_test({"n": COUNTS, "error": run}, -0.5).verdict for run in runs]
+    assert verdicts.count("contradicted") <= 9

@@ -37,6 +37,8 @@ SAVED = {
     "a last delimiter": "n,error,\n" + lines("{n},{e},"),
     "Fortran": lines("{n} {e:.4E}").replace("E", "D"),
     "Markdown": "| n | error |\n|---|---|\n" + lines("| {n} | {e} |"),
+    "a name with a space": "n  L2 error\n" + lines("{n}  {e}"),
+    "fractions": "n,error\n100,1/2\n400,1/4\n1600,1/8\n6400,1/16\n",
     "comments": "# Run 1\nn,error\n" + lines("{n},{e}") + "# done\n",
 }
 
@@ -70,6 +72,11 @@ def test_a_column_for_each_method_and_labels_with_decimal_commas(tmp_path):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
+        (("n L2 error rate\n" + lines("{n} {e} 2.0")).encode(), "cannot be told apart"),
+        (
+            b"n    a    b\n1         9\n2    4    3\n4    2    1\n8    1    1\n",
+            "cannot be told apart",
+        ),
         (b"", "no line with a size"),
         (SAVED["plain"].encode("utf-16"), "not UTF-8"),
         (SAVED["plain"].replace("0.25", "0.2x").encode(), "'0.2x' in line 3"),
@@ -83,3 +90,8 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, words):
     (path := tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(UsageError, match=words):
         rate_test(path)
+
+
+def test_a_spreadsheets_error_in_the_first_column_is_no_comment(tmp_path):
+    (path := tmp_path / "t.csv").write_text("error,n\n" + lines("{e},{n}") + "#DIV/0!,50\n")
+    assert "1 row" in rate_test(path).slopes["reason"].item()

@@ -165,3 +165,31 @@ for version in {versions!r}:
     assert first == second
     assert first[0] == first[1]
     assert len(set(first)) == len(versions) - 1
+
+
+def test_a_call_that_changes_its_arguments_or_its_globals_does_not_reach_the_next():
+    seen = []
+
+    def trial(n, rng, x):
+        x *= 0.5
+        seen.append(n)
+        return x[0] * len(seen)
+
+    assert set(simulate(trial, [1, 2], 60, {"x": [np.ones(2)]}, jobs=1)["error"]) == {0.5}
+
+
+def test_a_file_that_a_call_makes_and_a_folder_that_it_lists_count_as_read(tmp_path):
+    (data := tmp_path / "data").mkdir()
+
+    def trial(n, rng):
+        if not (data / "a.npy").exists():
+            np.save(data / "a.npy", 1.0)
+        return sum(np.load(path) for path in data.glob("*.npy"))
+
+    def error():
+        return simulate(trial, 1, 1, out=tmp_path, jobs=1)["error"].item()
+
+    assert error() == 1
+    for name, total in (("a", 5), ("b", 10)):
+        np.save(data / name, 5.0)
+        assert error() == total

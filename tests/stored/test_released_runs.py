@@ -1,7 +1,6 @@
 """Runs that release 0.1.0 stored open whole. A later release may add columns and claims."""
 
 import json
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +12,6 @@ import pacjax
 
 RELEASE = Path(__file__).parent / "release-0.1.0"
 NAMES = list(json.loads((RELEASE / "settings.json").read_text()))
-OWN_TARGET = (
-    "run rate --profile smoke --set target=my_targets.py:kinks --set arms=main "
-    "--set replicates=2 --jobs 1 --out own-target"
-)
 
 
 def read(path):
@@ -61,10 +56,3 @@ def test_a_released_run_opens_whole(stored, name):
 
 def test_a_run_with_a_users_target_opens_without_its_file(stored):
     assert_opens_whole("rate", stored / "own-target", ["verdict"])
-
-
-def test_a_run_with_a_users_target_is_not_computed_again(cli, stored, monkeypatch):
-    (stored / "my_targets.py").write_text((RELEASE / "my_targets.py.txt").read_text())
-    monkeypatch.chdir(stored)
-    released = "--set", "prior=first-rule"  # The default prior is another now.
-    assert "4 cells stored, 0 missing" in cli(*shlex.split(OWN_TARGET), *released, "--dry-run")

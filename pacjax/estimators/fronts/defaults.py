@@ -1,4 +1,4 @@
-"""Data-driven choices of units, width, prior and sampler. The theorems cover none of them."""
+"""Data-driven choices of width, prior and sampler. The theorems cover none of them."""
 
 import math
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pacjax.estimators.fronts.noise import FLOOR
 from pacjax.model.observations import Observations
 from pacjax.model.priors import GeneralPrior, Law
 from pacjax.sampling.convergence import converged
@@ -14,7 +15,6 @@ from pacjax.sampling.settings import Sampler
 
 SPREAD = 1.0  # Of the logarithm of each learned scale.
 _NOISE_SHARE = 0.1  # Of the variance of y: the prior median of σ².
-_NOISE_FLOOR = 1e-6  # The same: added to the misfit, or σ would fall without end on exact data.
 _POINT_STEPS = 2**14  # Points times steps between two reports of progress.
 _LEARNING_WARMUP = 128
 _LEARNING_PASSES = 4
@@ -24,21 +24,6 @@ _LEARNING_COST = 8.0  # With warm-up and compiling, such a fit takes that many n
 def default_width(points: int) -> int:
     """Few different values, so that fits on similar data share a compilation."""
     return 16 if points < 50 else 32 if points < 2000 else 48
-
-
-def merge_copies(
-    x: np.ndarray, y: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """If no two responses at a point differ, repeated rows are copies: they become weights.
-
-    Taken for fresh observations, they would show that there is no noise.
-    """
-    used = weights > 0
-    rows, group = np.unique(np.column_stack([x, y])[used], axis=0, return_inverse=True)
-    points, responses = np.split(rows, [x.shape[1]], axis=1)
-    if (points[1:] == points[:-1]).all(axis=1).any():
-        return x, y, weights
-    return points, responses, np.bincount(group.ravel(), weights[used])
 
 
 class Model(NamedTuple):
@@ -68,7 +53,7 @@ def complete_model(
     if beta is not None:
         return Model(data, prior, beta)
     squares = squares or size**2 * data.counts.sum()  # y may be constant.
-    floored = data._replace(scatter=data.scatter + _NOISE_FLOOR * squares)
+    floored = data._replace(scatter=data.scatter + FLOOR * squares)
     return Model(floored, prior, 2 * _NOISE_SHARE * squares / (rows * outputs))
 
 

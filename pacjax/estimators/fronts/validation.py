@@ -29,14 +29,10 @@ def check_points(estimator: BaseEstimator, x: Any, reset: bool) -> np.ndarray:
             f"x must have shape (n, dim), but has shape {table.shape}. "
             "Reshape your data with x.reshape(-1, 1) if there is one covariate."
         )
-    names, numbers = list(getattr(x, "columns", range(table.shape[1]))), table
-    if not issparse(x) and names:
-        # A frame's columns have types of their own, which one array would blur.
-        each = x.iloc if hasattr(x, "iloc") else np.asanyarray(table)
-        columns = [as_numbers(f"Column {name!r} of x", each[:, j]) for j, name in enumerate(names)]
-        numbers = np.column_stack(columns)
+    numbers = table if issparse(x) else as_numbers("x", table)
     numbers = check_matrix(numbers, ensure_all_finite=False, estimator=estimator)
     validate_data(estimator, x, reset=reset, skip_check_array=True)
+    names = list(getattr(estimator, "feature_names_in_", range(table.shape[1])))
     return check_array("x", numbers, ("n", "dim"), columns=names)
 
 

@@ -1,0 +1,58 @@
+"""How much noise a new response has, whatever the temperature and however rows repeat."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+
+from pacjax.model.observations import Observations
+
+FLOOR = 1e-6  # Of the variance of y: the least noise, or σ would fall without end on exact data.
+_PILOT_POINTS = 300
+_LENGTHS = np.geomspace(0.1, 8, 7)
+
+
+def independent_share(data: Observations) -> float:
+    """How far the rows at one point count as independent observations, from 0 to 1.
+
+    They may share a part of their noise, as copies share all of it. Their scatter then understates
+    the noise of their mean. A Gaussian process on the means gives a posterior for the shared part,
+    under a prior that makes it absent with chance one half. `data` has one output.
+    """
+    y = data.means[:, 0] - np.average(data.means[:, 0], weights=data.counts)
+    size = (data.counts @ y**2 + data.scatter) / len(y)
+    if not data.repeats or (within := data.scatter / data.repeats) <= FLOOR**2 * size:
+        return 0.0
+    chosen = np.random.default_rng(0).permutation(len(y))[:_PILOT_POINTS]
+    x, roots = data.points[chosen], np.sqrt(data.counts[chosen])
+    x = x / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1) / np.sqrt(x.shape[1])
+    shared = FLOOR * size * np.geomspace(1, 1 / FLOOR, 25)
+    noises, logs = within + shared, []
+    for length in _LENGTHS:
+        gaps = np.sqrt(3) * cdist(x, x) / length
+        values, vectors = np.linalg.eigh(np.outer(roots, roots) * (1 + gaps) * np.exp(-gaps))
+        signals = np.outer(np.geomspace(1e-2, 1e2, 9), values.clip(0)) * size / data.counts.mean()
+        totals = signals[:, None] + noises[:, None]
+        logs.append(-np.sum(np.log(totals) + (roots * y[chosen] @ vectors) ** 2 / totals, 2) / 2)
+    prior = np.log(np.where(shared == shared[0], len(shared) - 1, 1))
+    return float(softmax(np.array(logs) + prior).sum(axis=(0, 1)) @ (within / noises) ** 2)
+
+
+def discounted(data: Observations) -> Observations:
+    """The scatter and the repeats, as far as they tell the noise of the points' means."""
+    share = independent_share(data)
+    return data._replace(scatter=share * data.scatter, repeats=share * data.repeats)
+
+
+def residual_variance(
+    data: Observations, mean: np.ndarray, variance: np.ndarray, beta: float
+) -> float:
+    """The noise of a mean of weight 1, from the residuals of a fit at the temperature `beta`.
+
+    A point's leverage is its weight times the posterior `variance` there, over β/2. The leverages
+    add up to the degrees of freedom that the fit has used.
+    """
+    own = discounted(data)
+    squares = data.counts @ (data.means[:, 0] - mean) ** 2 + own.scatter
+    freedom = np.sum(1 - np.minimum(2 * data.counts * variance / beta, 1)) + own.repeats
+    unknown = max(0.0, 1 - freedom)  # A fit that interpolates leaves nothing but β to go by.
+    return float((squares + unknown * beta / 2) / (freedom + unknown))
