@@ -43,7 +43,7 @@ def draw_errors(panel: Axes, judged: Judgement, look: dict[str, Any], log_power:
         x = curve.x[shown][own]
         logs = centre[1] + judged.points.sign * slope * (x - centre[0])
         logs += log_power * np.log(x) if log_power else 0
-        logs[logs < np.log(rows.summaries.min() / 5)] = np.nan
+        logs[logs < np.log(rows.summaries.min() / 30)] = np.nan
         panel.plot(
             sizes[shown][own], np.exp(logs), line, color=look["color"], linewidth=0.8, zorder=3
         )

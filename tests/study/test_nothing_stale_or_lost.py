@@ -90,8 +90,13 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "names",
-    [["report.html"], ["scoreboard.csv"], ["README.md", "report.md"], ["rate/run.json"]]
-    + [pytest.param(["rate/rate.png"], marks=pytest.mark.slow)],
+    [
+        ["report.html"],
+        ["scoreboard.csv"],
+        ["README.md", "report.md"],
+        ["rate/run.json"],
+        pytest.param(["rate/rate.png"], marks=pytest.mark.slow),
+    ],
 )
 def test_a_file_of_the_users_is_never_replaced(tmp_path, names):
     for name in names:
@@ -136,6 +141,7 @@ def test_cells_that_share_a_process_get_their_own_time_and_leave_its_threads_alo
             while time.thread_time() < end:
                 pass
             seconds.append(watch())
+            start.wait()  # A worker's threads outlive their cells.
 
     with threadpoolctl.threadpool_limits(2):
         threads = [threading.Thread(target=cell) for _ in range(3)]
@@ -147,7 +153,7 @@ def test_cells_that_share_a_process_get_their_own_time_and_leave_its_threads_alo
 
 @pytest.mark.slow
 def test_a_regressor_gets_real_rows_also_inside_a_search(tmp_path):
-    """Five neighbours average five errors. The mean of 3 x 96 such squares is within 35%, at 1e-4."""
+    """Each of 3 x 96 points averages five errors, so the risk is within 35% of 1/5, at 1e-4."""
     model = KNeighborsRegressor(5)
     both = [model, GridSearchCV(model, {"n_neighbors": [5]}, cv=2)]
     plan = pacjax.plan_curves(estimator=both, smoothness=1, n=4800, replicates=3)
