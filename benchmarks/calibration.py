@@ -10,8 +10,8 @@ from pacjax import simulate
 from pacjax.rates.screening import screen
 from pacjax.rates.verdict import Judgement
 
-SEED = 1
-TABLES = 4000
+SEED = 1  # For pilots.
+TABLES = 2000
 SLOPE, OFF = -0.5, 0.1
 SIZES = np.geomspace(100, 100_000, 7).round()
 REPLICATES = [3, 5, 10, 30, 100]

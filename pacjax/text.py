@@ -8,8 +8,10 @@ from pacjax.errors import UsageError
 def read_text(path: Path) -> str:
     """The content of a UTF-8 file, with or without the mark that Windows puts first."""
     try:
-        return path.expanduser().read_text(encoding="utf-8-sig")
+        if "\0" in (text := path.expanduser().read_text(encoding="utf-8-sig")):
+            raise UnicodeError
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    return text

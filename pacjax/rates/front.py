@@ -162,7 +162,11 @@ def _curves(table: pd.DataFrame, by: list) -> Iterator[tuple[Labels, pd.DataFram
     if not by:
         yield {}, table
         return
-    text = {name: table[name].str.strip() for name in by if table[name].dtype == "str"}
+    text = {
+        name: table[name].str.strip().str.normalize("NFC")
+        for name in by
+        if table[name].dtype == "str"
+    }
     keys = [text.get(name, table[name]) for name in by]
     for key, rows in table.groupby(keys, sort=False, dropna=False, observed=True):
         plain = (each.item() if isinstance(each, np.generic) else each for each in key)
