@@ -1,6 +1,7 @@
 """Gather every experiment under an output folder into one report."""
 
 import io
+import re
 import shlex
 import warnings
 from pathlib import Path
@@ -12,13 +13,19 @@ from pacjax.errors import Notice, StoreError, UsageError
 from pacjax.plugins.catalogue import KINDS
 from pacjax.report.page import Section, render_report
 from pacjax.report.scoreboard import scoreboard
-from pacjax.simulation.cases import users_parts
+from pacjax.simulation.cases import has_network, users_parts
 from pacjax.study import commands, records
 from pacjax.study.catalogue import Experiment, experiments
 from pacjax.sweep import files
 from pacjax.sweep.progress import duration
 
-_GENERATED = b"# Risk bounds for aggregated shallow networks"
+# By what the first bytes of each page show it to be ours.
+_SIGNS = {
+    "README.md": rb"^# Risk bounds for aggregated shallow networks",
+    "report.html": rb"<title>pacjax report</title>",
+    "scoreboard.csv": rb"^statement,(says|form),verdict,",
+    "scoreboard.tex": rb"\\toprule\nstatement & ",
+}
 
 
 def read_table(out: Path, name: str, table: str, last_column: str) -> pd.DataFrame:
@@ -61,19 +68,20 @@ def _parts(
 ) -> list[tuple[str, str]]:
     """The parts in the cells. An experiment's own prose names none, so it holds for any run."""
     yours, found = users_parts(cells), []
-    for kind in (
-        s.name for s in experiment.settings.values() if s.name == s.type and s.name in cells
-    ):
+    methods = cells.reindex(columns=["estimator", "yours"]).drop_duplicates()
+    unused = () if methods.apply(has_network, axis=1).any() else ("activation", "prior")
+    kinds = [s.name for s in experiment.settings.values() if s.name == s.type and s.name in cells]
+    for kind in (kind for kind in kinds if kind not in unused):
         for name in cells[kind].dropna().unique():
             heading = f"{KINDS[kind].noun.capitalize()} {name}"
             if (kind, name) in yours:
                 found.append((heading, "Your own."))
             elif name in KINDS[kind].builtins:
                 found.append((heading, KINDS[kind].builtins[name].description))
-    notes = claims.loc[claims["role"] == "statement", "note"].dropna().astype(str)
-    gaps = notes.str.extract(r"(Outside [A-Z]\w+ [\d.]+): (.*?)\.(?: [A-Z]|$)").dropna()
+    gaps = claims[claims["role"] == "statement"].reindex(columns=["outside", "unmet"]).dropna()
     return found + [
-        (where, f"{gap[0].upper()}{gap[1:]}.") for where, gap in gaps.drop_duplicates().values
+        (f"Outside {name}", f"{gap[0].upper()}{gap[1:]}.")
+        for name, gap in gaps.drop_duplicates().values
     ]
 
 
@@ -109,8 +117,23 @@ def _section(experiment: Experiment, out: Path) -> Section:
     )
 
 
+def page_names(out: Path) -> dict[str, str]:
+    """The file for each page of the report. One of the user's own is never replaced."""
+
+    def free(name: str, sign: bytes) -> bool:
+        content = files.read_bytes(out / name)
+        return not content or bool(re.search(sign, content[:400]))
+
+    names = dict(zip(_SIGNS, _SIGNS, strict=True))
+    names |= {} if free("README.md", _SIGNS["README.md"]) else {"README.md": "report.md"}
+    for page, name in names.items():
+        if not free(name, _SIGNS[page]):
+            files.refuse_to_replace(out / name)
+    return names
+
+
 def write_overview(out: Path) -> None:
-    """Write report.html, README.md and the scoreboard. A README of the user's is left alone."""
+    """Write report.html, README.md and the scoreboard."""
     with files.locked(out / "report"):
         sections = []
         for experiment in experiments().values():
@@ -123,7 +146,5 @@ def write_overview(out: Path) -> None:
         if not sections:
             return
         pages = render_report(sections, scoreboard(pd.concat([s.claims for s in sections])))
-        if not (files.read_bytes(out / "README.md") or _GENERATED).startswith(_GENERATED):
-            pages["report.md"] = pages.pop("README.md")
-        for name, content in pages.items():
-            files.write_file(out / name, content)
+        for page, name in page_names(out).items():
+            files.write_file(out / name, pages[page])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -74,15 +75,7 @@ def _findings(experiment: Experiment, cells: pd.DataFrame, settings: Settings) -
 
 
 def analyse(experiment: Experiment, out: Path) -> Results:
-    """Judge the latest call's cells and draw its figures. Nothing is written.
-
-    Args:
-        experiment: Whose `report` is called.
-        out: The output folder.
-
-    Returns:
-        What the call found.
-    """
+    """Judge the latest call's cells and draw its figures. Nothing is written."""
     run, cells = records.read_run(out, experiment.name), records.read_cells(out, experiment.name)
     defaults = {name: setting.default for name, setting in experiment.settings.items()}
     defaults |= experiment.earlier(run["settings"])
@@ -94,18 +87,15 @@ def analyse(experiment: Experiment, out: Path) -> Results:
         map(dataclasses.asdict, findings.claims),
         columns=[field.name for field in dataclasses.fields(Claim)],
     ).astype({"role": str, "verdict": str})
-    judged, apart = judged.assign(kind=kinds(judged)), judged["source"] == CHECK
+    judged.insert(judged.columns.get_loc("note") + 1, "kind", kinds(judged))
+    apart = judged["source"] == CHECK
     claims, checks = (judged[rows].reset_index(drop=True) for rows in (~apart, apart))
     found = cells, claims, findings.tables, findings.figures, checks
     return Results(experiment.name, out / experiment.name, run, *found)
 
 
 def save(results: Results) -> None:
-    """Write the tables and figures, and remove those that only an earlier call made.
-
-    Args:
-        results: From `analyse`.
-    """
+    """Write the tables and figures, and remove those that only an earlier call made."""
     contents: dict[str, str | bytes] = {}
     own = {"cells": results.cells, "claims": results.claims}
     own |= {"checks": results.checks} if len(results.checks) else {}
@@ -117,12 +107,20 @@ def save(results: Results) -> None:
     for name, figure in results.figures.items():
         contents |= {f"{name}.{kind}": style.render(figure, kind) for kind in ("pdf", "png")}
     earlier = records.read_outputs(results.folder)
+    # The first format kept no such list, and its own cells.csv then vouches for the folder.
+    unlisted = not earlier and files.read_bytes(results.folder / "cells.csv").startswith(b"task,")
+    for name in contents.keys() - earlier:
+        if (results.folder / name).exists() and not unlisted:
+            files.refuse_to_replace(results.folder / name)
+
+    def record(names: Iterable[str]) -> None:
+        files.write_file(results.folder / records.OUTPUTS, "".join(f"{n}\n" for n in sorted(names)))
+
+    record({*earlier, *contents})
     for name, content in contents.items():
         files.write_file(results.folder / name, content)
     for path in list(results.folder.iterdir()):
         if path.name in earlier and path.name not in contents:
             with files.writing(path):
                 path.unlink()
-    files.write_file(
-        results.folder / records.OUTPUTS, "".join(f"{name}\n" for name in sorted(contents))
-    )
+    record(contents)

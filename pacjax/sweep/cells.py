@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import numbers
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,18 +17,7 @@ _JSON_SCALARS = {type(None), bool, int, float}
 
 
 def plain(value: Any) -> Any:
-    """Turn a setting or a result into JSON data.
-
-    Args:
-        value: None, a number, text, an array, or a mapping, list or tuple of these. An object with
-            a `name`, such as a target class, becomes that name.
-
-    Returns:
-        The same in Python's own scalars, lists, and dicts with text keys.
-
-    Raises:
-        TypeError: If it holds anything else.
-    """
+    """A setting or a result as JSON data. An object with a `name` becomes that name."""
     if type(value) in _JSON_SCALARS or isinstance(value, str):
         return value
     if isinstance(value, numbers.Integral):
@@ -39,22 +29,18 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if hasattr(value, "tolist"):
-        return value.tolist()
+        return plain(value.tolist())
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if hasattr(value, "name"):
         return str(value.name)
-    raise TypeError(f"A cell cannot store a {type(value).__name__}. Use numbers, text or lists.")
+    raise TypeError(
+        f"A cell cannot store a {type(value).__name__}. Use real numbers, text or lists."
+    )
 
 
 def rounded(values: Any, digits: int = 6) -> Any:
-    """Round a result, since fewer digits keep the published store small.
-
-    Args:
-        values: A number, or an array or nested lists of them.
-        digits: The significant digits to keep.
-
-    Returns:
-        A float, or nested lists of floats. Plus infinity, as of an R-hat, becomes None.
-    """
+    """Keep so many significant digits, for a small store. Plus infinity becomes None."""
     if np.ndim(values):
         return [rounded(value, digits) for value in values]
     return None if values == math.inf else float(f"{values:.{digits}g}")
@@ -88,41 +74,15 @@ class Seeds:
 
     @classmethod
     def of(cls, seed: int, task: str, settings: Mapping[str, Any]) -> "Seeds":
-        """The randomness of a cell.
-
-        Args:
-            seed: The run's seed.
-            task: The name of the cell's task.
-            settings: The cell's settings.
-
-        Returns:
-            The seeds that the task's function gets.
-        """
+        """The seeds that a task's function gets for the cell with these settings."""
         return cls(seed, _digest(task, settings))
 
     def rng(self, stream: str = "") -> np.random.Generator:
-        """A generator that no other cell, and no other stream of this cell, shares.
-
-        Args:
-            stream: A name for this use of randomness.
-
-        Returns:
-            A fresh generator. The same stream always starts from the same state.
-        """
+        """A generator that no other cell, and no other stream of this cell, shares."""
         return self.shared(self.cell.hex(), stream)
 
     def shared(self, *parts: Any) -> np.random.Generator:
-        """A generator that is the same in every cell of the run that names the same parts.
-
-        Args:
-            parts: What identifies the shared draw, such as a word and a replicate's number.
-
-        Returns:
-            A fresh generator, which depends on the run's seed and the parts alone.
-
-        Raises:
-            TypeError: If `plain` refuses a part.
-        """
+        """A generator that is the same in every cell of the run that names the same `parts`."""
         return np.random.default_rng(int.from_bytes(_digest(self.seed, *parts)))
 
 
@@ -132,16 +92,18 @@ class Task:
 
     Attributes:
         name: What its cells are stored under. It also enters their seeds.
-        revision: Raise it when the method changes what it returns; a refactoring reruns nothing.
+        revision: Raising it computes every cell again. A task of your own needs that only for a
+            change outside its code, its values and the files that it opens.
         function: `(seeds, **settings) -> dict`, where `seeds` is the cell's `Seeds`.
         verify: The results that `pacjax verify` compares. Each maps to the result that holds its
-            Monte Carlo standard error, or to a relative tolerance.
+            Monte Carlo standard error, to a relative tolerance, or to a pair of a relative and an
+            absolute one.
     """
 
     name: str
     revision: int
     function: Callable[..., Result]
-    verify: Mapping[str, str | float] = field(default_factory=dict)
+    verify: Mapping[str, str | float | tuple[float, float]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -172,6 +134,7 @@ class Cell:
         cost: The forecast of its time and memory.
         seed: The run's seed, filled in by the runner.
         version: Tells apart objects in `settings` that have the same name. The runner fills it in.
+        users_code: A token for each piece of a user's code that it runs, filled in likewise.
     """
 
     task: Task
@@ -180,6 +143,7 @@ class Cell:
     cost: Cost = Cost()
     seed: int = 0
     version: str = ""
+    users_code: tuple[str, ...] = ()
 
     @cached_property
     def id(self) -> str:
