@@ -10,7 +10,7 @@ from pacjax import simulate
 from pacjax.rates.screening import screen
 from pacjax.rates.verdict import Judgement
 
-SEED = 0xa245b54  # The first digits of the commit that froze the test and these tables.
+SEED = 0xA245B54  # The first digits of the commit that froze the test and these tables.
 TABLES = 2000
 SLOPE, OFF = -0.5, 0.1
 SIZES = np.geomspace(100, 100_000, 7).round()

@@ -39,7 +39,6 @@ def keep_more_shapes():
 
 
 def prepare_worker(folder, optimised):
-    gc.set_threshold(50_000)
     keep_more_shapes()
     os.chdir(folder)
     optimise(optimised)

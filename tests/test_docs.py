@@ -22,6 +22,7 @@ from pacjax.study.catalogue import experiments
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
+SMALL = "--profile", "smoke", "--set", "arms=main", "--set", "kernel=units", "--jobs", 1
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 (IN_JUPYTER,) = ROOT.glob("notebooks/4-*.ipynb")  # A kernel and its worker take long to start.
 NOTEBOOKS = sorted(set(ROOT.glob("notebooks/*.ipynb")) - {IN_JUPYTER})
@@ -74,6 +75,8 @@ def test_examples_run_and_links_resolve(cli, tmp_path, page):
     for line in "".join(blocks(page, "bash")).splitlines():
         if line.startswith("pacjax run"):
             assert "missing" in cli(*shlex.split(line, comments=True)[1:], "--dry-run")
+        elif line.startswith("pacjax slope"):
+            assert ": consistent" in cli(*shlex.split(line)[1:])
     prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
     for link in re.findall(r"\]\((?!http)([^)#]+)", prose):
         assert (page.parent / link).exists(), link
@@ -83,7 +86,7 @@ def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
     page = ROOT / "docs/extending.md"
     write_named_files(page, tmp_path)
     assert (tmp_path / "my_targets.py").read_text().count("\n") < 15
-    cli(*shlex.split(blocks(page, "bash")[0])[1:], "--profile", "smoke", "--jobs", 1)
+    cli(*shlex.split(blocks(page, "bash")[0])[1:], *SMALL)
     assert (tmp_path / "runs/rate/rate.png").stat().st_size > 10_000
     assert "my_targets.py:kinks" in (tmp_path / "runs/rate/slopes.csv").read_text()
 
@@ -91,10 +94,10 @@ def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
 def test_the_manuals_smoother_reaches_the_rate_and_a_frozen_one_does_not(cli, tmp_path, no_png):
     page = ROOT / "docs/extending.md"
     write_named_files(page, tmp_path)
-    cli(*shlex.split(blocks(page, "bash")[1].replace("gibbs,", ""))[1:], "--jobs", 1)
-    upper = pd.read_csv(tmp_path / "runs/rate/claims.csv").query("claim.str.startswith('Upper')")
-    assert upper["verdict"].tolist() == ["consistent", "contradicted"]
-    assert set(upper["source"]) == {"user"}
+    cli(*shlex.split(blocks(page, "bash")[1].replace("gibbs,", ""))[1:], "--set", "budget=20")
+    claims = pd.read_csv(tmp_path / "runs/rate/claims.csv")
+    assert claims["verdict"].tolist() == ["consistent", "contradicted"]
+    assert set(claims["source"]) == {"user"}
     assert "built for this exponent" not in (tmp_path / "runs/report.html").read_text()
 
 
@@ -155,7 +158,6 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     }
     listed = python("-S", "-m", "pacjax", "list", **alone)
     assert all(f"\n{name}: " in f"\n{listed}" for name in experiments())
-    small = "--profile", "smoke", "--set", "arms=main", "--jobs", 1
-    python("-S", "-m", "pacjax", "run", "rate", *small, **alone)
+    python("-S", "-m", "pacjax", "run", "rate", *SMALL, **alone)
     assert (tmp_path / "runs/rate/rate.pdf").exists()
     assert "<math" in (tmp_path / "runs/report.html").read_text()

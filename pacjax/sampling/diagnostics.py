@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from arviz_stats.base import array_stats
 from jaxtyping import Float
 from scipy.special import ndtri
 from scipy.stats import rankdata
@@ -71,6 +70,8 @@ def effective_draws(
     spread = series.std(axis=(0, 1))
     # ArviZ takes a series of small range for a constant, so the scale must go first.
     scaled = (series - series.mean(axis=(0, 1))) / np.where(spread > 0, spread, 1.0)
+    from arviz_stats.base import array_stats  # Slow to import.
+
     return np.asarray(array_stats.ess(scaled, chain_axis=0, draw_axis=1, method="mean"))
 
 

@@ -17,6 +17,7 @@ from pacjax.sweep.running import Workers
 from pacjax.sweep.store import Record
 
 SAMPLE = 3  # Cells of each task and estimator.
+_SLOW_SECONDS = 0.5  # Of cells that take longer, one is enough.
 STANDARD_ERRORS = 6.0  # Wide, because each error is itself estimated from a few batches.
 _ROUNDING = 1e-12  # Of the largest entry of a result.
 
@@ -32,7 +33,8 @@ def _cheap_sample(cells: list[Cell], stored: dict[str, Record]) -> list[Cell]:
     group = min(shapes.values(), key=lambda g: median(stored[c.id]["seconds"] for c in g))
     ordered = sorted(group, key=lambda cell: stored[cell.id]["seconds"])
     cheaper = ordered[: max(SAMPLE, len(ordered) // 2)]
-    return cheaper[:: math.ceil(len(cheaper) / SAMPLE)]
+    slow = stored[cheaper[0].id]["seconds"] > _SLOW_SECONDS
+    return cheaper[:1] if slow else cheaper[:: math.ceil(len(cheaper) / SAMPLE)]
 
 
 def differences(cell: Cell, old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import importlib
 import math
 import os
@@ -80,6 +81,7 @@ def _start_local(parent: int) -> None:
     """Leave Ctrl-C and SIGTERM to the parent, and do not outlive it even if it is killed."""
     global _own_process
     _own_process = True
+    gc.set_threshold(50_000)  # Scanning the libraries' objects would slow the start.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
 

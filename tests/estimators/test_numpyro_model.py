@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 import pytest
-from numpyro.infer import MCMC, NUTS, Predictive
+from numpyro.infer import MCMC, NUTS, Predictive, log_likelihood
 from numpyro.infer.util import log_density
 from scipy import stats
 
@@ -106,3 +106,16 @@ def test_a_traced_scale_is_taken_and_a_row_of_weight_zero_is_not():
 def test_a_bad_call_is_refused(changes, message):
     with pytest.raises(UsageError, match=message):
         numpyro_model(**{"x": X, "y": Y, "width": 3} | changes)
+
+
+@pytest.mark.slow
+@pytest.mark.unoptimised
+@pytest.mark.filterwarnings("error")
+def test_held_out_rows_are_scored_at_their_own_points_in_single_precision():
+    given = {"width": 2, "rho1": 1.0, "rho2": 1.0, "beta": 0.5}
+    with jax.enable_x64(False):
+        draws = Predictive(numpyro_model, num_samples=3)(jax.random.key(0), X, **given)
+        del draws["y"]
+        logs = log_likelihood(numpyro_model, draws, -X[:5], Y[:5, 0], **given)["y"]
+    means = np.tanh(np.insert(-X[:5], 0, 1, axis=1) @ np.array(draws["w1"])) @ np.array(draws["w2"])
+    np.testing.assert_allclose(logs, stats.norm.logpdf(Y[:5, 0], means[..., 0], 0.5), 1e-4)

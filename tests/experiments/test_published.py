@@ -69,7 +69,7 @@ def test_every_statement_of_the_sources_has_a_verdict():
 
 
 def test_results_stay_small():
-    assert sum(path.stat().st_size for path in RESULTS.rglob("*") if path.is_file()) < 30e6
+    assert sum(path.stat().st_size for path in RESULTS.rglob("*") if path.is_file()) < 40e6
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

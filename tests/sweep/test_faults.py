@@ -157,7 +157,8 @@ def test_one_worker_two_workers_and_dask_agree(start, shell, tmp_path):
     address = json.loads((away / "scheduler.json").read_text())["address"]
     command = ["run", "rate", "--set", "target=mine.py:kinks", "--set", "arms=main"]
     command += ["--set", "smoothness=1", "--set", "n=1400,2000", "--set", "replicates=3"]
-    command += ["--set", "estimator=gibbs,mine.py:nearest"]
+    command += ["--set", "estimator=gibbs,mine.py:nearest", "--set", "kernel=units"]
+    command += ["--set", "draws=32"]
     ways = {"one": ("--jobs", 1), "two": ("--jobs", 2), "dask": ("--scheduler", address)}
     for name, way in ways.items():
         shell(*command, *way, "--out", name)
