@@ -12,10 +12,7 @@ from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import slope_interval
 from pacjax.model.observations import midpoint_grid
 from pacjax.simulation.data import centred
-from pacjax.simulation.hypotheses import (
-    BARRON,
-    SOBOLEV,
-)
+from pacjax.simulation.hypotheses import BARRON, SOBOLEV
 from pacjax.simulation.risk import risk_points
 from pacjax.simulation.trial import shared_target
 from pacjax.simulation.units import Units

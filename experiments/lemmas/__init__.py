@@ -11,9 +11,7 @@ from scipy.special import ndtri
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM
 from pacjax.report import style
-from pacjax.simulation.hypotheses import (
-    ANY_FUNCTION,
-)
+from pacjax.simulation.hypotheses import ANY_FUNCTION
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost

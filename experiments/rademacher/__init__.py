@@ -10,9 +10,7 @@ from pacjax.errors import UsageError
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM, student_interval
 from pacjax.notes.rademacher import printed_bound, repaired_bound
-from pacjax.simulation.hypotheses import (
-    ANY_FUNCTION,
-)
+from pacjax.simulation.hypotheses import ANY_FUNCTION
 from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -177,8 +175,5 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     )
     columns = ["arm", "sweep", "n", "dim", "depth", "complexity", "low", "high"]
     columns += ["enumerated", "lower_bound_only", "printed", "repaired"]
-    drawn = {
-        "complexity": figures.sweeps(swept, settings),
-        "routes": figures.routes(settings),
-    }
+    drawn = {"complexity": figures.sweeps(swept, settings), "routes": figures.routes(settings)}
     return Findings([*claims, *_methods(arms)], drawn, {"complexities": swept[columns]})

@@ -12,10 +12,7 @@ from pacjax.plugins.catalogue import RULES
 from pacjax.simulation import curve_claims
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.curves import RateCurves
-from pacjax.simulation.hypotheses import (
-    BARRON,
-    SOBOLEV,
-)
+from pacjax.simulation.hypotheses import BARRON, SOBOLEV
 from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.priors import RELU_RHO1
 from pacjax.simulation.reference import paired

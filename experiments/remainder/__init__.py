@@ -8,9 +8,7 @@ import pandas as pd
 
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.simulation import brackets
-from pacjax.simulation.hypotheses import (
-    ANY_FUNCTION,
-)
+from pacjax.simulation.hypotheses import ANY_FUNCTION
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost

@@ -9,9 +9,7 @@ import pandas as pd
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM, mean_interval
 from pacjax.model.observations import midpoint_grid
-from pacjax.simulation.hypotheses import (
-    ANY_FUNCTION,
-)
+from pacjax.simulation.hypotheses import ANY_FUNCTION
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded

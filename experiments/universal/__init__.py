@@ -9,22 +9,14 @@ from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.notes.training import padded_width
 from pacjax.notes.universal import SHARPNESS, lipschitz_network
-from pacjax.simulation.hypotheses import (
-    Hypotheses,
-)
+from pacjax.simulation.hypotheses import Hypotheses
 from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost
 from pacjax.targets.classes import TargetClass
 from pacjax_experiments.universal import figures
-from pacjax_experiments.universal.tasks import (
-    COMPOSED,
-    EXPONENTIALS,
-    FUNCTIONS,
-    STAIRCASE,
-    TRAINED,
-)
+from pacjax_experiments.universal.tasks import COMPOSED, EXPONENTIALS, FUNCTIONS, STAIRCASE, TRAINED
 
 ROUNDING = 1e-6
 CLOSE = 0.1  # Of a function's range. No continuous function comes within 1/2 of a jump.

@@ -14,9 +14,7 @@ from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import Interval, ratio_interval
 from pacjax.simulation.cases import CASE, case_name, complete
 from pacjax.simulation.designs import default_size
-from pacjax.simulation.hypotheses import (
-    ANY_FUNCTION,
-)
+from pacjax.simulation.hypotheses import ANY_FUNCTION
 from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.standards import STANDARDS, rival_exponent
 from pacjax.simulation.trial import Trial

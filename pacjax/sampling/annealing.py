@@ -79,12 +79,7 @@ def _fractions(steps: int, scale: float) -> np.ndarray:
 
 @compiled("menu")
 def _anneal(
-    offers: units.Offers,
-    z: Array,
-    fractions: Array,
-    problem: Problem,
-    choice: Array,
-    menu: tuple,
+    offers: units.Offers, z: Array, fractions: Array, problem: Problem, choice: Array, menu: tuple
 ) -> tuple[Array, Array]:
     """Step through pairs of fractions, and give each step's change of energy.
 
