@@ -6,8 +6,8 @@ from functools import partial
 
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role
-from pacjax.evidence.intervals import Interval, ratio_interval, slope_interval
+from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.evidence.intervals import ratio_interval, slope_interval
 from pacjax.simulation import curve_claims
 from pacjax.simulation.cases import CASE, case_name, complete
 from pacjax.simulation.curve import Curve
@@ -20,7 +20,7 @@ from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell
 from pacjax.theory.relu_rates import quoted_exponents
 from pacjax_experiments.baselines import algebra, figures, tasks
-from pacjax_experiments.baselines.migration import migrated
+from pacjax_experiments.baselines.algebra import SECTION
 
 CLOSE_FACTOR = 1.5  # Of the ratio of two risks.
 TIE = 0.1  # How far that ratio may be from 1 in a tie.
@@ -64,8 +64,8 @@ def _by_method(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(rows, ignore_index=True)
 
 
-def _ratio(rows: pd.DataFrame) -> Interval:
-    return ratio_interval(rows[~rows["beside"]], rows[rows["beside"]])
+def _tied(statement: Statement, rows: pd.DataFrame) -> Claim:
+    return statement.within(ratio_interval(rows[~rows["beside"]], rows[rows["beside"]]), 1.0, TIE)
 
 
 def _claims(group: list[Curve]) -> Iterator[Claim]:
@@ -78,11 +78,7 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
     def faster(subject: str, curve: Curve, role: Role) -> Claim:
         text = f"{subject} falls faster than McCaffrey and Gallant's bound (finite-range slope)"
         return curve_claims.judge(
-            curve,
-            text,
-            lambda s, rows: s.at_most(slope_interval(rows), known),
-            algebra.SECTION,
-            role,
+            curve, text, lambda s, rows: s.at_most(slope_interval(rows), known), SECTION, role
         )
 
     if aggregate := methods.pop("aggregate", None):
@@ -94,59 +90,44 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
             yield curve_claims.sharp(curve, method)
         elif method not in _UNJUDGED:
             yield curve_claims.upper(curve, "conjecture", method)
-    for method, curve in methods.items() if aggregate else ():
-        assert aggregate
+    if not aggregate:
+        return
+    for method, curve in methods.items():
         if method == NAMES["gaussian-process"]:
             text = f"The aggregate's risk is at most {CLOSE_FACTOR:g} times the Gaussian process's"
             yield curve_claims.against(aggregate, curve, text, CLOSE_FACTOR)
         elif method not in (NAMES["linear-oracle"], *_BY_PRODUCTS.values()):
-            yield curve_claims.against(
-                aggregate, curve, f"The aggregate has less risk than {method}", 1.0
-            )
-    if aggregate and (best := methods.get(_BY_PRODUCTS["risk_best_choice"])):
-        yield curve_claims.judge(
-            best,
-            f"Penalised ERM with an oracle's penalty has the aggregate's risk, within {TIE:.0%}",
-            lambda s, rows: s.within(_ratio(rows), 1.0, TIE),
-            beside=aggregate,
-        )
-    if aggregate and (erm := methods.get(NAMES["erm"])):
+            text = f"The aggregate has less risk than {method}"
+            yield curve_claims.against(aggregate, curve, text, 1.0)
+    if best := methods.get(_BY_PRODUCTS["risk_best_choice"]):
+        text = f"Penalised ERM with an oracle's penalty has the aggregate's risk, within {TIE:.0%}"
+        yield curve_claims.judge(best, text, _tied, beside=aggregate)
+    if erm := methods.get(NAMES["erm"]):
         text = "Plain ERM is trained far enough to fit the data better than the aggregate"
-        yield curve_claims.against(
-            erm, aggregate, text, 1.0, partial(ratio_interval, y="squares")
-        ).as_check()
+        of_squares = partial(ratio_interval, y="squares")
+        yield curve_claims.against(erm, aggregate, text, 1.0, of_squares).as_check()
 
 
 def _comparison(groups: list[list[Curve]]) -> pd.DataFrame:
     """For each method: its slope, and its risk and CPU time over those of the first."""
-    rows = [
-        (
-            *curve.first[[*_SAME_DATA, "method"]],
-            *curve.slope,
-            curve.first.theory,
-            *ratio_interval(curve.cells, group[0].cells),
-            ratio_interval(curve.cells, group[0].cells, "seconds_fit").value,
-        )
-        for group in groups
-        for curve in group
-    ]
+    rows = []
+    for group in groups:
+        for curve in group:
+            case = curve.first[[*_SAME_DATA, "method"]]
+            risk = ratio_interval(curve.cells, group[0].cells)
+            time = ratio_interval(curve.cells, group[0].cells, "seconds_fit").value
+            rows.append((*case, *curve.slope, curve.first.theory, *risk, time))
     found = ["slope", "low", "high", "theory", "risk_ratio", "ratio_low", "ratio_high"]
     return pd.DataFrame(rows, columns=[*_SAME_DATA, "estimator", *found, "time_ratio"])
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Slopes, ratios of risk and of time, and section 6.3's exponents."""
-    table = migrated(table)
-    groups = RateCurves(
-        _by_method(table),
-        ["method"],
-        standard=STANDARDS[settings.standard],
-        tasks=[tasks.TASK.name],
-    ).groups(*_SAME_DATA)
+    table, standard = _by_method(tasks.migrated(table)), STANDARDS[settings.standard]
+    measured = RateCurves(table, ["method"], standard=standard, tasks=[tasks.TASK.name])
+    groups = measured.groups(*_SAME_DATA)
     claims = [*algebra.claims(), *(claim for group in groups for claim in _claims(group))]
     shown = [[c for c in group if c.first.estimator != tasks.FROZEN.name] for group in groups]
-    tables = {
-        "comparison": _comparison(shown),
-        "exponents": algebra.exponents(sorted(settings.smoothness)),
-    }
+    exponents = algebra.exponents(sorted(settings.smoothness))
+    tables = {"comparison": _comparison(shown), "exponents": exponents}
     return Findings(claims, {"baselines": figures.draw(shown, _SAME_DATA)}, tables)

@@ -31,14 +31,8 @@ def claims() -> Iterator[Claim]:
         text = f"The gain in the exponent at dim {dim} is the printed fraction"
         yield Statement(text, SECTION).within(_gain(2, dim), printed, ROUNDING)
     orders = [(dim / 2 + step * (1.5 * dim + 2) / 8, dim) for dim in _DIMS for step in range(9)]
-    error = max(
-        abs(
-            sobolev_exponent(*case)
-            - relu_rates.relu_sobolev_exponent(*case)
-            - relu_rates.relu_sobolev_gap(*case)
-        )
-        for case in orders
-    )
+    gaps = {c: sobolev_exponent(*c) - relu_rates.relu_sobolev_exponent(*c) for c in orders}
+    error = max(abs(gap - relu_rates.relu_sobolev_gap(*case)) for case, gap in gaps.items())
     text = "The gap from Proposition 8 to the minimax exponent is as printed (largest error)"
     yield Statement(text, SECTION).at_most(error, 0.0, ROUNDING)
 
@@ -48,15 +42,8 @@ def exponents(orders: list[float]) -> pd.DataFrame:
     rows = []
     for r, dim in itertools.product(orders, range(1, 6)):
         quoted, covered = relu_rates.quoted_exponents(r, dim), r > dim / 2
-        rows.append(
-            {
-                "r": r,
-                "dim": dim,
-                "Theorem 6": sobolev_exponent(r, dim),
-                "Proposition 8": relu_rates.relu_sobolev_exponent(r, dim) if covered else None,
-                "Proposition 7": relu_rates.barron_exponent(2, dim),
-                **quoted,
-                "gain at s = 2": _gain(2, dim),
-            }
-        )
+        row: dict = {"r": r, "dim": dim, "Theorem 6": sobolev_exponent(r, dim)}
+        row["Proposition 8"] = relu_rates.relu_sobolev_exponent(r, dim) if covered else None
+        row["Proposition 7"] = relu_rates.barron_exponent(2, dim)
+        rows.append({**row, **quoted, "gain at s = 2": _gain(2, dim)})
     return pd.DataFrame(rows)

@@ -21,9 +21,8 @@ def draw(groups: list[list[Curve]], keys: list[str]) -> Figure:
             look = {**style.look(index), "linestyle": "-", "linewidth": 0.8, "markersize": 3}
             look |= {} if index else {"marker": "", "color": style.GREY}  # The unit of the others.
             label = curves.with_slope(style.wrapped(curve.first.method, 32), curve.slope)
-            ratio.plot(
-                sizes, own["risk"] / means[0]["risk"], label=label.replace(": $", "\n$"), **look
-            )
+            label = label.replace(": $", "\n$")
+            ratio.plot(sizes, own["risk"] / means[0]["risk"], label=label, **look)
             if curve.first.estimator not in timed:  # A by-product took its estimator's time.
                 timed.add(curve.first.estimator)
                 time.plot(sizes, own["seconds_fit"] / means[0]["seconds_fit"], **look)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pacjax.model import ensemble
 from pacjax.simulation.data import centred
@@ -38,10 +39,8 @@ def compute(seeds: Seeds, **settings: Any) -> Result:
     result = {"squares": rounded(squares), "seconds_fit": rounded(seconds, 3)}
     if isinstance(estimate, Aggregate):
         x, posterior = centred(trial.risk_points), estimate.posterior
-        pooled = (
-            layer.reshape(-1, *layer.shape[2:]) for layer in (posterior.hidden, posterior.output)
-        )
-        centre, variance = ensemble.moments(next(pooled), next(pooled), x, posterior.activation)
+        hidden, output = (w.reshape(-1, *w.shape[2:]) for w in (posterior.hidden, posterior.output))
+        centre, variance = ensemble.moments(hidden, output, x, posterior.activation)
         errors = (centre[:, 0] - truth(trial.risk_points)) ** 2 + variance[:, 0]
         result["risk_draw"] = rounded(np.mean(errors))  # Of one draw, averaged over the draws.
     return result | trial.score(truth, data, estimate)
@@ -55,3 +54,36 @@ def cell(trial: Trial, labels: Result) -> Cell:
     task = replace(TASK, verify=_COMPARED.get(trial.estimator.name, {"risk": 1e-4}))
     training = {"steps": trial.steps, "restarts": trial.restarts}
     return trial.cell(labels, task, **training if trial.estimator.traits.network else {})
+
+
+# Revision 1 fitted every estimator in one cell. For each: its columns then, and their names now.
+_REVISION_1 = {
+    "gibbs": {
+        "risk": "risk",
+        "risk_draw": "risk_draw",
+        "squares": "squares",
+        "seconds_aggregate": "seconds_fit",
+    },
+    "erm": {"risk_erm": "risk", "squares_erm": "squares", "seconds_erm": "seconds_fit"},
+    "penalised-erm": {
+        "risk_penalised": "risk",
+        "risk_penalised_oracle": "risk_best_choice",
+        "seconds_penalised": "seconds_fit",
+    },
+    "gaussian-process": {"risk_gp": "risk", "seconds_gp": "seconds_fit"},
+    "linear-oracle": {"risk_oracle": "risk", "seconds_oracle": "seconds_fit"},
+    FROZEN.name: {"risk_frozen": "risk"},
+}
+
+
+def migrated(wide: pd.DataFrame) -> pd.DataFrame:
+    """One estimator a row. A table that is so already is passed through."""
+    if "risk_gp" not in wide:
+        return wide
+    former = [old for columns in _REVISION_1.values() for old in columns]
+    common = wide.drop(columns=[*former, "risk_design"])
+    rows = pd.concat(
+        common.join(wide[list(columns)].rename(columns=columns)).assign(estimator=name)
+        for name, columns in _REVISION_1.items()
+    )
+    return rows.assign(converged=rows["converged"] | (rows["estimator"] == FROZEN.name))
