@@ -49,10 +49,8 @@ def compute(
     """Fit one function's values on a grid, and measure the L2 error on a finer one."""
     truth, side = shared_target(seeds, target, dim, smoothness, replicate), _side(width, dim)
     points, fine = midpoint_grid(side, dim), risk_points(dim, side)
-    x = centred(points)
-    network = best_network(
-        seeds.rng(), x, truth(points), width, activation.function, steps, restarts
-    )
+    x, y = centred(points), truth(points)
+    network = best_network(seeds.rng(), x, y, width, activation.function, steps, restarts)
     errors = network(centred(fine)) - truth(fine)
     return {
         "l2_error": rounded(np.sqrt(np.mean(errors**2))),
@@ -67,18 +65,15 @@ TASK = Task("approximation", 1, compute, verify={"l2_error": 0.5})  # Adam ampli
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """Theorem 5 is for ReLU units, and Theorem 3 for the others."""
-    grid = itertools.product(
-        settings.target, settings.dim, settings.smoothness, settings.activation or [None]
-    )
-    for target, dim, smoothness, given in grid:
+    lists = settings.target, settings.dim, settings.smoothness, settings.activation or [None]
+    for target, dim, smoothness, given in itertools.product(*lists):
         unit = given or Units.get("relu" if target.name == "barron" else "tanh")
         relu = unit.traits.relu
         order, logs = barron_orders(smoothness, dim) if relu else (smoothness / dim, 1)
         labels = {"theorem": 5 if relu else 3, "theory": -order, "logarithms": logs}
         arms = {"main": unit} | ({"identity": Units.get("identity")} if settings.controls else {})
-        for (arm, activation), width in itertools.product(
-            arms.items(), sorted(settings.width or _WIDTHS[dim])
-        ):
+        widths = sorted(settings.width or _WIDTHS[dim])
+        for (arm, activation), width in itertools.product(arms.items(), widths):
             steps = settings.steps if arm == "main" else 0  # Least squares alone solves it.
             size, points = padded_width(width), _side(width, dim) ** dim
             seconds = 0.02 + 1e-8 * steps * settings.restarts * size * points
@@ -115,16 +110,10 @@ def _claims(curve: pd.DataFrame) -> Iterator[Claim]:
 
 def _slopes(table: pd.DataFrame) -> pd.DataFrame:
     """For each curve: the slope of the error, and the largest weights that were found."""
-    largest = ["theory", "hidden_norm", "output_norm"]
-    rows = [
-        (
-            *key,
-            *slope_interval(curve, "l2_error", "width"),
-            _bound_slope(curve),
-            *curve[largest].max(),
-        )
-        for key, curve in table.groupby(CURVE, sort=False)
-    ]
+    largest, rows = ["theory", "hidden_norm", "output_norm"], []
+    for key, curve in table.groupby(CURVE, sort=False):
+        slope = slope_interval(curve, "l2_error", "width")
+        rows.append((*key, *slope, _bound_slope(curve), *curve[largest].max()))
     found = ["slope", "low", "high", "bound_slope", "theory"]
     found += ["largest_hidden_norm", "largest_output_norm"]
     return pd.DataFrame(rows, columns=[*CURVE, *found])
@@ -134,5 +123,6 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """A slope and its claims for each curve, and figures of the errors and of the weights."""
     table = table.sort_values(CURVE, ascending=[False, *[True] * 5], kind="stable")
     claims = [claim for _, curve in table.groupby(CURVE, sort=False) for claim in _claims(curve)]
-    slopes = _slopes(table)
-    return Findings(claims, figures.draw(table, slopes), {"slopes": slopes})
+    slopes, main = _slopes(table), table[table["arm"] == "main"]
+    drawn = {"errors": figures.errors(table, slopes), "norms": figures.norms(main)}
+    return Findings(claims, drawn, {"slopes": slopes})

@@ -26,7 +26,7 @@ def _series(axes: list[Axes], main: pd.DataFrame) -> Iterator[_Series]:
         curves.ticks_at(panel, group["width"])
 
 
-def _errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
+def errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
     main, controls = (table[table["arm"] == arm] for arm in ("main", "identity"))
     figure, axes = style.grid(main.groupby(_PANEL).ngroups, height=2.9)
     slope = slopes.set_index([*_PANEL, "smoothness"])[["slope", "low", "high"]].sort_index()
@@ -48,7 +48,7 @@ def _errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
     return figure
 
 
-def _norms(main: pd.DataFrame) -> Figure:
+def norms(main: pd.DataFrame) -> Figure:
     figure, axes = style.grid(main.groupby(_PANEL).ngroups, height=2.4)
     for panel, curve, name, look in _series(axes, main):
         medians = curve.groupby("width")[["hidden_norm", "output_norm"]].median()
@@ -59,8 +59,3 @@ def _norms(main: pd.DataFrame) -> Figure:
         panel.legend(loc="upper left", ncols=3, borderaxespad=0.1, columnspacing=1)
     curves.key_below(figure, None, solid="hidden layer", dashed="output layer")
     return figure
-
-
-def draw(table: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, Figure]:
-    """The errors, and the sizes of the weights that reach them."""
-    return {"errors": _errors(table, slopes), "norms": _norms(table[table["arm"] == "main"])}

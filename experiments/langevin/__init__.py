@@ -24,15 +24,12 @@ RUN = ["n", "method", "step"]
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """A race for each data set, and the Gaussian posterior."""
-    own = CurveSettings.of(
-        settings, design=Design.get("distinct"), chains=4, draws=settings.reference
-    )
+    design = Design.get("distinct")
+    own = CurveSettings.of(settings, design=design, chains=4, draws=settings.reference)
     runs = [[method, step] for method in race.METHODS[1:] for step in getattr(settings, method)]
     for case in own.cases():
-        yield from (
-            race.cell(replace(trial, strict=True), runs, settings.seconds)
-            for trial in own.trials(case)
-        )
+        for trial in own.trials(case):
+            yield race.cell(replace(trial, strict=True), runs, settings.seconds)
     for method in ("ula", "mala"):
         for step in gaussian.STEPS:
             yield Cell(gaussian.TASK, {"method": method, "step": step}, {}, Cost(0.5, shape=method))
@@ -50,13 +47,8 @@ def arrival(path: pd.DataFrame) -> pd.Series:
     """The first stop within `ACCURACY`. One that never gets there is charged only its whole run."""
     close = path[path["distance"] <= ACCURACY]
     stop = close.iloc[0] if len(close) else path.iloc[-1]
-    return pd.Series(
-        {
-            **stop[["gradients", "seconds", "converged"]],
-            "arrived": len(close) > 0,
-            "distance": path["distance"].iloc[-1],
-        }
-    )
+    outcome = {"arrived": len(close) > 0, "distance": path["distance"].iloc[-1]}
+    return pd.Series({**stop[["gradients", "seconds", "converged"]], **outcome})
 
 
 def race_claim(arrivals: pd.DataFrame, ours: pd.DataFrame, case: str) -> Claim:
@@ -80,10 +72,8 @@ def race_claim(arrivals: pd.DataFrame, ours: pd.DataFrame, case: str) -> Claim:
 
 def _gaussian_claims(rows: pd.DataFrame) -> Iterator[Claim]:
     for row in rows.itertuples():
-        ratio, case = (
-            Interval(row.ratio, row.low, row.high),
-            f"Gaussian posterior, hλ = {row.step:g}",
-        )
+        ratio = Interval(row.ratio, row.low, row.high)
+        case = f"Gaussian posterior, hλ = {row.step:g}"
         filed = ("conjecture", Role.CONTROL) if row.method == "ula" else (CHECK, Role.STATEMENT)
         exact = Statement(f"{row.method} has the posterior's variance; {case}", *filed)
         yield exact.within(ratio, 1.0, TOLERANCE)
@@ -97,9 +87,8 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     races, exact = (table[table["task"] == task.name] for task in (race.TASK, gaussian.TASK))
     races = races.astype({"n": int})
     paths = _paths(races)
-    arrivals = (
-        paths.groupby([*RUN, "replicate"], sort=False).apply(arrival).infer_objects().reset_index()
-    )
+    runs = paths.groupby([*RUN, "replicate"], sort=False)
+    arrivals = runs.apply(arrival).infer_objects().reset_index()
     tuned = pd.DataFrame(
         [(row.n, *run) for row in races.itertuples() for run in [[race.OURS, 0.0], *row.runs]],
         columns=RUN,
@@ -119,6 +108,10 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     )
     last = paths.drop_duplicates([*RUN, "replicate"], keep="last")
     means["last_variance"] = last.groupby(RUN)["variance"].mean()
-    drawn = figures.draw(paths, tuned.merge(paths), raced, exact, ACCURACY)
+    drawn = {
+        "race": figures.race(tuned.merge(paths), ACCURACY),
+        "cost": figures.cost(raced),
+        "bias": figures.bias(paths, exact),
+    }
     costs = means.reset_index().replace({"step": {0: np.nan}, "gradients": {0: np.nan}})
     return Findings([*claims, *_gaussian_claims(exact)], drawn, {"costs": costs})

@@ -38,13 +38,11 @@ def compute(seeds: Seeds, method: str, step: float) -> Result:
     starts = rng.multivariate_normal(mean, np.linalg.inv(precision), _CHAINS)
     own = langevin.Langevin(method, ACTIVATIONS["tanh"], _potential)
     problem = Problem(h, np.ones(_ROWS), t)  # type: ignore[arg-type]
-    draws = langevin.advance(
-        rng.integers(2**31), own, problem, starts, step / precisions[-1], _LENGTH
-    )
+    seed = rng.integers(2**31)
+    draws = langevin.advance(seed, own, problem, starts, step / precisions[-1], _LENGTH)
     squares = precisions[-1] * ((draws[:, langevin.KEPT // 4 :] - mean) @ axes[:, -1]) ** 2
-    return dict(
-        zip(("ratio", "low", "high"), rounded(mean_interval(squares.mean(axis=1))), strict=True)
-    )
+    ratio, low, high = rounded(mean_interval(squares.mean(axis=1)))
+    return {"ratio": ratio, "low": low, "high": high}
 
 
 TASK = Task("gaussian", 1, compute, verify={"ratio": 0.05})

@@ -18,17 +18,8 @@ from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
 
 OURS = "sweeps"
 METHODS = (OURS, "ula", "mala", "sgld")
-COLUMNS = (
-    "method",
-    "step",
-    "length",
-    "gradients",
-    "seconds",
-    "risk",
-    "distance",
-    "bias",
-    "variance",
-)
+_MEASURES = ("risk", "distance", "bias", "variance")
+COLUMNS = ("method", "step", "length", "gradients", "seconds", *_MEASURES)
 _CHAINS = 2
 _DIVERGED = 1e3  # Standard deviations of the prior.
 _FIRST_STEPS, _MOST_STEPS = 8, 2**16
@@ -56,10 +47,9 @@ def _step_seconds(trial: Trial, method: str) -> float:
 
 
 def _ours(seeds: Seeds, trial: Trial, data: Data) -> Iterator[Stop]:
+    sweeping = replace(trial, chains=_CHAINS, kernel="units", strict=None)
     for length in _OUR_LENGTHS:
-        own = replace(
-            trial, chains=_CHAINS, warmup=length, draws=length, kernel="units", strict=None
-        )
+        own = replace(sweeping, warmup=length, draws=length)
         fit, seconds = timed(lambda own=own: own.fit(seeds.rng(OURS), data, None))  # type: ignore[misc,arg-type]
         assert isinstance(fit, Aggregate)
         yield Stop(OURS, 0.0, 2 * length, 0.0, seconds, fit.posterior)
@@ -71,17 +61,13 @@ def _theirs(
     """From draws of the prior, in the units in which that is standard normal."""
     prior, sigma = trial.scales(), trial.activation.function
     problem, rows = make_problem(data.observations, prior, trial.beta), _rows(trial, method)
-    step, own = (
-        factor / langevin.curvature_bound(problem, trial.width),
-        langevin.Langevin(method, sigma),
-    )
+    step = factor / langevin.curvature_bound(problem, trial.width)
+    own = langevin.Langevin(method, sigma)
     rng = seeds.rng(f"{method} {factor}")
     draws, done, spent = rng.standard_normal((_CHAINS, 1, trial.dim + 2, trial.width)), 0, 0.0
     while not done or 2 * done <= min(_MOST_STEPS, allowed / _step_seconds(trial, method)):
-        steps = max(done, _FIRST_STEPS)
-        call = partial(
-            langevin.advance, rng.integers(2**31), own, problem, draws[:, -1], step, steps
-        )
+        steps, seed = max(done, _FIRST_STEPS), rng.integers(2**31)
+        call = partial(langevin.advance, seed, own, problem, draws[:, -1], step, steps)
         draws, seconds = timed(call)
         done, spent = done + steps, spent + seconds
         stop = partial(Stop, method, factor, done, done * rows / trial.n, spent)
@@ -114,10 +100,8 @@ def compute(seeds: Seeds, runs: list[list[Any]], allowed: float, **settings: Any
         errors, spread = chains - halves, stop.posterior.std(x)
         risks = [np.mean((each.mean(axis=0) - truth(points)) ** 2) for each in (chains, halves)]
         squares = errors.mean(axis=0) ** 2, errors[0] * errors[1], spread**2
-        return *costs, *rounded(
-            [risks[0] / risks[1], *np.mean([each.ravel() for each in squares], axis=1) / variance],
-            3,
-        )
+        shares = np.mean([each.ravel() for each in squares], axis=1) / variance
+        return *costs, *rounded([risks[0] / risks[1], *shares], 3)
 
     races = [_ours(seeds, trial, data)]
     races += [_theirs(seeds, trial, data, method, step, allowed) for method, step in runs]

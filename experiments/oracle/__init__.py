@@ -132,9 +132,8 @@ def _filed_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> list[Claim]:
 
 def _rate_claims(fits: pd.DataFrame, settings: Settings) -> Iterator[Claim]:
     on_rule = fits[fits["on_rule"].astype(bool) & (fits["arm"] != "cold")]
-    for curve in RateCurves(
-        on_rule, fit=partial(slope_interval, y="risk_design"), standard=STANDARDS[settings.standard]
-    ):
+    fit = partial(slope_interval, y="risk_design")
+    for curve in RateCurves(on_rule, fit=fit, standard=STANDARDS[settings.standard]):
         if curve.first.arm != "main":
             yield curve_claims.upper(curve, THEOREM, "prior too narrow", Role.CONTROL)
         elif curve.first.activation != "relu":  # Its rates are those of `relu`.
@@ -163,9 +162,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     points = _risks(fits, sides, 0.05)
     losses = {f"loss_{b}": points[b] / points[a] for a, b in itertools.pairwise(STEPS)}
     points = points.assign(**losses)
-    drawn = figures.draw(
-        [group for _, group in users_first(points).groupby(list(CASE), sort=False)]
-    )
-    return Findings(
-        claims, drawn, {"steps": points[[*POINT, "distance", *STEPS, *losses, "zero_risk"]]}
-    )
+    cases = [group for _, group in users_first(points).groupby(list(CASE), sort=False)]
+    steps = points[[*POINT, "distance", *STEPS, *losses, "zero_risk"]]
+    drawn = {"bounds": figures.bounds(cases[0]), "losses": figures.losses(cases)}
+    return Findings(claims, drawn, {"steps": steps})

@@ -40,7 +40,7 @@ def _curves(panel: Axes, rows: pd.DataFrame, x: str, title: str) -> None:
         panel.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
 
 
-def _bounds(rows: pd.DataFrame) -> Figure:
+def bounds(rows: pd.DataFrame) -> Figure:
     main, narrow = (rows[rows["arm"] == arm] for arm in ("main", "narrow"))
     widths, sizes = np.unique(main["width"]), np.unique(main["n"])
     width, n = widths[len(widths) // 2], sizes[len(sizes) // 2]
@@ -60,7 +60,7 @@ def _bounds(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def _losses(cases: list[pd.DataFrame]) -> Figure:
+def losses(cases: list[pd.DataFrame]) -> Figure:
     figure, axes = style.panels(len(cases), 2, height=2.1, sharey=True, width_ratios=[50, 1])
     for (panel, spare), rows in zip(axes, cases, strict=True):
         spare.remove()
@@ -79,8 +79,3 @@ def _losses(cases: list[pd.DataFrame]) -> Figure:
     axes[0, 0].set_ylim(0.8, 2.5 * axes[0, 0].get_ylim()[1])
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure
-
-
-def draw(cases: list[pd.DataFrame]) -> dict[str, Figure]:
-    """The bounds for the first curve, and the losses for each."""
-    return {"bounds": _bounds(cases[0]), "losses": _losses(cases)}

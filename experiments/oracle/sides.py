@@ -30,9 +30,8 @@ def _descend(start: tuple, data: tuple, steps: int, activation: Activation) -> t
     inputs, masses, values = data
 
     def loss(w: tuple) -> Array:
-        return jnp.log(
-            masses @ (w[1] @ hidden_layer(w[0], inputs, activation) - values) ** 2 + 1e-30
-        )
+        errors = w[1] @ hidden_layer(w[0], inputs, activation) - values
+        return jnp.log(masses @ errors**2 + 1e-30)
 
     def project(w: tuple) -> tuple:
         return tuple(layer / jnp.sqrt(jnp.maximum(1, jnp.mean(layer**2) / 2)) for layer in w)
@@ -45,14 +44,10 @@ def approximant(
 ) -> Centre:
     """The best network that projected Adam finds inside the balls, for (inputs, masses, values)."""
     (inputs, masses, values), prior = data, setup.prior
-    sigma, scaled = (
-        get_activation(setup.activation),
-        (prior.rho1 * inputs, masses, values / prior.rho2),
-    )
-    starts = [
-        (rng.standard_normal((inputs.shape[1], setup.width)), np.zeros(setup.width))
-        for _ in range(_RESTARTS)
-    ]
+    sigma = get_activation(setup.activation)
+    scaled = prior.rho1 * inputs, masses, values / prior.rho2
+    shape = inputs.shape[1], setup.width
+    starts = [(rng.standard_normal(shape), np.zeros(setup.width)) for _ in range(_RESTARTS)]
     runs = [jax.device_get(_descend(start, scaled, steps, sigma)) for start in starts]
     hidden, output = min(runs, key=lambda run: run[1])[0]
     return Centre(sigma, inputs, masses, prior.rho1 * hidden, prior.rho2 * output[:, None])
@@ -63,10 +58,8 @@ def right_sides(seeds: Seeds, annealers: int, steps: int, **settings: Any) -> Re
     trial = Trial.from_settings(settings)
     points, inputs, masses = brackets.design_measure(trial, seeds)
     truth = trial.truth(seeds)(points)
-    measure = bounds.Measure.on_points(inputs, masses)
-    setup = bounds.Setup(
-        trial.activation.function, measure, trial.width, trial.scales(), trial.n, trial.beta
-    )
+    sigma, measure = trial.activation.function, bounds.Measure.on_points(inputs, masses)
+    setup = bounds.Setup(sigma, measure, trial.width, trial.scales(), trial.n, trial.beta)
     centre = approximant(seeds.rng("approximant"), setup, (inputs, masses, truth), 8 * steps)
     w, fitted = centre.weights, centre.values()[:, 0]
     distance = math.sqrt(masses @ (fitted - truth) ** 2)

@@ -71,9 +71,8 @@ def approximants(covers: pd.DataFrame) -> Figure:
         for (r, prior, _), own in rows.groupby(["smoothness", "prior", "target"]):
             line = "-" if prior == "covering" else ":"
             label = f"$r = {r:g}$" if prior == "covering" else None
-            panel.plot(
-                own["width"], own["at_most"], line, label=label, **style.look(orders.index(r))
-            )
+            look = style.look(orders.index(r))
+            panel.plot(own["width"], own["at_most"], line, label=label, **look)
         panel.axhline(1, color=style.GREY, linewidth=0.5)
         name = style.literal(style.activation_name(activation))
         panel.set(xscale="log", yscale="log", xlabel="width $D_1$", title=f"$D_0 = {dim}$, {name}")
@@ -102,9 +101,8 @@ def _fits(shown: pd.DataFrame) -> Figure:
                 band = base + error + 1.96 * np.outer([-1, 1], std)
                 look = {"color": style.colour(0), "alpha": 0.25, "lw": 0}
                 panel.fill_between(x, *band, label="95% band", **look)
-        top.set_title(
-            f"$n = {row.n}$, $D_1 = {row.width}$" + ("" if row.converged else " (unconverged)")
-        )
+        health = "" if row.converged else " (unconverged)"
+        top.set_title(f"$n = {row.n}$, $D_1 = {row.width}${health}")
         bottom.set_xlabel("$x$" if row.dim == 1 else "$x_1$")
     axes[0, 0].set_ylabel("$f(x)$")
     axes[1, 0].set_ylabel(r"$f(x) - f_\mathbf{P}(x)$")

@@ -65,12 +65,9 @@ def cells(settings: Settings) -> Iterator[Cell]:
         rho1 = settings.rho1 if case.prior.traits.rule else None
         trials = own.trials(replace(case, rho1=rho1), guaranteed)
         yield from (trial.cell({"arm": "main", **labels}) for trial in trials)
-        controls = [
-            _collapsed(trial)
-            for trial in trials
-            if trial.replicate < settings.controls and case.estimator.is_default
-        ]
-        yield from (trial.cell({"arm": "collapsed-prior", **labels}) for trial in controls)
+        for trial in trials:
+            if trial.replicate < settings.controls and case.estimator.is_default:
+                yield _collapsed(trial).cell({"arm": "collapsed-prior", **labels})
 
 
 def _logarithms(row: pd.Series) -> float:
@@ -93,13 +90,11 @@ def _claims(curve: Curve) -> list[Claim]:
     claims += [curve_claims.level(curve)] if standard.tight and len(curve.ratios) else []
     if standard.tight and first.minimax < first.theory:
         middle = (first.theory + first.minimax) / 2
-        claims.append(
-            curve_claims.judge(
-                curve,
-                "The slope is nearer to the minimax one than to the guaranteed one",
-                lambda statement, rows: statement.at_most(slope_interval(paired(rows)), middle),
-            )
+        text = "The slope is nearer to the minimax one than to the guaranteed one"
+        nearer = curve_claims.judge(
+            curve, text, lambda s, rows: s.at_most(slope_interval(paired(rows)), middle)
         )
+        claims.append(nearer)
     return claims
 
 
@@ -122,4 +117,6 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     slopes = measured.slopes.assign(minimax=[curve.first.minimax for curve in measured])
     slopes["follows"] = slopes.apply(_follows, axis=1)
     claims = [claim for curve in measured for claim in _claims(curve)]
-    return Findings(claims, figures.draw(measured.table, slopes), {"slopes": slopes})
+    main_slopes, main = (each[each["arm"] == "main"] for each in (slopes, measured.table))
+    drawn = {"exponents": figures.exponents(main_slopes), "risks": figures.risks(main)}
+    return Findings(claims, drawn, {"slopes": slopes})

@@ -19,7 +19,8 @@ _PANEL = ["dim", "space", "target", *PARTS]
 _SHOWN = ("target", *PARTS)
 
 
-def _exponents(slopes: pd.DataFrame) -> Figure:
+def exponents(slopes: pd.DataFrame) -> Figure:
+    """Against the order, between the guaranteed and the minimax ones."""
     groups = [group for _, group in slopes.groupby(_PANEL)]
     figure, axes = style.grid(len(groups), 3, height=2.4)
     for panel, rows in zip(axes, groups, strict=True):
@@ -29,8 +30,8 @@ def _exponents(slopes: pd.DataFrame) -> Figure:
         panel.set_title(f"{lead}{_TITLES[space]}: {names}, $D_0 = {dim}$")
         least = 0.5 if space == "barron" else dim / 2
         orders = np.linspace(least, rows["smoothness"].max() + 0.5, 120)
-        for exponents, line in ((_GUARANTEED, "-"), (_MINIMAX, "--")):
-            panel.plot(orders, [exponents[space](r, dim) for r in orders], line, color=style.GREY)
+        for formula, line in ((_GUARANTEED, "-"), (_MINIMAX, "--")):
+            panel.plot(orders, [formula[space](r, dim) for r in orders], line, color=style.GREY)
         if space == "barron" and (knee := 1.5 * dim + 2) < orders[-1]:
             panel.axvline(knee, color=style.GREY, linestyle=":", lw=0.7)
             where: dict = {"xy": (knee, 0.03), "xycoords": panel.get_xaxis_transform()}
@@ -43,7 +44,8 @@ def _exponents(slopes: pd.DataFrame) -> Figure:
     return figure
 
 
-def _risks(main: pd.DataFrame) -> Figure:
+def risks(main: pd.DataFrame) -> Figure:
+    """The curves that the exponents were fitted to."""
     groups = main.groupby([*_PANEL, "smoothness"])
     figure, axes = style.grid(groups.ngroups, columns=4, height=2.0)
     for panel, (_, curve) in zip(axes, groups, strict=True):
@@ -58,11 +60,3 @@ def _risks(main: pd.DataFrame) -> Figure:
         panel.set_ylabel(curves.RISK_LABEL)
     curves.key_below(figure, main, solid="guaranteed slope", dashed="minimax slope")
     return figure
-
-
-def draw(table: pd.DataFrame, slopes: pd.DataFrame) -> dict[str, Figure]:
-    """The exponents against the order, and the curves that they were fitted to."""
-    return {
-        "exponents": _exponents(slopes[slopes["arm"] == "main"]),
-        "risks": _risks(table[table["arm"] == "main"]),
-    }

@@ -8,12 +8,18 @@ from pacjax.report import style
 from pacjax.report.curves import compare_methods
 
 _DIM = "inputs $D_0$"
+_INPUTS = {"line_active": "active input", "line_idle": "one of the five most relevant idle inputs"}
+
+
+def _fullest(cells: pd.DataFrame) -> int:
+    """The n that has the most dims."""
+    return int(cells.groupby("n")["dim"].nunique().idxmax())
 
 
 def _risks(cells: pd.DataFrame) -> Figure:
-    """At the n that has the most dims. The oracle's risk is the same at each."""
+    """The oracle's risk is the same at each dim."""
     main = cells[cells["arm"] == "main"]
-    n = main.groupby("n")["dim"].nunique().idxmax()
+    n = _fullest(main)
     dims = main.loc[main["n"] == n, ["target", "n", "dim"]].drop_duplicates()
     oracle = cells[cells["arm"] != "main"].drop(columns="dim").merge(dims)
     rows = pd.concat([main[main["n"] == n], oracle])
@@ -25,16 +31,10 @@ def _inputs(cells: pd.DataFrame) -> Figure:
     groups = cells.groupby("method", sort=False)
     figure, axes = style.grid(groups.ngroups, 3, sharey=True)
     for panel, (method, rows) in zip(axes, groups, strict=True):
-        for place, (column, label) in enumerate(
-            [
-                ("line_active", "active input"),
-                ("line_idle", "one of the five most relevant idle inputs"),
-            ]
-        ):
+        for place, (column, label) in enumerate(_INPUTS.items()):
             each = rows.explode(column)
-            x = each["dim"] * np.exp(
-                (place - 0.5) * 0.3 + np.resize(np.linspace(-0.1, 0.1, 7), len(each))
-            )
+            jitter = np.resize(np.linspace(-0.1, 0.1, 7), len(each))
+            x = each["dim"] * np.exp((place - 0.5) * 0.3 + jitter)
             look = {**style.look(place), "markersize": 2, "alpha": 0.6, "linestyle": "none"}
             panel.loglog(x, each[column].astype(float), label=label, **look)
         panel.set(title=style.literal(method), xlabel=_DIM)
@@ -46,8 +46,7 @@ def _inputs(cells: pd.DataFrame) -> Figure:
 def draw(cells: pd.DataFrame) -> dict[str, Figure]:
     """The risks; and the inputs' relevance, if an aggregate met a sparse target."""
     cells = cells.replace({"method": {"aggregate, prior learned": "aggregate, Gaussian prior"}})
-    known = cells.dropna(subset="line_active")
-    known = (
-        known[known["n"] == known.groupby("n")["dim"].nunique().idxmax()] if len(known) else known
-    )
-    return {"risks": _risks(cells)} | ({"inputs": _inputs(known)} if len(known) else {})
+    drawn = {"risks": _risks(cells)}
+    if len(known := cells.dropna(subset="line_active")):
+        drawn["inputs"] = _inputs(known[known["n"] == _fullest(known)])
+    return drawn

@@ -43,12 +43,11 @@ def draw(main: pd.DataFrame) -> Figure:
     for (name, dim), cases in main.groupby(["target", "dim"]):
         band, column = divmod(names.index(name), columns)
         panel = axes[band * len(dims) + dims.index(dim), column]
-        title = f"{style.literal(name)}, $D_0 = {dim}$"
         if dim == 1:
             _curves(panel, cases, orders)
         else:
             _image(panel, cases)
-        panel.set_title(title)
+        panel.set_title(f"{style.literal(name)}, $D_0 = {dim}$")
     for panel in axes.ravel():
         if not panel.has_data():
             panel.remove()

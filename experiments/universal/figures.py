@@ -12,9 +12,8 @@ _FLOOR = 1e-16  # An exact fit still needs a place on a log axis.
 def _staircases(axes: list, stairs: pd.DataFrame) -> None:
     main = stairs[stairs["arm"] == "main"]
     names = list(dict.fromkeys(main["function"]))
-    for panel, (activation, rows) in zip(
-        axes, main.groupby("activation", sort=False), strict=False
-    ):
+    groups = main.groupby("activation", sort=False)
+    for panel, (activation, rows) in zip(axes, groups, strict=False):
         widths = rows["width"].drop_duplicates().sort_values()
         panel.plot(widths, 1 / widths, color="black", lw=0.8, label="bound, $c = 1$", zorder=3)
         for name, curve in rows.groupby("function", sort=False):
@@ -47,13 +46,10 @@ def stages(stairs: pd.DataFrame, fits: pd.DataFrame) -> Figure:
         panel.set(xscale="log", yscale="log", xlabel="exponentials", xlim=(1, None))
         panel.set_title(f"Proposition 1, $d = {dim:g}$")
     axes[1, 0].set_ylabel(r"$\|f - g\|_\infty$ / range of $f$")
-    key: dict = {}
     for row, count in zip(axes, counts, strict=True):
-        for panel in row[:count]:
-            handles, labels = panel.get_legend_handles_labels()
-            key |= dict(zip(labels, handles, strict=True))
         for unused in row[count:]:
             unused.remove()
+    key = style.labelled(figure.axes)
     figure.legend(list(key.values()), list(key), loc="outside lower center", ncols=4)
     return figure
 

@@ -57,10 +57,6 @@ def draw(table: pd.DataFrame, pairs: list[list[Curve]], worst: list[pd.DataFrame
         _ratios(right, main.cells, names)
         left.set(title=case_title(main.first), xlabel="sample size $n$", ylabel=curves.RISK_LABEL)
         right.set_ylabel("risk / Pinsker's risk")
-    key = {
-        k: h
-        for panel in axes[:, 1]
-        for h, k in zip(*panel.get_legend_handles_labels(), strict=True)
-    }
+    key = style.labelled(axes[:, 1])
     figure.legend(key.values(), key.keys(), loc="outside lower center", ncols=3, columnspacing=1)
     return figure

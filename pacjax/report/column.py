@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
-from pacjax.report.style import PANEL
+from pacjax.report.style import PANEL, labelled
 
 _PANELS = 3  # More would not fit on a page.
 _LINE = 0.15  # Inches, of a legend's entry.
@@ -38,9 +38,7 @@ def _relisted(legend: Legend) -> dict:
     columns = 2 if all(len(label.partition("\n")[0]) < 24 for label in labels) else 1
     title = legend.get_title().get_text()
     # An error bar's own handle is its bar alone, so its marker is found by the label.
-    drawn: dict = {}
-    for axes in [legend.axes] if legend.axes else legend.figure.axes:
-        drawn |= {label: h for h, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    drawn = labelled([legend.axes] if legend.axes else legend.figure.axes)
     pairs = zip(legend.legend_handles, labels, strict=True)
     handles = [drawn.get(label, h) if isinstance(h, LineCollection) else h for h, label in pairs]
     return {"handles": handles, "labels": labels, "title": title, "ncols": columns}

@@ -141,29 +141,26 @@ def _tabular(columns: list[_Column], long: bool) -> str:
 
     def head(column: _Column) -> str:
         lines, side = [_text(line) for line in column.lines], "r" if column.numeric else "l"
-        stacked = (
-            rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}" + r"\\".join(lines) + r"\end{tabular}"
-        )
+        start = rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}"
+        stacked = start + r"\\".join(lines) + r"\end{tabular}"
         return stacked if len(lines) > 1 else lines[0]
 
     def line(row: tuple[str, ...]) -> str:
         cells = zip(columns, map(_entry, row), strict=True)
-        return (
-            " & ".join(rf"\rightskip0pt plus4em {e}" if c.wraps else e for c, e in cells) + r" \\"
-        )
+        entries = [rf"\rightskip0pt plus4em {e}" if c.wraps else e for c, e in cells]
+        return " & ".join(entries) + r" \\"
 
     kind, rows = "longtable" if long else "tabular", zip(*(c.entries for c in columns), strict=True)
-    return "\n".join(
-        [
-            rf"\begin{{{kind}}}{{@{{}}{''.join(map(align, columns))}@{{}}}}",
-            r"\toprule",
-            " & ".join(map(head, columns)) + r" \\",
-            r"\midrule\endhead" if long else r"\midrule",
-            *map(line, rows),
-            r"\bottomrule",
-            rf"\end{{{kind}}}",
-        ]
-    )
+    lines = [
+        rf"\begin{{{kind}}}{{@{{}}{''.join(map(align, columns))}@{{}}}}",
+        r"\toprule",
+        " & ".join(map(head, columns)) + r" \\",
+        r"\midrule\endhead" if long else r"\midrule",
+        *map(line, rows),
+        r"\bottomrule",
+        rf"\end{{{kind}}}",
+    ]
+    return "\n".join(lines)
 
 
 def latex(table: pd.DataFrame, digits: int = 3, long: bool = False) -> str:

@@ -38,10 +38,8 @@ def of_slopes(slopes: pd.DataFrame, yours: list[str]) -> list[str]:
     named = [part for part in parts if own[part].any() or curves[part].nunique() > 1]
     for _, row in curves.loc[(~own.any(axis=1)).sort_values(kind="stable").index].iterrows():
         sizes = {"dim": "dim {:g}", "smoothness": "r = {:g}"}
-        name = [
-            *filter(None, map(str, row[named].dropna())),
-            *(sizes[k].format(row[k]) for k in sizes if k in row),
-        ]
+        name = [*filter(None, map(str, row[named].dropna()))]
+        name += [sizes[k].format(row[k]) for k in sizes if k in row]
         ends = f" [{row.low:.3f}, {row.high:.3f}]" if pd.notna(row.low) else ""
         figures = f"slope {row.slope:.3f}{ends}, theory {row.theory:.3f}".replace("-", "−")
         lines.append(f"{', '.join(name)}: {figures}")

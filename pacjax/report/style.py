@@ -4,7 +4,7 @@ import contextlib
 import io
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -121,9 +121,8 @@ def _break_titles(figure: Figure) -> bool:
     for title in (panel.title for panel in figure.axes if panel.get_title()):
         room = title.axes.bbox.width + 0.2 * figure.dpi  # type: ignore[union-attr]
         if title.get_window_extent().width > room:
-            phrases = re.findall(
-                r"(?:\\.|\$.*?\$|[^,:])+[,:]?", title.get_text().replace("\n", " ")
-            )
+            whole = title.get_text().replace("\n", " ")
+            phrases = re.findall(r"(?:\\.|\$.*?\$|[^,:])+[,:]?", whole)
             text, broken = "", True
             for phrase in phrases:
                 title.set_text(text.rpartition("\n")[2] + phrase)
@@ -193,6 +192,11 @@ def colour(index: int) -> Any:
 def look(index: int) -> dict[str, Any]:
     """The colour and the marker of the series with this number."""
     return {"color": colour(index), "marker": MARKERS[index % len(MARKERS)]}
+
+
+def labelled(axes: Iterable[Axes]) -> dict[str, Any]:
+    """A legend's handle for each label in these panels."""
+    return {k: h for each in axes for h, k in zip(*each.get_legend_handles_labels(), strict=True)}
 
 
 def activation_name(name: str) -> str:

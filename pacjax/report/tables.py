@@ -1,4 +1,4 @@
-"""Tables as CSV and Markdown. Text stays text in both."""
+"""Tables as CSV, and their entries for people and for Markdown. Text stays text in each."""
 
 import math
 import numbers
@@ -39,14 +39,3 @@ def csv(table: pd.DataFrame) -> str:
 def markdown_text(text: str) -> str:
     """Escape what Markdown or the HTML inside it would act on."""
     return re.sub(r"([\\`*_\[\]<>|$&~])", r"\\\1", " ".join(text.split()))
-
-
-def _rows(table: pd.DataFrame, digits: int) -> list[list[str]]:
-    body = [[number(value, digits) for value in row] for row in table.itertuples(index=False)]
-    return [[str(name) for name in table.columns], *body]
-
-
-def markdown(table: pd.DataFrame, digits: int = 4) -> str:
-    """A pipe table."""
-    head, *body = ([markdown_text(entry) for entry in row] for row in _rows(table, digits))
-    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *body])
