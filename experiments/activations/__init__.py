@@ -117,10 +117,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     measured, integrals = (table[table["task"] == task.name] for task in (MEASURE, INTEGRAL))
     claims = [claim for _, row in measured.iterrows() for claim in _lemma_claims(row)]
     main = measured[measured["arm"] == "main"]
-    lines = dict(zip(main["activation"], main["lines"], strict=True))
-    drawn = {
-        "gaussian": figures.gaussian(lines["maiorov"]),
-        "hat": figures.hat(lines["maiorov-hat"]),
-    }
+    gaussian, hat = main.set_index("activation")["lines"][["maiorov", "maiorov-hat"]]
+    drawn = {"gaussian": figures.gaussian(gaussian), "hat": figures.hat(hat)}
     constants = main[["activation", *_COMPARED]]
     return Findings([*claims, *_equation_claims(integrals)], drawn, {"constants": constants})

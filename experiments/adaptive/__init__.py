@@ -42,9 +42,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
             orders = {TOLD: trial.smoothness, MISLED: settings.wrong}
             for arm, order in orders.items() if trial.estimator.is_default else ():
                 if order:
-                    yield told(replace(papers, design_size=size), order).cell(
-                        {"arm": arm, **labels}
-                    )
+                    knowing = told(replace(papers, design_size=size), order)
+                    yield knowing.cell({"arm": arm, **labels})
 
 
 def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:

@@ -66,15 +66,9 @@ def _random(seeds: Seeds, width: int, depth: int, networks: int) -> Result:
 def _trained(seeds: Seeds, k: int, width: int, depth: int, restarts: int, steps: int) -> Result:
     x, labels = alternating_points(k)
     rows = max(len(x), _LEAST_ROWS)
+    data = np.resize(x, rows), np.resize(labels, rows)
     networks = train_networks(
-        seeds.rng(),
-        np.resize(x, rows),
-        np.resize(labels, rows),
-        width=width,
-        depth=depth,
-        loss="logistic",
-        restarts=restarts,
-        steps=steps,
+        seeds.rng(), *data, width, depth, loss="logistic", restarts=restarts, steps=steps
     )
     risks = [empirical_risk(network, x, labels) for network in networks]
     return {
@@ -101,9 +95,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
         yield Cell(LABELLINGS, {"k": k, "extra_changes": extra})
     for depth, width in itertools.product(settings.depth, settings.width):
         cost = Cost(settings.networks * depth**2 * (2e-4 + 1e-7 * width**3))
-        yield Cell(
-            RANDOM, {"width": width, "depth": depth, "networks": settings.networks}, {}, cost
-        )
+        own = {"width": width, "depth": depth, "networks": settings.networks}
+        yield Cell(RANDOM, own, {}, cost)
     effort = {"restarts": settings.restarts, "steps": settings.steps}
     for k, depth in itertools.product(settings.trained_k, settings.depth):
         threshold, rows = width_threshold(k, depth), max(2**k, _LEAST_ROWS)
@@ -124,9 +117,8 @@ def _construction(saws: pd.DataFrame, tent: pd.DataFrame) -> Iterator[Claim]:
     text = "The tent's falling branch is {}; at x = 3/4"
     printed = Statement(text.format("1 − 2x, as printed"), THEOREM, Role.ERRATUM)
     yield printed.within(value, 1 - 2 * _TENT_AT, 1e-12)
-    yield Statement(text.format("2 − 2x, as repaired"), CHECK).within(
-        value, 2 - 2 * _TENT_AT, 1e-12
-    )
+    repaired = Statement(text.format("2 − 2x, as repaired"), CHECK)
+    yield repaired.within(value, 2 - 2 * _TENT_AT, 1e-12)
 
 
 def _pieces(counted: pd.DataFrame) -> Iterator[Claim]:
@@ -167,14 +159,11 @@ def _crossings(trained: pd.DataFrame) -> pd.DataFrame:
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Claims, two drawn, and where training first gets under 1/4."""
-    saws, tent, labellings, trained = (
-        table[table["task"] == task.name] for task in (SAWTOOTH, TENT, LABELLINGS, TRAINED)
-    )
+    tasks = SAWTOOTH, TENT, LABELLINGS, TRAINED
+    saws, tent, labellings, trained = (table[table["task"] == task.name] for task in tasks)
     kinds = {SAWTOOTH.name: "sawtooth", RANDOM.name: "random", TRAINED.name: "trained"}
     counted = table.assign(kind=table["task"].map(kinds)).dropna(subset="pieces")
     claims = [*_construction(saws, tent), *_pieces(counted), *_lower_bound(labellings, trained)]
-    drawn = {
-        "pieces": figures.pieces(tent["curves"].iloc[0], counted),
-        "training": figures.training(trained),
-    }
+    pieces = figures.pieces(tent["curves"].iloc[0], counted)
+    drawn = {"pieces": pieces, "training": figures.training(trained)}
     return Findings(claims, drawn, {"crossings": _crossings(trained)})

@@ -113,11 +113,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     for row, z in enumerate(scores.values()):
         right.vlines(_threshold(len(z)) * np.array([-1, 1]), row - 0.5, row + 0.5, "black", lw=0.7)
     right.set(xlabel="difference, in standard errors", title="Identities")
-    slack = pd.DataFrame(
-        [
-            (_INEQUALITIES[k][0], len(v), *np.quantile(v, [0.1, 0.5, 0.9, 1]))
-            for k, v in ratios.items()
-        ],
-        columns=["inequality", "cases", "first_decile", "median", "last_decile", "largest"],
-    )
-    return Findings(claims, {"slack": figure}, {"slack": slack})
+    shares = [0.1, 0.5, 0.9, 1]
+    rows = [(_INEQUALITIES[k][0], len(v), *np.quantile(v, shares)) for k, v in ratios.items()]
+    columns = ["inequality", "cases", "first_decile", "median", "last_decile", "largest"]
+    return Findings(claims, {"slack": figure}, {"slack": pd.DataFrame(rows, columns=columns)})

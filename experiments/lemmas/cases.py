@@ -110,9 +110,8 @@ def _gibbs(rng: np.random.Generator, activation: Activation, draws: int) -> Resu
     mass = shares @ np.exp(-load * (np.outer(unit, nodes) - value) ** 2) @ shares
     middle, z = [centre.hidden.item(), centre.output.item()], rng.standard_normal((draws, 2))
     w = middle + taus * z
-    log_ratio = stats.norm.logpdf(w, middle, taus) - stats.norm.logpdf(
-        w, 0, [prior.rho1, prior.rho2]
-    )
+    log_prior = stats.norm.logpdf(w, 0, [prior.rho1, prior.rho2])
+    log_ratio = stats.norm.logpdf(w, middle, taus) - log_prior
     misfit = load * (w[:, 1] * activate(activation, w[:, 0]) - value) ** 2
     to_gibbs = log_ratio.sum(axis=1) + misfit + math.log(mass)
     return {
@@ -158,9 +157,5 @@ def counterexamples(seeds: Seeds) -> Result:
 
 
 RANDOM = Task("lemmas-random", 1, random_cases, {"lemma_10": 1e-5, "infimum": 1e-5, "kl": 1e-4})
-ERRATA = Task(
-    "lemmas-errata",
-    1,
-    counterexamples,
-    dict.fromkeys(["display_true", "lemma_12_true", "lemma_13_true"], 1e-9),
-)
+_COMPARED = dict.fromkeys(["display_true", "lemma_12_true", "lemma_13_true"], 1e-9)
+ERRATA = Task("lemmas-errata", 1, counterexamples, _COMPARED)

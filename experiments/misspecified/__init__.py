@@ -79,9 +79,8 @@ def _distance_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iter
         width = trial.width if arm == "shrinking" else settings.balanced_at
         distance = _distance(trial.smoothness, trial.dim, width, settings.balance)
         labels = {"arm": arm, "theory": theory, "distance": distance}
-        yield trial.cell(
-            labels, TASK, frequency=frequency, balance=settings.balance, balanced_at=width
-        )
+        term = {"frequency": frequency, "balance": settings.balance, "balanced_at": width}
+        yield trial.cell(labels, TASK, **term)
 
 
 def _mistuned_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iterator[Cell]:
@@ -128,9 +127,8 @@ def _mistuned_claims(curve: Curve) -> Iterator[Claim]:
     narrow = first.tuned > first.smoothness and not curve.yours
     if curve.standard.tight and narrow:
         minimax = curve.cells.assign(theory=-sobolev_exponent(first.smoothness, first.dim))
-        yield curve_claims.tight(
-            replace(curve, cells=minimax), f"the minimax slope with the {detail}"
-        )
+        text = f"the minimax slope with the {detail}"
+        yield curve_claims.tight(replace(curve, cells=minimax), text)
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
@@ -140,9 +138,8 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     standard = STANDARDS[settings.standard]
     of_roots = replace(standard, share=0.5, logarithms=1)
     if not wrong.all():
-        off = RateCurves(
-            table[~wrong], named=(), fit=_excess_slope, standard=of_roots, tasks=set(table["task"])
-        )
+        tasks = set(table["task"])
+        off = RateCurves(table[~wrong], named=(), fit=_excess_slope, standard=of_roots, tasks=tasks)
         for inside in (curve for curve in off if curve.first.arm == "inside"):
             found.claims.extend(_distance_claims(off, inside))
         found.tables["excess"], found.figures["excess"] = off.slopes, figures.draw_excess(off)

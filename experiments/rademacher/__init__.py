@@ -48,9 +48,8 @@ def _ascent(settings: Settings, case: dict[str, Any], **labels: str) -> Cell:
             f"The ascent at n = {n}, dim = {dim} would take {seconds:.0f} s, beyond the limit "
             f"of {_MAX_SECONDS}. Lower ascent_draws, restarts, steps or width."
         )
-    return Cell(
-        ASCENT, own, labels, Cost(seconds, 100, f"{n}-{dim}-{depth}-{own['activation'].name}")
-    )
+    shape = f"{n}-{dim}-{depth}-{own['activation'].name}"
+    return Cell(ASCENT, own, labels, Cost(seconds, 100, shape))
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
@@ -107,18 +106,11 @@ def _rules(rows: pd.DataFrame) -> Iterator[Claim]:
 def _errata(arms: dict[Any, pd.DataFrame]) -> Iterator[Claim]:
     two_points, node = arms["hadamard"].iloc[0], arms["one-node"].iloc[0]
     points = "the points (1, 1) and (1, −1), b = 1"
+    lacks = "The printed bound, which lacks"
     for text, source, row in (
         (f"RAD ≤ b/√n, as printed; {points}", LINEAR, two_points),
-        (
-            f"The printed bound, which lacks √(2 log 2d); one linear node, {points}",
-            NETWORKS,
-            two_points,
-        ),
-        (
-            "The printed bound, which lacks a bias; one tanh node, x = 1, a = 1, b = 1/2",
-            NETWORKS,
-            node,
-        ),
+        (f"{lacks} √(2 log 2d); one linear node, {points}", NETWORKS, two_points),
+        (f"{lacks} a bias; one tanh node, x = 1, a = 1, b = 1/2", NETWORKS, node),
     ):
         yield Statement(text, source, Role.ERRATUM).at_most(row.complexity, row.printed, ROUNDING)
 
@@ -134,9 +126,8 @@ def _bounds(arms: dict[Any, pd.DataFrame]) -> Iterator[Claim]:
     exact = pd.concat([arms["identity"], arms["one-node"]])
     yield _below(Statement(text + "networks whose supremum has a closed form", NETWORKS), exact)
     climbed = _below(Statement(text + "lower bounds by ascent", NETWORKS), arms["network"])
-    yield ANY_FUNCTION.file(climbed, arms["network"]).noted(
-        "A lower bound can refute an upper bound, but not confirm it."
-    )
+    note = "A lower bound can refute an upper bound, but not confirm it."
+    yield ANY_FUNCTION.file(climbed, arms["network"]).noted(note)
     text += f"ascent over weights of norm {INFLATION}b"
     yield _below(Statement(text, NETWORKS, Role.CONTROL), arms["inflated"])
 

@@ -4,10 +4,10 @@ Each rule draws a class, one row of values a function, and returns the two sides
 With `broken`, it drops a hypothesis.
 """
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -28,12 +28,8 @@ def _lipschitz(rng: np.random.Generator) -> tuple[Callable[[np.ndarray], np.ndar
     """A function with its constant: a random zigzag off the origin, or a scaled usual one."""
     constant, corners = rng.uniform(0.25, 3), np.r_[-50, np.sort(rng.normal(size=6)), 50]
     heights = rng.normal() + np.r_[0, np.cumsum(rng.choice([-1, 1], 7) * np.diff(corners))]
-    shapes: list[Callable] = [
-        lambda u: np.interp(u, corners, heights),
-        np.tanh,
-        np.abs,
-        np.positive,
-    ]
+    zigzag = partial(np.interp, xp=corners, fp=heights)
+    shapes: list[Callable] = [zigzag, np.tanh, np.abs, np.positive]
     shape = shapes[rng.integers(len(shapes))]
     return lambda u: constant * shape(u), constant
 
@@ -85,8 +81,7 @@ class Rule:
 
     def ratios(self, rng: np.random.Generator, n: int, broken: bool, classes: int) -> np.ndarray:
         """The left side over the right, for each of several random classes."""
-        sides = (self.sides(rng, n, broken) for _ in range(classes))
-        return np.array(list(itertools.starmap(np.divide, sides)))
+        return np.array([np.divide(*self.sides(rng, n, broken)) for _ in range(classes)])
 
 
 RULES = {

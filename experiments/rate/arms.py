@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from pacjax.simulation import covering
 from pacjax.simulation.cases import CASE
@@ -95,11 +96,8 @@ def _case_cells(case: Trial, own: CurveSettings, settings: Settings) -> Iterator
         rival = [("rival", trial)] if has_rival(trial, theory) else []
         for arm, variant in [*rival, *_variants(trial, sized, settings)]:
             if arm.partition(" ")[0] in wanted:
-                arms.setdefault(arm, []).append(
-                    rival_cell(variant, label(arm), sized[0].n)
-                    if arm == "rival"
-                    else variant.cell(label(arm))
-                )
+                make = partial(rival_cell, first_n=sized[0].n) if arm == "rival" else Trial.cell
+                arms.setdefault(arm, []).append(make(variant, label(arm)))
     yield from (cell for cells in arms.values() for cell in cells)
     yield from _exact_cells(sized, label, settings)
 

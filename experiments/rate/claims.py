@@ -47,6 +47,10 @@ def _ratio(rows: pd.DataFrame) -> Interval:
     return ratio_interval(top, bottom)
 
 
+def _riskier(statement: Statement, rows: pd.DataFrame) -> Claim:
+    return statement.at_least(_ratio(rows), 1.0)
+
+
 def _ratios_by_size(main: Curve, variant: Curve) -> pd.Series:
     twins = variant.cells.merge(main.cells, on=["n", "replicate"], suffixes=("", "_main"))
     means = twins.dropna(subset=["risk", "risk_main"]).groupby("n")[["risk", "risk_main"]].mean()
@@ -67,10 +71,7 @@ def _beside(main: Curve, variant: Curve) -> Claim:
     ratios = _ratios_by_size(main, variant)
     if (arm := variant.first.arm) == "prior-hidden":
         text = "Hidden weights left at a prior draw raise the risk (ratio to main)"
-        claim = curve_claims.judge(
-            main, text, lambda s, rows: s.at_least(_ratio(rows), 1.0), beside=variant
-        )
-        return claim.noted(_spread(ratios))
+        return curve_claims.judge(main, text, _riskier, beside=variant).noted(_spread(ratios))
     most = SAMPLER_TOLERANCE if arm == "nuts" else DESIGN_TOLERANCE
     subject = "NUTS alone" if arm == "nuts" else f"The {arm} design"
     text = f"{subject} changes the risk by at most {most:.0%}"
@@ -91,10 +92,7 @@ def _single_claims(main: Curve, best: Curve) -> Iterator[Claim]:
     """The best is chosen on the same data, which can only favour it."""
     subject, chosen = "The best single width and prior", f"It is width {best.first.width}."
     text = f"{subject} have more risk than equation (12) (ratio)"
-    claim = curve_claims.judge(
-        main, text, lambda s, rows: s.at_least(_ratio(rows), 1.0), beside=best
-    )
-    yield claim.noted(chosen)
+    yield curve_claims.judge(main, text, _riskier, beside=best).noted(chosen)
     passes = curve_claims.tight(best, "", Role.CONTROL)
     opposite = {Verdict.CONSISTENT: Verdict.CONTRADICTED, Verdict.CONTRADICTED: Verdict.CONSISTENT}
     yield replace(
@@ -115,9 +113,8 @@ def of_group(group: list[Curve]) -> Iterator[Claim]:
         elif arm in ("rival", "frozen-width"):
             yield control_claim(curve, main)
         elif arm == "steep-prior":
-            claim = curve_claims.level(
-                curve, f"the first rule with {STEEP_FACTOR:g} of its ρ2", Role.CONTROL
-            )
+            detail = f"the first rule with {STEEP_FACTOR:g} of its ρ2"
+            claim = curve_claims.level(curve, detail, Role.CONTROL)
             slope = curve.slope.value
             yield claim.noted(f"Its slope is {slope:.3f}.") if pd.notna(slope) else claim
         elif main and not arm.startswith((SINGLE, "strict")):
@@ -132,9 +129,8 @@ def strict_table(table: pd.DataFrame) -> pd.DataFrame:
     main = table.loc[table["arm"] == "main", [*keys, "risk"]]
     rows = strict.assign(reached=_reached(strict)).merge(main, "left", keys, suffixes=("", "_main"))
     rows = rows.assign(over_main=rows["risk"] / rows["risk_main"])
-    return rows.reindex(
-        columns=[*keys[:-1], "iterations", "rhat", "ess_min", "reached", "over_main"]
-    )
+    found = ["iterations", "rhat", "ess_min", "reached", "over_main"]
+    return rows.reindex(columns=[*keys[:-1], *found])
 
 
 def of_strict(rows: pd.DataFrame) -> Iterator[Claim]:

@@ -58,19 +58,13 @@ def cells(settings: Settings) -> Iterator[Cell]:
         for n, width in sizes:
             network = {"activation": activation, "outputs": outputs, "width": width}
             descent = 2e-6 * settings.steps * max(width, 8) * settings.points
-            yield Cell(
-                LADDER,
-                {**network, "n": n, "points": settings.points, **ladder},
-                cost=_cost(width, settings.points, outputs, ladder, descent),
-            )
+            cost = _cost(width, settings.points, outputs, ladder, descent)
+            yield Cell(LADDER, {**network, "n": n, "points": settings.points, **ladder}, cost=cost)
     for bound, outputs in itertools.product(settings.bound, settings.outputs):
         for restart in range(settings.restarts):
             search = {"bound": bound, "outputs": outputs, "restart": restart}
-            yield Cell(
-                SEARCH,
-                {**search, "trials": settings.trials, **careful},
-                cost=_cost(8, 8, outputs, careful, 0.025 * settings.trials),
-            )
+            cost = _cost(8, 8, outputs, careful, 0.025 * settings.trials)
+            yield Cell(SEARCH, {**search, "trials": settings.trials, **careful}, cost=cost)
 
 
 def _covers(statement: Statement, atoms: pd.DataFrame, column: str) -> Claim:

@@ -56,10 +56,8 @@ def best_gaussian(centre: Centre, setup: bounds.Setup, steps: int) -> float:
     mean2 = np.pad(centre.output / rho2, ((0, spare), (0, 0)))
     log1, log2 = np.log(np.divide(bounds.remark_14(setup, centre.weights), (rho1, rho2)))
     start = mean1, log1 * used + 0 * mean1, mean2, log2 * used[:, None] + 0 * mean2
-    return (
-        min(float(_descend(start, data, steps, size, centre.activation)) for size in (0.2, 0.02))
-        / rate
-    )
+    found = [float(_descend(start, data, steps, size, centre.activation)) for size in (0.2, 0.02)]
+    return min(found) / rate
 
 
 def compute(

@@ -72,10 +72,8 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     order = ["arm", "target", "dim", "smoothness"]
     table = table.sort_values(order, kind="stable")
     table = table.sort_values("arm", key=lambda arm: arm != "main", kind="stable")
-    measured, claims = (
-        RateCurves(table, named=["target"], standard=STANDARDS[settings.standard]),
-        [],
-    )
+    measured = RateCurves(table, named=["target"], standard=STANDARDS[settings.standard])
+    claims = []
     for curve in measured:
         main = curve.first.arm == "main"
         claims += curve_claims.usual(curve) if main else [control_claim(curve)]

@@ -78,10 +78,8 @@ def growth_claim(name: str, rows: pd.DataFrame, role: Role) -> Claim:
     """Over these dims, a + b log D0 has at most the slope of log D0. So has a useless estimator."""
     dims = rows["dim"].unique()
     text = f"The risk grows no faster than log D0, within {TOLERANCE:g}, and stays below {USEFUL:g}"
-    statement, most = (
-        Statement(f"{text}; {name}", "conjecture", role),
-        plain_slope(dims, np.log(dims)),
-    )
+    statement = Statement(f"{text}; {name}", "conjecture", role)
+    most = plain_slope(dims, np.log(dims))
 
     def judge(own: pd.DataFrame) -> Claim:
         level = statement.all_at_most(size_means(own, x="dim")[["value", "low", "high"]].T, USEFUL)
@@ -104,13 +102,10 @@ def _claims(cells: pd.DataFrame) -> Iterator[Claim]:
             yield growth_claim(name, rows, role)
 
 
-def _summary(cells: pd.DataFrame) -> pd.DataFrame:
-    means = cells.groupby(["target", "n", "dim", "method"], sort=False)
-    return means[["risk", "found", "converged", "seconds"]].mean().reset_index()
-
-
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Risk against the number of inputs, and which inputs were found."""
     table = table.reindex(columns=table.columns.union(["found", "line_active"], sort=False))
     cells = Comparison(table).table
-    return Findings(list(_claims(cells)), figures.draw(cells), {"risks": _summary(cells)})
+    groups = cells.groupby(["target", "n", "dim", "method"], sort=False)
+    means = groups[["risk", "found", "converged", "seconds"]].mean().reset_index()
+    return Findings(list(_claims(cells)), figures.draw(cells), {"risks": means})

@@ -49,9 +49,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
         for trial in sizes:
             size = own.design_size or min(trial.n, int(np.clip(trial.n // settings.rows, *_POINTS)))
             shown = trial.replicate == 0 and trial.n == sizes[-1].n
-            trial = replace(
-                trial, design_size=size, width=settings.units, keep_line=shown * _LINE or None
-            )
+            line = _LINE if shown else None
+            trial = replace(trial, design_size=size, width=settings.units, keep_line=line)
             if trial.estimator.is_default and trial.general_prior().is_papers:
                 trial = told(trial, settings.order, settings.units)
             yield trial.cell({"arm": "main", "theory": np.nan})
@@ -77,9 +76,8 @@ def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
             continue
         for rival, whose in ((linear, _LINEAR_IN_WORDS), (wavelet, "wavelets")):
             if rival:
-                yield curve_claims.against(
-                    curve, rival, f"At the largest n, less risk than {whose}", 1, _at_largest
-                )
+                text = f"At the largest n, less risk than {whose}"
+                yield curve_claims.against(curve, rival, text, 1, _at_largest)
     if floor and len(others := [c for c in methods.values() if c is not floor]):
         best = min(others, key=lambda c: c.cells.groupby("n")["risk"].mean().iloc[-1])
         text = f"At every n, the design costs at most {FLOOR_SHARE:.0%} of the best method's risk"

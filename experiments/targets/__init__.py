@@ -69,11 +69,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
         exponent = target.declared_exponent(r, dim)
         own = {"target": target, "dim": dim, "smoothness": r, "draws": settings.draws}
         cost = Cost(0.02 * settings.draws * dim**2, shape=str(dim))
-        labels = {
-            "arm": "main",
-            "exponent": exponent or sobolev_exponent(r, dim),
-            "declared": exponent is not None,
-        }
+        theory = exponent or sobolev_exponent(r, dim)
+        labels = {"arm": "main", "exponent": theory, "declared": exponent is not None}
         yield Cell(TASK, {**own, "check": check}, labels, cost)
         if check is None or not CHECKS[check].needs_weights:
             rough = {"target": get_target("sobolev"), "smoothness": r / 2, "claimed": r}
@@ -84,9 +81,8 @@ def _property_claim(name: str, case: str, cases: pd.DataFrame, role: Role) -> Cl
     check, value, error = CHECKS[name], cases["value"], cases["value_error"]
     source = CHECK if name in _BY_CONSTRUCTION else "conjecture"
     statement = Statement(f"{check.text} (± {check.tolerance:g}); {case}", source, role)
-    return statement.all_at_most(
-        (value, value - error, value + error), check.bound, check.tolerance
-    )
+    ends = value, value - error, value + error
+    return statement.all_at_most(ends, check.bound, check.tolerance)
 
 
 def _order_gaps(cases: pd.DataFrame, expected: pd.Series) -> np.ndarray:
@@ -112,9 +108,8 @@ def _on_the_edge(name: str, cases: pd.DataFrame, gain: float) -> Claim:
 def _claims(main: pd.DataFrame, rough: pd.DataFrame) -> Iterator[Claim]:
     for name, cases in main.groupby("target", sort=False):
         if cases["check"].isna().all():
-            yield ANY_FUNCTION.file(
-                _smooth_enough(name, cases, cases["smoothness"], Role.STATEMENT), cases
-            )
+            claim = _smooth_enough(name, cases, cases["smoothness"], Role.STATEMENT)
+            yield ANY_FUNCTION.file(claim, cases)
             continue
         yield _property_claim(name, name, cases, Role.STATEMENT)
         if (gain := CHECKS[name].order_gain) is not None and (cases["dim"] == 1).any():

@@ -69,13 +69,10 @@ def _means(fits: pd.DataFrame, sides: pd.DataFrame, family: bool) -> pd.DataFram
 
 def _network_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
     coldest = fits["ratio"].min()
+    cold = fits["ratio"].eq(coldest) & (coldest < GAUSSIAN_RATIO)
     for chosen, where, role in (
         (fits["ratio"] >= GAUSSIAN_RATIO, f"every β ≥ {GAUSSIAN_RATIO:g}σ²", Role.STATEMENT),
-        (
-            fits["ratio"].eq(coldest) & (coldest < GAUSSIAN_RATIO),
-            f"β = {coldest:g}σ²",
-            Role.CONTROL,
-        ),
+        (cold, f"β = {coldest:g}σ²", Role.CONTROL),
     ):
         text = f"The networks' risk is at most the right side of (2) (ratio) at {where}"
 
@@ -108,8 +105,6 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     fits, sides, random, pairs = (table[table["task"] == task.name] for task in tasks)
     largest = random.groupby(["law", "share"], sort=False, as_index=False)["largest"].max()
     means = _means(fits, sides, family=False).astype({"dim": int})
-    return Findings(
-        [*by_pool(_network_claims, fits, sides), *_dictionary_claims(largest, pairs)],
-        {"temperature": figures.draw(fits, means, largest, GAUSSIAN_RATIO)},
-        {"networks": means, "dictionaries": largest},
-    )
+    claims = [*by_pool(_network_claims, fits, sides), *_dictionary_claims(largest, pairs)]
+    figure = figures.draw(fits, means, largest, GAUSSIAN_RATIO)
+    return Findings(claims, {"temperature": figure}, {"networks": means, "dictionaries": largest})

@@ -42,11 +42,8 @@ def random_dictionaries(
 
 def pair(seeds: Seeds, law: str) -> Result:
     """At the threshold for Gaussian noise."""
-    beta = fixed_design_temperature("gaussian", 1.0)
-    return {
-        "pair_risk": PAIRS[law].risk([0.0], beta, law),
-        "pair_bound": PAIRS[law].right_side([0.0], beta),
-    }
+    own, beta = PAIRS[law], fixed_design_temperature("gaussian", 1.0)
+    return {"pair_risk": own.risk([0.0], beta, law), "pair_bound": own.right_side([0.0], beta)}
 
 
 RANDOM = Task("temperature-dictionaries", 1, random_dictionaries, {"largest": 1e-6})

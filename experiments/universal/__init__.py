@@ -40,9 +40,8 @@ def _staircases(settings: Settings, targets: list[TargetClass]) -> Iterator[Cell
             fixed = target in FUNCTIONS.values() and target.name != "zigzag"
             functions, main = 1 if fixed else settings.functions, sharpness == SHARPNESS
             cost = Cost(functions * 3e-8 * width * max(2048, 16 * width), shape="constructed")
-            for activation, smoothness in itertools.product(
-                settings.activation if main else [Units.get("logistic")], _orders(target, settings)
-            ):
+            units = settings.activation if main else [Units.get("logistic")]
+            for activation, smoothness in itertools.product(units, _orders(target, settings)):
                 own = {"target": target, "smoothness": smoothness, "activation": activation}
                 own |= {"width": width, "sharpness": sharpness, "functions": functions}
                 yield Cell(STAIRCASE, own | interval, _MAIN if main else _CONTROL, cost)
@@ -115,9 +114,8 @@ def _theorem_3(composed: pd.DataFrame) -> Iterator[Claim]:
         ratios = rows["sup_error"] / rows["epsilon"]
         claim = Statement(text, "notes Theorem 3", role).at_most(ratios.max(), 1.0).only_exhibits()
         if refused := ratios.isna().sum():
-            claim = claim.noted(
-                f"{refused} of {len(rows)} values of ε were refused; see sizes.csv."
-            )
+            note = f"{refused} of {len(rows)} values of ε were refused; see sizes.csv."
+            claim = claim.noted(note)
         yield CONTINUOUS.file(claim, rows)
 
 
@@ -127,9 +125,8 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     table = table.sort_values("arm", ascending=False, kind="stable")
     orders = table["smoothness"].map(", r = {:g}".format)
     table["function"] = table["target"] + orders.where(~table["target"].isin(FUNCTIONS), "")
-    stairs, fits, composed, trained = (
-        table[table["task"] == task.name] for task in (STAIRCASE, EXPONENTIALS, COMPOSED, TRAINED)
-    )
+    tasks = STAIRCASE, EXPONENTIALS, COMPOSED, TRAINED
+    stairs, fits, composed, trained = (table[table["task"] == task.name] for task in tasks)
     claims = [*_proposition_1(fits), *_proposition_2(stairs), *_theorem_3(composed)]
     composed = composed[composed["arm"] == "main"]
     drawn = {"stages": figures.stages(stairs, fits)}

@@ -87,9 +87,8 @@ def _staircase(
         def function(x: np.ndarray, drawn: Function = drawn) -> np.ndarray:
             return drawn(np.clip((x[:, None] - left) / length, 0, 1))
 
-        network = lipschitz_network(
-            function, (left, left + length), width, activation.function, sharpness
-        )
+        interval = left, left + length
+        network = lipschitz_network(function, interval, width, activation.function, sharpness)
         values = drawn(t[:, None])
         rise = max(np.abs(np.diff(values)).max() / t[1], 1e-4 * np.abs(values).max()) or 1.0
         worst = max(worst, np.abs(network(left + length * t) - values).max() / rise)

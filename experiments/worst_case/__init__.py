@@ -41,9 +41,8 @@ def compute(seeds: Seeds, shape: str, multiple: float | None, **settings: Any) -
     del result["risk_linear"]  # The yardstick of a worst case is Pinsker's risk.
     result.pop("risk_oracle", None)
     if trial.replicate == 0:
-        norm = measure_norm(
-            truth, trial.dim, lambda a: CosineSeries(a).sobolev_norm(trial.smoothness)
-        )
+        order = trial.smoothness
+        norm = measure_norm(truth, trial.dim, lambda a: CosineSeries(a).sobolev_norm(order))
         result |= {name: rounded(value, 9) for name, value in norm.items()}
     return result
 

@@ -112,14 +112,12 @@ def best_network(
     inputs = np.insert((points - centre) / radius, 0, 1.0, axis=1)
     scale, density = np.abs(values).max() or 1.0, width ** (1 / dim)
     active = 1.0 * (np.arange(padded_width(width)) < width)
-    fits = []
+    scaled, fits = values / scale, []
     with own_settings():
         for restart in range(restarts):
             start = np.pad(_start(rng, dim, width), ((0, 0), (0, len(active) - width)))
             gain = _SHARPNESS[restart % len(_SHARPNESS)] * density
-            fit = _descend(
-                start, gain, active, inputs, values / scale, steps, _RATE / density, unit
-            )
+            fit = _descend(start, gain, active, inputs, scaled, steps, _RATE / density, unit)
             fits.append([np.asarray(part) for part in fit])
     errors = scale * np.array([fit[2] for fit in fits])
     if np.isnan(errors).all():

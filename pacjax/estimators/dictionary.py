@@ -61,9 +61,7 @@ class Dictionary:
 
     def __init__(self, values: ArrayLike, prior: ArrayLike | None = None) -> None:
         table = check_array("values", values, ("functions", "points"))
-        mass = (
-            np.ones(len(table)) if prior is None else check_array("prior", prior, table.shape[:1])
-        )
+        mass = np.ones(len(table)) if prior is None else check_array("prior", prior, (len(table),))
         if mass.min() <= 0:
             raise UsageError(
                 f"prior must be positive, but holds {mass.min():g}. Leave that function out."

@@ -75,9 +75,8 @@ def _train(
 
     z, least = minimise(loss, start, steps, _LEARNING_RATE)
     before = z.T @ problem.inputs.T
-    h, slopes = jax.jvp(
-        lambda u: activation(u) * problem.scale, (before,), (jnp.ones_like(before),)
-    )
+    ones = jnp.ones_like(before)
+    h, slopes = jax.jvp(lambda u: activation(u) * problem.scale, (before,), (ones,))
     return least, z, *solve_ridge(h, problem.response, penalty, _LEAST_RIDGE), h, slopes
 
 

@@ -120,11 +120,9 @@ def diagnose(
     posterior = _posterior(draws, prior, activation)
     # One pass over the units gives the draws and their conditional means.
     both = np.concatenate([posterior.output, posterior.output_mean], axis=3)
-    values = np.split(
-        replace(posterior, output=both, output_mean=both).functions(probes), 2, axis=3
-    )
+    values = replace(posterior, output=both, output_mean=both).functions(probes)
     shape = (*draws.potential.shape, -1)
-    predictions, means = (each.reshape(shape) for each in values)
+    predictions, means = (each.reshape(shape) for each in np.split(values, 2, axis=3))
     ess, eta = effective_draws(predictions), np.asarray(draws.eta)
     acceptance, divergent, saturated = np.mean(draws.health, axis=(0, 1)).tolist()
     return Diagnostics(

@@ -99,8 +99,7 @@ def numpyro_model(
         _recorded("w2", outer * _normals("output", width, math.prod(shape[1:]))),
     )
     f = _recorded("f", network(w, jnp.asarray(x), get_activation(activation)).reshape(shape))
-    noise = jnp.sqrt(temperature / (2 * jnp.where(weights > 0, weights, 1))).reshape(
-        len(x), *[1] * (len(shape) - 1)
-    )
+    noise = jnp.sqrt(temperature / (2 * jnp.where(weights > 0, weights, 1)))
+    noise = noise.reshape(len(x), *[1] * (len(shape) - 1))
     with numpyro.plate("rows", len(x)), numpyro.handlers.mask(mask=weights > 0):
         numpyro.sample("y", Normal(f, noise).to_event(len(shape) - 1), obs=y)

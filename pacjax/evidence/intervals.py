@@ -62,11 +62,9 @@ def _weighted_logs(
     if not (rows.summaries > 0).all():
         return UNKNOWN
     value = float(weights @ np.log(rows.summaries))
-    return (
-        rows.noise(weights).around(value)
-        if rows.counts.min() > 1
-        else UNKNOWN._replace(value=value)
-    )
+    if rows.counts.min() > 1:
+        return rows.noise(weights).around(value)
+    return UNKNOWN._replace(value=value)
 
 
 def slope_interval(

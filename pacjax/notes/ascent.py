@@ -50,10 +50,8 @@ def _ascend(
         def loss(nodes: list[Layer]) -> Array:
             # Normalising here too makes the gradient compare each vertex with the present mix.
             weights = [jnp.subtract(*jnp.split(_normalised(p), 2)) for p, _ in nodes]
-            layers = [
-                Layer(weight_norm * w, bias * node.biases)
-                for w, node in zip(weights, nodes, strict=True)
-            ]
+            pairs = zip(weights, nodes, strict=True)
+            layers = [Layer(weight_norm * w, bias * node.biases) for w, node in pairs]
             return -own @ activation(forward(layers, x, activation))[:, 0]
 
         return -minimise(loss, start, steps, _LEARNING_RATE, _project)[1]

@@ -106,10 +106,8 @@ def train_networks(
     z = (points - centre) / spread
     shift, scale = (values.mean(), values.std() or 1.0) if loss == "squared" else (0.5, 1.0)
     wanted = (values - shift) / scale if loss == "squared" else values
-    drawn = [
-        _start(rng, z, width, depth, activation)
-        for _ in range(check_count("restarts", restarts, most=1024))
-    ]
+    restarts = check_count("restarts", restarts, most=1024)
+    drawn = [_start(rng, z, width, depth, activation) for _ in range(restarts)]
     shapes = list(itertools.pairwise([z.shape[1], *[padded_width(width)] * depth, 1]))
 
     def widened(layers: list[Layer]) -> list[Layer]:

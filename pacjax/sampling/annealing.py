@@ -97,9 +97,8 @@ def _anneal(
 
     def step(layer: units.Layer, own: tuple[units.Offers, Array]) -> tuple[units.Layer, Array]:
         before, after = jax.vmap(partial(energy, layer))(own[1])
-        return units.visit((0, own[0]), layer, Stage(own[1][1]), problem, activation)[
-            0
-        ], after - before
+        moved, _ = units.visit((0, own[0]), layer, Stage(own[1][1]), problem, activation)
+        return moved, after - before
 
     def chain(offers: units.Offers, z: Array) -> tuple[Array, Array]:
         start = units.make_layer(z, problem, activation)
@@ -161,11 +160,8 @@ def bracket_network(
     x = check_array("inputs", inputs, ("points", "D0"))
     y = check_array("values", values, (len(x),), (len(x), "outputs")).reshape(len(x), -1)
     root = np.sqrt(2 * check_masses("weights", weights, len(x)))
-    arrays = (
-        padded(prior.rho1 * x, 16, 3),
-        padded(prior.rho2 * root, 16),
-        padded(root[:, None] * y, 16),
-    )
+    scale, response = padded(prior.rho2 * root, 16), padded(root[:, None] * y, 16)
+    arrays = padded(prior.rho1 * x, 16, 3), scale, response
     model = Problem(*arrays), check_count("width", width), activation  # type: ignore[arg-type]
     with own_settings():
         batches = range(math.ceil(chains / _BATCH))

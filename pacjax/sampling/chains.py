@@ -100,11 +100,8 @@ class _Run(NamedTuple):
         stride: int = 1,
     ) -> tuple[Chain, Draws]:
         """One draw for each fraction, `stride` iterations apart."""
-        each = (
-            max(1, pace.kernel.visits * pace.kernel.passes)
-            * self.problem.rows
-            * settings.block_size(self.width)
-        )
+        visits = max(1, pace.kernel.visits * pace.kernel.passes)
+        each = visits * self.problem.rows * settings.block_size(self.width)
         # Steps a call. Shorter runs leave slots empty, so that no length is compiled in.
         slots = 2 ** int(np.log2(np.clip(_VARIATES / each, 1, self.sampler.batch)))
         steps = min(stride * pace.steps, slots)  # All of these are powers of two.

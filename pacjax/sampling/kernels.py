@@ -163,6 +163,10 @@ def _row(index: Array, array: Array) -> Array:
     return jax.lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
 
 
+def _set_row(index: Array, array: Array, row: Array) -> Array:
+    return jax.lax.dynamic_update_index_in_dim(array, row, index, 0, allow_negative_indices=False)
+
+
 def advance(
     noise: Noise,
     chain: Chain,
@@ -184,13 +188,7 @@ def advance(
         stage = Stage(_row(slot, schedule.fractions), _row(slot, schedule.gains))
         walk, shares = jax.lax.fori_loop(0, schedule.stride, iterate, (carry[0], health()))
         new = _read_out(_row(slot, noise.output), walk, shares, problem)
-        return walk, jax.tree.map(
-            lambda block, one: jax.lax.dynamic_update_index_in_dim(
-                block, one, slot, 0, allow_negative_indices=False
-            ),
-            carry[1],
-            new,
-        )
+        return walk, jax.tree.map(partial(_set_row, slot), carry[1], new)
 
     block, width, outputs = noise.output.shape
     shapes = (problem.inputs.shape[1], width), *[(width, outputs)] * 2, (), (3,), chain.eta.shape

@@ -62,9 +62,8 @@ def leap(
         h = used * activation(moved) * problem.scale
         offered = Layer(new[None], h, h @ h.T, h @ problem.response)
         allowance = own.allowance - own.tilt * (new**2 - old**2)
-        after, taken = exchange_units(
-            Layer(old[None], *products), offered, 0, allowance, stage.fraction
-        )
+        held = Layer(old[None], *products)
+        after, taken = exchange_units(held, offered, 0, allowance, stage.fraction)
         after = after._replace(z=z.at[own.row, units].set(after.z[0]))
         return (after, jnp.where(taken[:, None], moved, sums)), health()
 

@@ -18,16 +18,13 @@ def complete(cells: pd.DataFrame) -> pd.DataFrame:
     table = cells.reindex(columns=cells.columns.union([*KINDS, "hidden"], sort=False))
     table = table.astype(dict.fromkeys(KINDS, object))
     table.loc[table["hidden"].notna() & table["estimator"].isna(), "estimator"] = "random-features"
-    return table.fillna(
-        {name: kind.default for name, kind in KINDS.items()} | {"prior": FIRST_RULE}
-    )
+    defaults = {name: kind.default for name, kind in KINDS.items()}
+    return table.fillna(defaults | {"prior": FIRST_RULE})
 
 
 def users_parts(cells: pd.DataFrame) -> list[tuple[str, str]]:
     """The kind and the name of each part in these cells that a user wrote."""
-    marks = (
-        cells["yours"].astype(object).fillna("") if "yours" in cells else pd.Series("", cells.index)
-    )
+    marks = cells.reindex(columns=["yours"])["yours"].astype(object).fillna("")
     return [
         (kind, name)
         for kind in _ORDER
@@ -83,9 +80,8 @@ def users_first(cells: pd.DataFrame) -> pd.DataFrame:
 
 def case_name(row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER) -> str:
     """How a claim names the case of this row."""
-    return ", ".join(
-        [*part_names(row, named, among), f"dim {row.dim:g}", f"r = {row.smoothness:g}"]
-    )
+    sizes = f"dim {row.dim:g}", f"r = {row.smoothness:g}"
+    return ", ".join([*part_names(row, named, among), *sizes])
 
 
 def part_labels(
@@ -100,10 +96,7 @@ def case_title(
     row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER, order: str = "r"
 ) -> str:
     """How a figure names the case of this row, on as many lines as one panel needs."""
-    labels, sizes = (
-        part_labels(row, named, among),
-        f"$D_0 = {row.dim:g}$, ${order} = {row.smoothness:g}$",
-    )
-    return (",\n" if len("".join(labels)) > 24 else ", ").join(
-        filter(None, [", ".join(labels), sizes])
-    )
+    labels = part_labels(row, named, among)
+    sizes = f"$D_0 = {row.dim:g}$, ${order} = {row.smoothness:g}$"
+    separator = ",\n" if len("".join(labels)) > 24 else ", "
+    return separator.join(filter(None, [", ".join(labels), sizes]))

@@ -39,27 +39,14 @@ class Comparison:
 
     def slopes(self, reference: str) -> pd.DataFrame:
         """Each curve's slope; and its gap in slope and ratio of risks to the `reference` method."""
-        rows = []
+        keys, rows = ["target", "dim", "smoothness", "method"], []
         for group in self:
             for curve in group.values():
-                pair = (
-                    curve.cells,
-                    group[reference].cells if reference in group else curve.cells[:0],
-                )
-                gap, ratio = slope_gap_interval(*pair), ratio_interval(*pair)
+                base = group[reference].cells if reference in group else curve.cells[:0]
+                gap = slope_gap_interval(curve.cells, base)
+                ratio = ratio_interval(curve.cells, base)
                 health = curve.cells.groupby("n")["converged"].mean().min()
-                case = curve.first[["target", "dim", "smoothness", "method"]]
-                rows.append((*case, *curve.slope, *gap, *ratio, curve.worst_ratio, health))
-        found = [
-            f"{name}{end}" for name in ("slope", "gap", "ratio") for end in ("", "_low", "_high")
-        ]
-        columns = [
-            "target",
-            "dim",
-            "smoothness",
-            "method",
-            *found,
-            "over_oracle",
-            "least_converged",
-        ]
-        return pd.DataFrame(rows, columns=columns)
+                figures = *curve.slope, *gap, *ratio, curve.worst_ratio, health
+                rows.append((*curve.first[keys], *figures))
+        found = [name + end for name in ("slope", "gap", "ratio") for end in ("", "_low", "_high")]
+        return pd.DataFrame(rows, columns=[*keys, *found, "over_oracle", "least_converged"])

@@ -80,10 +80,9 @@ class Curve:
     @cached_property
     def linear_slope(self) -> float:
         """The same slope for the best linear estimator; NaN where there is no such reference."""
-        linear = (rows := self.referenced)["risk_linear"]
-        return (
-            self.fit(rows.assign(risk=linear, risk_design=linear)).value if len(rows) else math.nan
-        )
+        linear = self.referenced["risk_linear"]
+        rows = self.referenced.assign(risk=linear, risk_design=linear)
+        return self.fit(rows).value if len(rows) else math.nan
 
     @cached_property
     def ratios(self) -> pd.DataFrame:

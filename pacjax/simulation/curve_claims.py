@@ -122,10 +122,8 @@ def upper(
 def sharp(curve: Curve, detail: str = "") -> Claim:
     """Our conjecture that the slope equals theory."""
     text = f"Sharp (finite-range proxy): slope within {curve.tolerance:g} of theory"
-    limits = curve.first.theory, curve.tolerance
-    return _of_yours(curve, detail) or _of_slope(
-        curve, _joined(text, detail), Statement.within, *limits
-    )
+    text, limits = _joined(text, detail), (curve.first.theory, curve.tolerance)
+    return _of_yours(curve, detail) or _of_slope(curve, text, Statement.within, *limits)
 
 
 def lower(curve: Curve, minimax: float) -> Claim:

@@ -17,10 +17,9 @@ def decades(cells: pd.DataFrame) -> float:
 
 def coarse_design(cells: pd.DataFrame) -> str | None:
     """The evidence, if the fits at the largest n err mostly between the design's points."""
-    last = cells[cells["n"] == cells["n"].max()].reindex(
-        columns=["risk", "risk_design", "dim", "design_size"]
-    )
-    risk, on_design, dim, size = last.astype(float).mean()
+    last = cells[cells["n"] == cells["n"].max()]
+    columns = ["risk", "risk_design", "dim", "design_size"]
+    risk, on_design, dim, size = last.reindex(columns=columns).astype(float).mean()
     if not risk > _OFF_DESIGN * on_design:
         return None
     count = "" if math.isnan(size) else f" at {size ** (1 / dim):.0f} points an axis"
@@ -59,12 +58,10 @@ def causes(
         found.append(f"the smallest n stands apart, as the slope is {later_slope:.3f} without it")
     if found:
         return f"The cells show that {'; '.join(found)}."
-    reference = (
-        ""
-        if math.isnan(linear_slope)
-        else f" The linear reference has the slope {linear_slope:.3f}."
-    )
-    return f"Neither the design, the chains nor the range of n explains the slope.{reference}"
+    unexplained = "Neither the design, the chains nor the range of n explains the slope."
+    if math.isnan(linear_slope):
+        return unexplained
+    return f"{unexplained} The linear reference has the slope {linear_slope:.3f}."
 
 
 def beside_zero(bounds: pd.Series, risks: ArrayLike, guess: str = "zero") -> str:

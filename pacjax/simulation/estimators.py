@@ -54,9 +54,8 @@ def _fit_regressor(model: Any, data: Data, known: Known, rng: np.random.Generato
     from sklearn.base import clone
 
     model = clone(model)
-    unseeded = [
-        k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
-    ]
+    params = model.get_params()
+    unseeded = [k for k, v in params.items() if k.endswith("random_state") and v is None]
     model.set_params(**{name: int(rng.integers(2**31)) for name in unseeded})
     model.fit(data.points, data.means)
     return lambda x: np.ravel(model.predict(x))
@@ -70,9 +69,8 @@ def _whole(regressor: Any) -> str:
     """scikit-learn would cut a long text, at a place that depends on the addresses in it."""
     from sklearn.base import BaseEstimator
 
-    ours = (
-        isinstance(regressor, BaseEstimator) and type(regressor).__repr__ is BaseEstimator.__repr__
-    )
+    inherited = type(regressor).__repr__ is BaseEstimator.__repr__
+    ours = isinstance(regressor, BaseEstimator) and inherited
     return " ".join((regressor.__repr__(N_CHAR_MAX=10**6) if ours else repr(regressor)).split())
 
 

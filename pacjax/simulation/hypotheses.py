@@ -48,10 +48,8 @@ class Hypotheses:
     def _of_builtins(self, row: pd.Series, control: bool) -> Iterator[tuple[str, str]]:
         """Each gap, after the kind of part or the setting that it is about."""
         if self.classes is not None and row.target not in self.classes:
-            yield (
-                "target",
-                f"the class {row.target} is not known to lie in {self.ball} and have its exponent",
-            )
+            lack = f"is not known to lie in {self.ball} and have its exponent"
+            yield "target", f"the class {row.target} {lack}"
         rough = row.activation == "maiorov-hat" and row.get("smoothness", 0) >= _HAT_ORDER
         if self.activations is not None and (row.activation not in self.activations or rough):
             yield "activation", f"it does not cover the activation {row.activation} here"
@@ -59,17 +57,13 @@ class Hypotheses:
             return
         if self.ball and row.prior not in self.priors:
             lack = "is not the paper's Gaussian with fixed scales"
-            yield (
-                "prior",
-                f"the prior {row.prior} {'is for other units' if row.prior in RULES else lack}",
-            )
+            lack = "is for other units" if row.prior in RULES else lack
+            yield "prior", f"the prior {row.prior} {lack}"
         if row.estimator != KINDS["estimator"].default:
             yield "estimator", f"the estimator {row.estimator} {_UNCHECKED['estimator']}"
         elif row.noise_law not in ("gaussian", "uniform"):
-            yield (
-                "noise_law",
-                f"no temperature is known for unbounded networks under {row.noise_law} noise",
-            )
+            lack = "no temperature is known for unbounded networks"
+            yield "noise_law", f"{lack} under {row.noise_law} noise"
         elif control:  # It may break the rest on purpose.
             return
         elif pd.isna(row.noise) or pd.isna(row.beta):

@@ -141,10 +141,8 @@ def linear_oracle(
     data: Data, known: Known, rng: Generator, given: Given, highest: float = np.inf
 ) -> Estimate:
     """It has as many terms as the design has points, and none of a frequency above `highest`."""
-    sizes = np.abs(
-        cosine_coefficients(given.truth, side_of(len(data.points), known.dim), known.dim)
-    )
+    side = side_of(len(data.points), known.dim)
+    sizes = np.abs(cosine_coefficients(given.truth, side, known.dim))
+    sizes = sizes * (frequency_norms(sizes.shape) <= highest)
     rows = Observations(data.points, data.counts, data.means[:, None])
-    return Estimate(
-        fit_linear(rows, sizes * (frequency_norms(sizes.shape) <= highest), known.noise)
-    )
+    return Estimate(fit_linear(rows, sizes, known.noise))

@@ -84,13 +84,11 @@ class CurveSettings(Sizes):
         exponent = exponent or sobolev_exponent(case.smoothness, case.dim)
         beta = case.beta / self._units(case) ** 2
         rows = case.estimator.takes_rows and not (self.n or self.width)
-        pairs = (replace(self, n=_REGRESSOR_SIZES) if rows else self).widths(
-            beta, case.dim, exponent
-        )
+        sizes = replace(self, n=_REGRESSOR_SIZES) if rows else self
+        pairs = sizes.widths(beta, case.dim, exponent)
         # The standard sizes are as long as the sampler can afford. A user's method has no sampler.
-        longer = case.estimator.is_users and not (
-            rows or self.n or self.width or case.design.traits.distinct
-        )
+        fixed = rows or self.n or self.width or case.design.traits.distinct
+        longer = case.estimator.is_users and not fixed
         while longer and pairs[-1][0] < 10**_DECADES * pairs[0][0]:
             width = min(2 * pairs[-1][1], _LONGEST[1])
             n = size_for_width(width, beta, case.dim, 1 - exponent)

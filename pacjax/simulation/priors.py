@@ -47,16 +47,16 @@ def rule_units(known: Known) -> tuple[float, float]:
     return 1.0, known.scale / math.sqrt(known.width)
 
 
-def _log_frequency(known: Known, order: float) -> float:
-    r"""Of $k = (n\,scale^2/\sigma^2)^{1/(2r + dim)}$, about the highest that the data resolve."""
+def _terms(known: Known, order: float) -> np.ndarray:
+    r"""$k = (n\,scale^2/\sigma^2)^{1/(2r + dim)}$ is about the highest frequency resolved."""
     rows = max(1.0, known.n * (known.scale / known.noise) ** 2)
-    return math.log(rows) / (2 * order + known.dim)
+    log_k, log_r = math.log(rows) / (2 * order + known.dim), math.log(order)
+    return np.array([1, log_k, log_r, math.log(known.dim), log_k * log_r])
 
 
 def rule_terms(known: Known) -> np.ndarray:
     """What the logarithms of the rule's factors are linear in."""
-    log_k, log_r = _log_frequency(known, known.smoothness), math.log(known.smoothness)
-    return np.array([1, log_k, log_r, math.log(known.dim), log_k * log_r])
+    return _terms(known, known.smoothness)
 
 
 def rule(known: Known) -> tuple[float, float]:
@@ -69,8 +69,7 @@ def relu_terms(known: Known) -> np.ndarray:
     """The same for `relu_rule`, in the Sobolev order that has the class's exponent."""
     exponent = known.exponent or 1.0
     order = known.dim * exponent / (2 - 2 * exponent) if exponent < 1 else known.smoothness
-    log_k = _log_frequency(known, order)
-    return np.array([1, log_k, math.log(order), math.log(known.dim), log_k * math.log(order)])
+    return _terms(known, order)
 
 
 def relu_rule(known: Known) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """A trial: draw a function, observe it, fit an estimator, and score the fit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -167,8 +168,7 @@ class Trial:
     @property
     def known(self) -> Known:
         """What an estimator and a prior may use."""
-        given = {name: getattr(self, name) for name in KNOWN}
-        return known_of(**given)
+        return known_of(**{name: getattr(self, name) for name in KNOWN})
 
     @property
     def sampler(self) -> Sampler:
@@ -286,11 +286,9 @@ class Trial:
         usual = self.prior.traits.rule
         if (self.estimator.traits.trained or self.estimator.traits.hidden_drawn) and not usual:
             self.scales()
-        steps, restarts = self._training
+        descents = math.prod(self._training)
         learns = not usual and bool(self.general_prior().learned)
-        cost = fit_cost(
-            self.estimator, self.known, self.points, self.sampler, steps * restarts, learns
-        )
+        cost = fit_cost(self.estimator, self.known, self.points, self.sampler, descents, learns)
         seconds = cost.seconds + self.noise_law.seconds(self.n)
         family = "" if usual else f" {self.prior.name}"
         cost = replace(cost, seconds=seconds, shape=f"{self.activation.name} {cost.shape}{family}")

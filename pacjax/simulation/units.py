@@ -38,14 +38,11 @@ class Units(Part):
         values = self.checked(returned, u.shape)[0]
         self.checked(np.asarray(slopes, dtype=float)[0], _GRID.shape, _GRID[:, None])
         largest, steepest = np.abs(values).max(), np.abs(np.diff(values) / np.diff(_GRID)).max()
+        off_zero = abs(values[len(_GRID) // 2]) > 1e-12
         for name, broken, found in (
             ("bound", largest > _SLACK * sigma.bound, f"reaches {largest:.4g}"),
             ("lipschitz", steepest > _SLACK * sigma.lipschitz, f"has the slope {steepest:.4g}"),
-            (
-                "vanishes_at_zero",
-                sigma.vanishes_at_zero and abs(values[len(_GRID) // 2]) > 1e-12,
-                "is not 0 there",
-            ),
+            ("vanishes_at_zero", sigma.vanishes_at_zero and off_zero, "is not 0 there"),
         ):
             if broken:
                 raise self.refusal(f"has {name} = {getattr(sigma, name)}, but {found}. Correct it.")

@@ -30,9 +30,8 @@ class Cusps:
     def __call__(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, " points"]:
         angles = np.pi * (x[:, :1] - self.places)
         sines = np.sin(angles)
-        return np.asarray(
-            np.sign(sines) * np.abs(sines) ** self.power * np.cos(angles) @ self.heights
-        )
+        shapes = np.sign(sines) * np.abs(sines) ** self.power * np.cos(angles)
+        return np.asarray(shapes @ self.heights)
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,11 +55,8 @@ class Measure:
         are $1/m$ by default, and are not normalised. Some mass must lie away from the origin.
         """
         x = check_array("inputs", inputs, ("points", "D0"))
-        mu = (
-            np.full(len(x), 1 / len(x))
-            if masses is None
-            else check_masses("masses", masses, len(x))
-        )
+        m = len(x)
+        mu = np.full(m, 1 / m) if masses is None else check_masses("masses", masses, m)
         return cls._from_moments(float(mu.sum()), (x.T * mu) @ x)
 
     @classmethod
@@ -185,10 +182,8 @@ def gaussian_kl(prior: Prior, w: Weights, tau1: float, tau2: float) -> float:
     weights under $p$. The result is in nats.
     """
     taus = check_positive("tau1", tau1), check_positive("tau2", tau2)
-    total = 0.0
-    for layer, norm, tau, rho in zip(
-        w, squared_norms(w), taus, (prior.rho1, prior.rho2), strict=True
-    ):
+    rhos, total = (prior.rho1, prior.rho2), 0.0
+    for layer, norm, tau, rho in zip(w, squared_norms(w), taus, rhos, strict=True):
         log_ratio = 2 * math.log(tau / rho)
         total += norm / rho**2 + np.size(layer) * (math.expm1(log_ratio) - log_ratio)
     return total / 2
@@ -259,9 +254,7 @@ def corollary_15(setup: Setup, case: str | None = None) -> float:
 def _check_approximant(setup: Setup, w: Weights, distance: float) -> None:
     if not (isinstance(distance, numbers.Real) and 0 <= distance < math.inf):
         raise UsageError(f"distance must be finite and not negative, but is {distance!r}.")
-    for layer, (norm, radius) in enumerate(
-        zip(setup.squared_norms(w), setup.radii, strict=True), 1
-    ):
+    for layer, norm, radius in zip((1, 2), setup.squared_norms(w), setup.radii, strict=True):
         if math.sqrt(norm) > radius * (1 + _ROUNDING):
             raise UsageError(
                 f"Theorem 2 assumes ‖w{layer}‖ ≤ B{layer} = {radius:g}, but the norm is "

@@ -18,7 +18,7 @@ from pacjax.limits import MAX_MIRROR_N
 from pacjax.sampling import diagnostics as health
 from pacjax.sampling.convergence import grow
 from pacjax.sampling.progress import Report, silent
-from pacjax.sampling.settings import MAX_DRAWS, Sampler, check_memory
+from pacjax.sampling.settings import Sampler, check_memory
 
 MAX_N = MAX_MIRROR_N
 DEFAULT_STRATA = 10
@@ -92,13 +92,9 @@ class MirrorSampler:
     nuts: bool = True
 
     def __post_init__(self) -> None:
-        Sampler(batching=self.batching)
+        Sampler(batching=self.batching, warmup=self.warmup, draws=self.draws)  # The same limits.
         check_count("strata", self.strata, most=10_000)
         check_count("chains", self.chains, least=2, most=10_000)
-        if self.warmup is not None:
-            check_count("warmup", self.warmup, least=0, most=MAX_DRAWS)
-        if self.draws is not None:
-            check_count("draws", self.draws, most=MAX_DRAWS)
 
     def megabytes(self, width: int, points: int, dim: int) -> float:
         """Forecast the working memory of a fit on this many distinct points, in MB.

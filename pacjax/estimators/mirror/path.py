@@ -14,15 +14,8 @@ from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
 from pacjax.model.network import Prior, check_papers
-from pacjax.sampling.clipped import (
-    BLOCK,
-    Conditions,
-    PointLoss,
-    Record,
-    State,
-    advance_chains,
-    draw_noise,
-)
+from pacjax.sampling import clipped
+from pacjax.sampling.clipped import BLOCK, Conditions, PointLoss, Record, State
 from pacjax.sampling.progress import Report, silent
 from pacjax.sampling.settings import MAX_WIDTH, default_batching
 
@@ -98,12 +91,12 @@ class _Chains:
         model, weights = self.model, tally.counts / self.model.beta
         scales = np.float64(model.prior.rho2), np.array(model.bounds, dtype=float)
         given = Conditions(self.inputs, *scales, weights, tally.responses, self.reference)
-        noise = draw_noise(self.rng, len(weights), self.inputs.shape[1], model.width)
+        noise = clipped.draw_noise(self.rng, len(weights), self.inputs.shape[1], model.width)
         batching = self.batching or default_batching(
             jax.default_backend(), model.width, self.nuts, len(self.inputs)
         )
         static = model.loss, model.activation, self.nuts, batching
-        moved = advance_chains(self.state, given, noise, np.float64(gain), *static)
+        moved = clipped.advance_chains(self.state, given, noise, np.float64(gain), *static)
         self.state, record = jax.tree.map(np.asarray, moved)
         return record
 

@@ -70,11 +70,9 @@ class MirrorSettings(Sizes):
         for target, r, activation, prior, law in itertools.product(*lists):
             parts: dict[str, Any] = {"activation": activation, "prior": prior, "noise_law": law}
             labels = {"variant": variant, "theory": expected_slope(target, r, 1)}
-            labels |= {
-                name: part.name
-                for name, part in parts.items()
-                if name != "noise_law" or problem == "regression"
-            }
+            labels |= {"activation": activation.name, "prior": prior.name}
+            if problem == "regression":
+                labels["noise_law"] = law.name
             stated = {name: part for name, part in parts.items() if not part.traits.implied}
             stated["most_draws"] = None if self.draws else self.most_draws
             stated["base"] = self.base or None
@@ -107,10 +105,8 @@ def _bound_claim(statement: Statement, fits: pd.DataFrame, bound: str) -> Claim:
 
     def judge(rows: pd.DataFrame) -> Claim:
         groups = [group for _, group in rows.groupby([*CURVE, "n"])]
-        alarm, columns = (
-            FAMILY_ALARM / max(len(groups), 1),
-            (bound, f"{bound}_high", f"{bound}_low"),
-        )
+        alarm = FAMILY_ALARM / max(len(groups), 1)
+        columns = bound, f"{bound}_high", f"{bound}_low"
         value, low, high = (
             [positive_mean_interval(g["risk"] / g[column], alarm)[end] for g in groups]
             for end, column in enumerate(columns)
@@ -142,9 +138,8 @@ def _strata_claim(statement: Statement, rows: pd.DataFrame, column: str) -> Clai
 def _exact_claims(table: pd.DataFrame, section: str) -> Iterator[Claim]:
     for row in table[table["task"] == exact.DICTIONARIES.name].itertuples():
         text = "Exact risk on random finite dictionaries is within (1), as a ratio, at"
-        yield Statement(f"{text} the threshold β; {row.problem}", section).at_most(
-            row.ratio, 1.0, ROUNDING
-        )
+        warm = f"{text} the threshold β; {row.problem}"
+        yield Statement(warm, section).at_most(row.ratio, 1.0, ROUNDING)
         cold = f"{text} 1/{1 / exact.CONTROL_SHARE:g} of the threshold; {row.problem}"
         yield Statement(cold, section, Role.CONTROL).at_most(row.ratio_cold, 1.0, ROUNDING)
     rows = table[table["task"] == exact.STRATA.name]
@@ -165,9 +160,9 @@ def _filed(claim: Claim, fits: pd.DataFrame) -> Claim:
     for problem, noise, law, beta in facts.drop_duplicates().itertuples(index=False):
         if law not in NOISE_LAWS:
             gaps.add(f"no temperature is known for {law} noise")
-        elif beta < (1 - 1e-9) * (
-            least := get_problem(problem, noise, NoiseLaw.get(law)).threshold
-        ):
+            continue
+        least = get_problem(problem, noise, NoiseLaw.get(law)).threshold
+        if beta < (1 - 1e-9) * least:
             gaps.add(f"beta is below the threshold {least:g}")
     return ANY_FUNCTION.file(claim, fits, sorted(gaps))
 
@@ -218,10 +213,8 @@ class MirrorResults:
         """The bounds, the slopes, the shortcut, and the exact checks with their controls."""
         yield from by_pool(_bound_claims, self.fits)
         for curve in self.curves:
-            yield from (
-                _filed(curve_claims.upper(_at_its_beta(curve), section), curve.cells),
-                curve_claims.sharp(curve),
-            )
+            yield _filed(curve_claims.upper(_at_its_beta(curve), section), curve.cells)
+            yield curve_claims.sharp(curve)
             if curve.standard.tight and pd.notna(curve.rival):
                 yield curve_claims.beats_rival(curve)
             if curve.standard.tight and len(curve.ratios):
@@ -238,10 +231,7 @@ class MirrorResults:
         each = [curve.cells for curve in self.curves]
         unused = ["dim", "estimator", "design", "rival"]
         unused += [] if (self.fits["problem"] == "regression").any() else ["noise_law"]
-        slopes = self.measured.slopes.drop(columns=unused).assign(
-            slope_from_8=[
-                slope_interval(paired(cells[cells["width"] >= 8])).value for cells in each
-            ],
-            shortcut=[(cells["shortcut"] / cells["risk"]).mean() for cells in each],
-        )
+        slopes = self.measured.slopes.drop(columns=unused)
+        slopes["slope_from_8"] = [slope_interval(paired(c[c["width"] >= 8])).value for c in each]
+        slopes["shortcut"] = [(cells["shortcut"] / cells["risk"]).mean() for cells in each]
         return {"slopes": slopes}

@@ -186,10 +186,8 @@ class Classification:
 
     def errors_in(self, tally: Tally, truth: np.ndarray, mu: np.ndarray) -> np.ndarray:
         """As for regression. The chance of a label is linearised in the score."""
-        step = 1e-5
-        below, chance, above = losses.MARGINS[self.margin].probability(
-            truth + np.array([[-step], [0], [step]])
-        )
+        step, probability = 1e-5, losses.MARGINS[self.margin].probability
+        below, chance, above = probability(truth + np.array([[-step], [0], [step]]))
         surplus = tally.counts[1] - chance * tally.counts.sum(axis=0)
         return np.asarray(surplus * 2 * step / (mu * (above - below)))
 

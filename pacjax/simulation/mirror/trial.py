@@ -102,14 +102,11 @@ class MirrorTrial:
         bounds.check_case(self.model().activation)
         move = 2e-5 + 1e-8 * self.points * self.width * (1 + self.width / 200)
         iterations = 2.5 * (self.strata + 2) * (self.draws or 64) + 2 * _RUNGS * _RUNG_DRAWS
-        cost = Cost(
-            0.1
-            + NoiseLaw.get(self.noise_law).seconds(self.n)
-            + iterations * max(2, self.width // 12) * move,
-            self.sampler.megabytes(self.width, self.points, self.dim),
-            f"{self.problem} {labels['activation']} {self.width} {self.points}",
-        )
-        return Cell(TASK, vars(self), labels, cost)
+        seconds = 0.1 + NoiseLaw.get(self.noise_law).seconds(self.n)
+        seconds += iterations * max(2, self.width // 12) * move
+        megabytes = self.sampler.megabytes(self.width, self.points, self.dim)
+        shape = f"{self.problem} {labels['activation']} {self.width} {self.points}"
+        return Cell(TASK, vars(self), labels, Cost(seconds, megabytes, shape))
 
 
 def right_side(
@@ -144,17 +141,14 @@ def _theorem_2(
     """A bracket of the square of (6): its infimum lies between 0 and one network's distance."""
     model, scale = trial.model(), trial.kind.curvature / 2
     inputs = np.insert(x, 0, 1.0, axis=1)
-    measure = bounds.Measure.on_points(inputs, mu)
-    setup = bounds.Setup(
-        model.activation, measure, model.width, model.prior, trial.n, model.beta / scale
-    )
+    measure, beta = bounds.Measure.on_points(inputs, mu), model.beta / scale
+    setup = bounds.Setup(model.activation, measure, model.width, model.prior, trial.n, beta)
     hidden, output = (
         layer * min(1.0, radius / float(np.linalg.norm(layer)))
         for layer, radius in zip(close, setup.radii, strict=True)
     )
-    distance = math.sqrt(
-        mu @ (activate(model.activation, inputs @ hidden) @ output[:, 0] - truth) ** 2
-    )
+    fitted = activate(model.activation, inputs @ hidden) @ output[:, 0]
+    distance = math.sqrt(mu @ (fitted - truth) ** 2)
     return {
         "theorem_low": scale * bounds.corollary_15(setup),
         "theorem_high": scale * bounds.theorem_2(setup, Weights(hidden, output), distance),
