@@ -22,7 +22,6 @@ def cells(settings: Settings) -> Iterator[Cell]:
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
-    """Claims, slopes and two figures."""
     found = MirrorResults(table, settings.standard)
     figures = found.figures(r"excess $\Phi$-risk", "score $f(x)$")
     return Findings(list(found.claims(SECTION)), figures, found.tables())

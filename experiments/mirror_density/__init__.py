@@ -14,13 +14,11 @@ SECTION = "paper Section 4.3"
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
-    """The curves, and the finite dictionaries."""
     yield from MirrorSettings.of(settings).trial_cells("density")
     yield from MirrorSettings.of(settings).exact_cells("density")
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
-    """Claims, slopes and two figures."""
     found = MirrorResults(table, settings.standard)
     figures = found.figures(RISK_LABEL, "density $f(x)$")
     return Findings(list(found.claims(SECTION)), figures, found.tables())

@@ -52,7 +52,6 @@ def _last_is_better(statement: Statement, rows: pd.DataFrame) -> Claim:
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
-    """Claims, slopes and two figures."""
     found = MirrorResults(table, settings.standard)
     text = "The last posterior's mean has the lower risk (ratio)"
     last = [curve_claims.judge(curve, text, _last_is_better) for curve in found.curves]

@@ -92,7 +92,6 @@ def _mistuned_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iter
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
-    """Both parts, for each class."""
     own = CurveSettings.of(settings)
     for case in own.cases():
         if "distance" in settings.parts:

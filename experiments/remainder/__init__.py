@@ -127,7 +127,6 @@ def _remark_claims(row: pd.Series) -> Iterator[Claim]:
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
-    """Claims, the ladder as a table, and two figures."""
     tasks = exact.ATOM, LADDER, SEARCH, exact.DEVIATIONS
     atoms, ladder, found, remark = (table[table["task"] == task.name] for task in tasks)
     ladder = ladder.astype(dict.fromkeys(["outputs", "width", "n"], int))

@@ -29,7 +29,6 @@ class Atom(NamedTuple):
 
     @property
     def centre(self) -> Centre:
-        """The network and the atom."""
         relu = get_activation("relu")
         return constant_centre(relu, self.shape, self.mass, self.entry, self.entry)
 

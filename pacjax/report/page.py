@@ -106,7 +106,6 @@ def _render(template: str, is_html: bool, **context: Any) -> str:
 
 
 def render_report(sections: Sequence[Section], board: pd.DataFrame) -> dict[str, str]:
-    """The files of the report, by name."""
     lead = min(sections, key=lambda each: (not each.yours, not each.figures, bool(each.answer)))
     of_rate = opening.of_rate(lead.slopes) if lead.answer and lead.name == "rate" else lead.answer
     groups: dict[str, list[Section]] = {}

@@ -27,7 +27,6 @@ class Move(Protocol):
 
 
 def health(accepted: Any = 0.0, diverged: Any = 0.0, saturated: Any = 0.0) -> Health:
-    """What a move reports."""
     return jnp.array([accepted, diverged, saturated], dtype=float)
 
 

@@ -35,7 +35,6 @@ def users_parts(cells: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def has_users_estimator(row: pd.Series) -> bool:
-    """Whether a user wrote the estimator of this row."""
     return "estimator" in str(row.get("yours")).split()
 
 

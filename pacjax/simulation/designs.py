@@ -44,7 +44,6 @@ class Design(Part):
     SITUATION: ClassVar = {"dim": 1, "width": 1, "design_size": None}
 
     def points(self, size: int, dim: int, rng: np.random.Generator) -> np.ndarray:
-        """Draw the design."""
         with self.guard():
             returned = self.function(size, dim, rng)
         points = self.checked(returned, (size, dim))

@@ -98,7 +98,6 @@ class Estimator(Part):
         return self.is_users and _is_regressor(self.function)
 
     def check_design(self, design: Design, dim: int, points: int, n: int) -> None:
-        """Refuse a design that it cannot take."""
         if self.takes_rows and n > MAX_REGRESSOR_ROWS:
             raise self.refusal(
                 f"is fitted to every row, so n = {n} is beyond its limit of {MAX_REGRESSOR_ROWS}. "

@@ -129,7 +129,6 @@ class PriorRule(Part):
     SITUATION: ClassVar = KNOWN
 
     def general(self, known: Known) -> GeneralPrior:
-        """The prior for one trial."""
         with self.guard():
             returned = self.function(known)
         if isinstance(returned, GeneralPrior):

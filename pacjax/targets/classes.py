@@ -32,7 +32,6 @@ class TargetClass(Part):
     SITUATION: ClassVar = {"smoothness": 1.0, "dim": 1}
 
     def draw(self, smoothness: float, dim: int, rng: np.random.Generator) -> Target:
-        """Draw one function of the class."""
         with self.guard():
             return Target(self, self.function(smoothness, dim, rng))
 

@@ -85,7 +85,6 @@ class MirrorSettings(Sizes):
                     yield MirrorTrial(*where, *how, **stated).cell(labels)
 
     def exact_cells(self, problem: str) -> Iterator[Cell]:
-        """The checks on finite dictionaries."""
         own = {"problem": problem, "noise": self.noise}
         cost = Cost(0.2 + 3e-3 * self.dictionaries, shape=problem)
         yield Cell(exact.DICTIONARIES, {**own, "dictionaries": self.dictionaries}, {}, cost)

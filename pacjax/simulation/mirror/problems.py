@@ -98,12 +98,10 @@ class Density:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """Those of the function."""
         return 0.0 - self.base, 2.0 - self.base
 
     @property
     def loss(self) -> PointLoss:
-        """That of the density."""
         return _loss_about_one if self.base else losses.density_loss
 
     def truth(self, profile: np.ndarray, mu: np.ndarray) -> np.ndarray:
@@ -124,7 +122,6 @@ class Density:
             yield Tally(np.stack([counts.sum() * law.counts[0], counts]), law.responses)
 
     def outcomes(self, law: Tally) -> Iterator[tuple[float, Tally]]:
-        """Every observation with its chance."""
         for at, chance in zip(np.eye(law.counts.shape[1]), law.counts[1], strict=True):
             yield chance, Tally(np.stack([law.counts[0], at]), law.responses)
 
@@ -161,7 +158,6 @@ class Classification:
 
     @property
     def loss(self) -> PointLoss:
-        """The function of a label and a score."""
         return losses.MARGINS[self.margin].function
 
     def truth(self, profile: np.ndarray, mu: np.ndarray) -> np.ndarray:
@@ -180,7 +176,6 @@ class Classification:
         return (Tally(c, law.responses) for c in _running_counts(rng, law.counts, lengths))
 
     def outcomes(self, law: Tally) -> Iterator[tuple[float, Tally]]:
-        """Every observation with its chance."""
         for at, chance in zip(np.eye(law.counts.size), law.counts.ravel(), strict=True):
             yield chance, Tally(at.reshape(law.counts.shape), law.responses)
 

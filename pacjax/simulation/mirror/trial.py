@@ -67,7 +67,6 @@ class MirrorTrial:
 
     @property
     def kind(self) -> problems.Problem:
-        """The statistical problem."""
         if self.base:
             return problems.Density(self.base)
         return problems.get_problem(self.problem, self.noise, self.noise_law)
@@ -181,7 +180,6 @@ def _risks(
 
 
 def compute(seeds: Seeds, **settings: Any) -> Result:
-    """One cell."""
     trial = MirrorTrial(**settings)
     kind, model, grid = trial.kind, trial.model(), midpoint_grid(trial.points, trial.dim)
     x, mu = centred(grid), problems.design_masses(trial.design, grid[:, 0])
