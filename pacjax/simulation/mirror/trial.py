@@ -67,7 +67,6 @@ class MirrorTrial:
 
     @property
     def kind(self) -> problems.Problem:
-        """The statistical problem."""
         if self.base:
             return problems.Density(self.base)
         return problems.get_problem(self.problem, self.noise, self.noise_law)
@@ -102,14 +101,11 @@ class MirrorTrial:
         bounds.check_case(self.model().activation)
         move = 2e-5 + 1e-8 * self.points * self.width * (1 + self.width / 200)
         iterations = 2.5 * (self.strata + 2) * (self.draws or 64) + 2 * _RUNGS * _RUNG_DRAWS
-        cost = Cost(
-            0.1
-            + NoiseLaw.get(self.noise_law).seconds(self.n)
-            + iterations * max(2, self.width // 12) * move,
-            self.sampler.megabytes(self.width, self.points, self.dim),
-            f"{self.problem} {labels['activation']} {self.width} {self.points}",
-        )
-        return Cell(TASK, vars(self), labels, cost)
+        seconds = 0.1 + NoiseLaw.get(self.noise_law).seconds(self.n)
+        seconds += iterations * max(2, self.width // 12) * move
+        megabytes = self.sampler.megabytes(self.width, self.points, self.dim)
+        shape = f"{self.problem} {labels['activation']} {self.width} {self.points}"
+        return Cell(TASK, vars(self), labels, Cost(seconds, megabytes, shape))
 
 
 def right_side(
@@ -144,17 +140,14 @@ def _theorem_2(
     """A bracket of the square of (6): its infimum lies between 0 and one network's distance."""
     model, scale = trial.model(), trial.kind.curvature / 2
     inputs = np.insert(x, 0, 1.0, axis=1)
-    measure = bounds.Measure.on_points(inputs, mu)
-    setup = bounds.Setup(
-        model.activation, measure, model.width, model.prior, trial.n, model.beta / scale
-    )
+    measure, beta = bounds.Measure.on_points(inputs, mu), model.beta / scale
+    setup = bounds.Setup(model.activation, measure, model.width, model.prior, trial.n, beta)
     hidden, output = (
         layer * min(1.0, radius / float(np.linalg.norm(layer)))
         for layer, radius in zip(close, setup.radii, strict=True)
     )
-    distance = math.sqrt(
-        mu @ (activate(model.activation, inputs @ hidden) @ output[:, 0] - truth) ** 2
-    )
+    fitted = activate(model.activation, inputs @ hidden) @ output[:, 0]
+    distance = math.sqrt(mu @ (fitted - truth) ** 2)
     return {
         "theorem_low": scale * bounds.corollary_15(setup),
         "theorem_high": scale * bounds.theorem_2(setup, Weights(hidden, output), distance),
@@ -187,7 +180,6 @@ def _risks(
 
 
 def compute(seeds: Seeds, **settings: Any) -> Result:
-    """One cell."""
     trial = MirrorTrial(**settings)
     kind, model, grid = trial.kind, trial.model(), midpoint_grid(trial.points, trial.dim)
     x, mu = centred(grid), problems.design_masses(trial.design, grid[:, 0])
