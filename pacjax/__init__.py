@@ -3,9 +3,7 @@
 Names are imported on first use, so importing pacjax is quick and changes no JAX setting.
 """
 
-import ast
 import importlib
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -29,13 +27,28 @@ if TYPE_CHECKING:
     from pacjax.study.api import run as run
     from pacjax.study.simulating import simulate as simulate
 
-# The imports above, which only type checkers follow, are the one list of the exports.
 _HOMES = {
-    node.names[0].name: str(node.module)
-    for node in ast.walk(ast.parse(Path(__file__).read_bytes()))
-    if isinstance(node, ast.ImportFrom) and node.names[0].asname
+    "Activation": "pacjax.model.activations",
+    "Data": "pacjax.simulation.data",
+    "GeneralPrior": "pacjax.model.priors",
+    "GibbsRegressor": "pacjax.estimators.fronts.gibbs",
+    "Known": "pacjax.simulation.data",
+    "Law": "pacjax.model.priors",
+    "MirrorClassifier": "pacjax.estimators.fronts.mirror",
+    "MirrorDensity": "pacjax.estimators.fronts.mirror",
+    "MirrorLoss": "pacjax.estimators.mirror.losses",
+    "MirrorRegressor": "pacjax.estimators.fronts.mirror",
+    "RateCurves": "pacjax.simulation.curves",
+    "Trial": "pacjax.simulation.trial",
+    "load": "pacjax.study.api",
+    "measure": "pacjax.study.api",
+    "numpyro_model": "pacjax.estimators.numpyro_model",
+    "plan_curves": "pacjax.study.api",
+    "rate_test": "pacjax.rates.front",
+    "run": "pacjax.study.api",
+    "simulate": "pacjax.study.simulating",
 }
-__all__ = sorted(_HOMES)
+__all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:
