@@ -184,7 +184,8 @@ def test_defaults_work_on_ordinary_data():
 
 @pytest.mark.slow
 def test_a_density_can_be_normalised():
-    model = MirrorDensity(domain=(0, 4)).fit(4 * np.random.default_rng(0).beta(2, 5, (60, 1)))
+    model = MirrorDensity(domain=(0, 4), beta="threshold")
+    model.fit(4 * np.random.default_rng(0).beta(2, 5, (60, 1)))
     x = np.linspace(0, 4, 801)
     assert np.trapezoid(model.density(x[:, None]), x) == pytest.approx(model.integral_, rel=1e-3)
     assert model.integral_ != pytest.approx(1, abs=0.01)

@@ -10,6 +10,7 @@ from pacjax.estimators.mirror.losses import NODE, OBSERVED
 from pacjax.estimators.mirror.path import Tally
 from pacjax.model.observations import midpoint_grid
 
+CELL_SIDES = {1: 128, 2: 24, 3: 12}  # Of `by_cells`, in each dimension that it serves.
 _NODE_SIDES = {1: 256, 2: 40, 3: 16}
 _SOBOL_NODES = 4096
 
@@ -81,3 +82,21 @@ def with_nodes(x: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, Prefixes]:
         ]
 
     return np.vstack([nodes, points]), prefixes
+
+
+def by_cells(x: np.ndarray) -> tuple[np.ndarray, Prefixes]:
+    r"""For a density on $[-1, 1]^{dim}$, with each row moved to the middle of its cell in a grid.
+
+    Up to a constant, $\|g\|^2 - 2g(x)$ then sums to the squared error against the histogram.
+    """
+    shape = (side := CELL_SIDES[x.shape[1]],) * x.shape[1]
+    cells = np.ravel_multi_index(tuple(((x.T + 1) / 2 * side).astype(int)), shape, mode="clip")
+    middles = (2 * np.indices(shape).reshape(len(shape), -1).T + 1) / side - 1
+
+    def prefixes(lengths: np.ndarray) -> list[Tally]:
+        return [
+            Tally(np.full((1, len(c)), c.mean()), c[None] / (c.mean() or 1.0))
+            for c in _running(cells, len(middles), lengths)
+        ]
+
+    return middles, prefixes
