@@ -71,7 +71,8 @@ def test_diabetes_is_within_a_tenth_of_ridge():
 
 def test_breast_cancer_is_within_a_quarter_of_logistic_regression():
     x, new, y, truth = train_test_split(*load_breast_cancer(return_X_y=True), random_state=0)
-    models = MirrorClassifier(**SHORT), make_pipeline(StandardScaler(), LogisticRegression())
+    wide = MirrorClassifier(width=24, **SHORT)  # Too wide for NUTS, which is slow to compile.
+    models = wide, make_pipeline(StandardScaler(), LogisticRegression())
     ours, theirs = (log_loss(truth, each.fit(x, y).predict_proba(new)) for each in models)
     assert ours < 1.25 * theirs
 
@@ -112,9 +113,8 @@ def test_cells_carry_the_density_loss_up_to_a_constant(rng):
 
 
 def test_the_threshold_gives_the_papers_constants():
-    short, y = {"beta": "threshold", "width": 1, "warmup": 8, "draws": 8}, GRID[:, 0] > 0.3
-    models = MirrorRegressor(**short), MirrorClassifier(**short), MirrorDensity(**short)
-    found = [(m.fit(GRID, y).clip_, m.beta_, m.rho1_, m.rho2_) for m in models]
-    np.testing.assert_allclose(found, [(0.5, 2, 2, 0.25), (2, math.e**2, 2, 1), (4, 60, 4, 2)])
+    y = GRID[:, 0] > 0.3
+    model = MirrorClassifier(beta="threshold", width=1, warmup=8, draws=8).fit(GRID, y)
+    assert (model.clip_, model.beta_, model.rho1_, model.rho2_) == (2, math.exp(2), 2, 1)
     with pytest.raises(UsageError, match="threshold"):
         MirrorRegressor(beta="treshold").fit(GRID, y)

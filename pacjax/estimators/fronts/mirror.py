@@ -319,6 +319,7 @@ class MirrorDensity(DensityMixin, _Mirror):
                 f"clip is {self.clip:g}, but every density on this domain reaches "
                 f"{1 / self._volume:g}. Use a larger value."
             )
+        loss: PointLoss
         if pilot and x.shape[1] in rows.CELL_SIDES:
             data, loss = rows.by_cells(x), losses.squared_error
         else:
