@@ -12,19 +12,25 @@ from pathlib import Path
 
 import pandas as pd
 
+from pacjax.report.tables import markdown_text, number
+
 PARTS = ("samplers", "kernels", "sweeps", "cold", "forecasts", "rates", "calibration")
 ON_DATA = ("accuracy", "mixing")
 SAVED = Path("runs/benchmark")
 PAGES = Path("docs/performance.md"), Path("docs/rates.md")
 
 
+def _markdown(table: pd.DataFrame) -> str:
+    body = [[number(value, 3) for value in row] for row in table.itertuples(index=False)]
+    rows = [list(table.columns), ["---"] * table.shape[1], *body]
+    return "\n".join(f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
+
+
 def publish() -> None:
     """Replace what stands between each table's two marker comments."""
-    from pacjax.report.tables import markdown
-
     for page, path in itertools.product(PAGES, sorted(SAVED.glob("*.csv"))):
         marker, text = f"<!-- {path.stem} -->", page.read_text(encoding="utf-8")
-        table = f"{marker}\n{markdown(pd.read_csv(path), digits=3)}\n{marker}"
+        table = f"{marker}\n{_markdown(pd.read_csv(path))}\n{marker}"
         page.write_text(re.sub(f"{marker}.*?{marker}", table, text, flags=re.DOTALL), "utf-8")
 
 

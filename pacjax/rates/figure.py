@@ -34,10 +34,8 @@ def draw_errors(panel: Axes, judged: Judgement, look: dict[str, Any], log_power:
     fitted = (stretch.start <= shown) & (shown < stretch.stop)
     small: dict[str, Any] = {"markersize": 1.5, "alpha": 0.5} if len(shown) > 30 else {}
     for own, face in ((fitted, look["color"]), (~fitted, "white")):
-        where = sizes[shown][own], rows.summaries[shown][own], bars[:, own]
-        panel.errorbar(
-            *where, linestyle="none", elinewidth=0.7, markerfacecolor=face, **small, **look
-        )
+        drawn = look | small | {"linestyle": "none", "elinewidth": 0.7, "markerfacecolor": face}
+        panel.errorbar(sizes[shown][own], rows.summaries[shown][own], bars[:, own], **drawn)
     centre = curve.x[stretch].mean(), curve.y[stretch].mean()
     for slope, line, own in ((judged.slope.value, "-", fitted), (judged.theory, "--", shown >= 0)):
         x = curve.x[shown][own]

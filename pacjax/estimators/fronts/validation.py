@@ -29,7 +29,12 @@ def check_points(estimator: BaseEstimator, x: Any, reset: bool) -> np.ndarray:
             f"x must have shape (n, dim), but has shape {table.shape}. "
             "Reshape your data with x.reshape(-1, 1) if there is one covariate."
         )
-    numbers = table if issparse(x) else as_numbers("x", table)
+    numbers = table
+    if isinstance(table, np.ndarray) and table.size:
+        columns = enumerate(table.T)
+        numbers = np.column_stack([as_numbers(f"Column {j} of x", each) for j, each in columns])
+    elif not issparse(x):
+        numbers = as_numbers("x", table)
     numbers = check_matrix(numbers, ensure_all_finite=False, estimator=estimator)
     validate_data(estimator, x, reset=reset, skip_check_array=True)
     names = list(getattr(estimator, "feature_names_in_", range(table.shape[1])))
