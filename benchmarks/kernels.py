@@ -167,7 +167,10 @@ def _scaling() -> list[dict[str, Any]]:
         return partial(posterior.mean, rng.uniform(-1, 1, (points, 1)))
 
     def classify(rows: int) -> Any:
-        x, model = rng.uniform(size=(rows, 2)), MirrorClassifier(warmup=8, draws=8, strata=1)
+        x, model = (
+            rng.uniform(size=(rows, 2)),
+            MirrorClassifier(clip=2.0, warmup=8, draws=8, strata=1),
+        )
         return partial(model.fit, x, np.sin(4 * x[:, 0]) > 0.3 * rng.normal(size=rows))
 
     def peak(action: Callable[[], object]) -> float:
