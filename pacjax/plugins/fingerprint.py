@@ -3,10 +3,13 @@
 A pickle cannot serve, because its bytes change with line numbers, paths and the order of sets.
 """
 
+import copyreg
+import functools
 import hashlib
 import sys
 import uuid
 from collections.abc import Iterator
+from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
@@ -15,6 +18,7 @@ import numpy as np
 from pacjax.plugins.loading import is_installed
 
 _ATOMS = (type(None), bool, int, float, complex, str, type(...))
+_WRAPPERS = {"_lru_cache_wrapper", "PjitFunction", "staticmethod", "classmethod"}
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "_abc_impl", "__firstlineno__"}
 
 
@@ -29,13 +33,17 @@ def _names(code: CodeType) -> set[str]:
 
 
 def _library(module: str | None) -> str | None:
-    """The name and version of the installed package that holds this module, if one does."""
+    """The installed package that holds this module, if one does, and when it was installed."""
     found = sys.modules.get(module or "")
     if found is None or module == "__main__":
         return None
     file = getattr(found, "__file__", None) or next(iter(getattr(found, "__path__", [])), None)
     package = sys.modules.get(name := found.__name__.partition(".")[0], found)
-    return f"{name} {vars(package).get('__version__')}" if not file or is_installed(file) else None
+    if file and not is_installed(file):
+        return None
+    # A user's own package is often installed again under the same version.
+    dated = file and name != "pacjax" and "-packages" in file and Path(file).exists()
+    return f"{name} {vars(package).get('__version__')} {dated and Path(str(file)).stat().st_mtime}"
 
 
 def _of_function(function: FunctionType) -> Any:
@@ -73,12 +81,12 @@ def _content(thing: Any) -> Any:
         return None
     if isinstance(thing, property):
         return thing.fget
-    for inner in ("__wrapped__", "__func__", "func"):  # A cache, a method, a compiled function.
-        if inner in dir(thing) and "__reduce__" not in vars(type(thing)):
-            return type(thing), getattr(thing, inner)
-    if wrapped := getattr(thing, "__dict__", {}).get("__wrapped__"):
-        return type(thing), wrapped
-    reduced = thing.__reduce_ex__(4)
+    if isinstance(thing, functools.cached_property):
+        return thing.func
+    if type(thing).__name__ in _WRAPPERS:
+        return type(thing), thing.__wrapped__
+    reducer = copyreg.dispatch_table.get(type(thing))
+    reduced = reducer(thing) if reducer else thing.__reduce_ex__(4)
     if isinstance(reduced, str):
         return type(thing), reduced
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]

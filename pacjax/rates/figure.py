@@ -32,9 +32,10 @@ def draw_errors(panel: Axes, judged: Judgement, look: dict[str, Any], log_power:
     halves = np.minimum([student_interval(0, *noise).high for noise in noises], _WIDEST_BAR)
     bars = rows.summaries[shown] * np.abs(np.expm1(np.outer([-1, 1], np.nan_to_num(halves))))
     fitted = (stretch.start <= shown) & (shown < stretch.stop)
-    small: dict[str, Any] = {"markersize": 1.5, "alpha": 0.5} if len(shown) > 30 else {}
+    drawn: dict[str, Any] = look | {"linestyle": "none", "elinewidth": 0.7}
+    drawn |= {"markersize": 1.5, "alpha": 0.5} if len(shown) > 30 else {}
     for own, face in ((fitted, look["color"]), (~fitted, "white")):
-        drawn = look | small | {"linestyle": "none", "elinewidth": 0.7, "markerfacecolor": face}
+        drawn["markerfacecolor"] = face
         panel.errorbar(sizes[shown][own], rows.summaries[shown][own], bars[:, own], **drawn)
     centre = curve.x[stretch].mean(), curve.y[stretch].mean()
     for slope, line, own in ((judged.slope.value, "-", fitted), (judged.theory, "--", shown >= 0)):

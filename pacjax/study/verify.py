@@ -44,7 +44,8 @@ def differences(cell: Cell, old: dict[str, Any], new: dict[str, Any]) -> Iterato
             continue
         before, after = (np.asarray(each.get(name, np.nan), dtype=float) for each in (old, new))
         if isinstance(allowed, str):
-            errors = np.hypot(old.get(allowed, 0.0), new.get(allowed, 0.0))
+            both = [np.asarray(each.get(allowed, 0.0), dtype=float) for each in (old, new)]
+            errors = np.nan_to_num(np.hypot(*both))
             limit = STANDARD_ERRORS * errors + 1e-6 * np.abs(before)
         else:
             relative, absolute = allowed if isinstance(allowed, tuple) else (allowed, 0.0)

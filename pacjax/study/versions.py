@@ -8,6 +8,7 @@ import sys
 import uuid
 import warnings
 from dataclasses import replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -55,9 +56,8 @@ class Versions:
         code, task = [part.source.token for part in parts if part.is_users], cell.task
         if frozen := self._users_function(task.function):
             # Objects among the settings are stored by their names alone.
-            objects = [
-                v for v in cell.settings.values() if hasattr(v, "name") and not isinstance(v, Part)
-            ]
+            simple = Part | str | Number | None
+            objects = [each for each in cell.settings.values() if not isinstance(each, simple)]
             versions += [frozen.fingerprint, *map(fingerprint, objects)]
             code.append(frozen.token)
             task = task if frozen.package else replace(task, function=frozen)

@@ -6,8 +6,8 @@ import hashlib
 import importlib.util
 import os
 import sys
+import threading
 from collections.abc import Collection, Hashable, Iterator, Mapping
-from contextvars import ContextVar
 from pathlib import Path
 from traceback import walk_stack
 
@@ -16,8 +16,8 @@ from pacjax.sweep.compilation import cache_folder
 
 Reads = dict[str, str | None]  # A digest for each path that was read. None if it is out of date.
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
-_EVENTS = {"open", "os.listdir", "os.scandir"}
-_WATCHED: ContextVar[Reads | None] = ContextVar("reads", default=None)
+_EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect"}
+_WATCHED: dict[int, Reads] = {}  # By thread.
 
 
 def digest_of(path: str) -> str:
@@ -39,7 +39,10 @@ def _not_the_users() -> tuple[str, ...]:
 
 
 def _hear(event: str, arguments: tuple) -> None:
-    if event not in _EVENTS or (reads := _WATCHED.get()) is None or isinstance(arguments[0], int):
+    if event not in _EVENTS or not _WATCHED or isinstance(arguments[0], int):
+        return
+    own = _WATCHED.get(threading.get_ident())
+    if own is None and threading.current_thread() is threading.main_thread():
         return
     if event != "open" and any("importlib" in f.f_code.co_filename for f, _ in walk_stack(None)):
         return  # An import lists the folders on the path.
@@ -50,9 +53,11 @@ def _hear(event: str, arguments: tuple) -> None:
     if is_installed(path) or path.startswith(_not_the_users()):
         return
     written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if path in reads if written else path not in reads:
-        reads[path] = None  # Taking the digest opens the file again.
-        reads[path] = None if written else digest_of(path)
+    # Any cell may have started a thread that has none of its own.
+    for reads in list(_WATCHED.values()) if own is None else [own]:
+        if path in reads if written else path not in reads:
+            reads[path] = None  # Taking the digest opens the file again.
+            reads[path] = None if written else digest_of(path)
 
 
 @functools.cache
@@ -74,13 +79,14 @@ def watching(codes: Collection[Hashable], found: dict[str, str]) -> Iterator[Non
         yield
         return
     _listen()
-    token = _WATCHED.set(reads := {k: v for code in codes for k, v in _read_by(code).items()})
+    reads = {path: digest for code in codes for path, digest in _read_by(code).items()}
+    _WATCHED[threading.get_ident()] = reads
     try:
         yield
     finally:
-        _WATCHED.reset(token)
+        del _WATCHED[threading.get_ident()]
         # A scratch file that is gone again tells nothing.
-        kept = {p: d for p, d in reads.items() if d == "absent" or Path(p).exists()}
+        kept = {p: d for p, d in dict(reads).items() if d == "absent" or Path(p).exists()}
         found.update({path: digest or digest_of(path) for path, digest in kept.items()})
         for code in codes:
             _read_by(code).update(found)

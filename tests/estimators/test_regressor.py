@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from pacjax import GeneralPrior, GibbsRegressor
 from pacjax.errors import UsageError
 from pacjax.estimators.fronts.defaults import second_try
-from pacjax.estimators.fronts.noise import independent_share
+from pacjax.estimators.fronts.noise import independent_share, snapped
 from pacjax.estimators.fronts.scaling import InputMap
 from pacjax.estimators.fronts.validation import relative_error
 from pacjax.model.observations import group_rows
@@ -160,6 +160,11 @@ def test_rows_at_one_point_count_as_independent_unless_they_share_their_noise(
     y = np.sin(3 * x) + shared * rng.normal(size=(points, 1)).repeat(5, 0)
     share = independent_share(group_rows(x, y + own * rng.normal(size=x.shape), np.ones(len(x))))
     assert share > 0.4 if independent else share < 0.01
+
+
+def test_points_that_differ_by_rounding_are_one_point_and_others_are_untouched():
+    x = np.random.default_rng(0).normal(size=(40, 2))
+    np.testing.assert_array_equal(snapped(np.r_[x, x + 1e-9]), np.r_[x, x])
 
 
 def sine(rows, seed, noise=0.2):

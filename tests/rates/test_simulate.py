@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -138,13 +139,25 @@ def cached(k):
     return 3 if k in {"a", "b", "c"} else cached(k)
 
 LAW, TABLE, FROZEN = Law(), pd.DataFrame({"x": np.arange(4)}), scipy.stats.norm(5)
-MODEL, FAST = make_pipeline(FunctionTransformer(lambda x: x + 6)), jax.jit(lambda x: x * 7)
+STEPS = FunctionTransformer(lambda x: x + 6), FunctionTransformer(np.log1p, kw_args={"k": 0.5})
+MODEL, FAST = make_pipeline(*STEPS), jax.jit(lambda x: x * 7)
 PART = functools.partial(np.round, decimals=8)
 
 def trial(n, rng, k=9):
     return LAW.draw(), TABLE, FROZEN, MODEL, FAST, PART, [cached(k) for _ in range(n)]
 """
-    edits = ["1.0", "return 2", "return 3", "arange(4", "norm(5", "+ 6", "* 7", "s=8", "k=9"]
+    edits = [
+        "1.0",
+        "return 2",
+        "return 3",
+        "arange(4",
+        "norm(5",
+        "+ 6",
+        "* 7",
+        "s=8",
+        "k=9",
+        ": 0.5",
+    ]
     versions = [code, f"\n\n{code}", *(code.replace(edit, f"{edit}1") for edit in edits)]
     program = f"""
 import sys
@@ -184,7 +197,8 @@ def test_a_file_that_a_call_makes_and_a_folder_that_it_lists_count_as_read(tmp_p
     def trial(n, rng):
         if not (data / "a.npy").exists():
             np.save(data / "a.npy", 1.0)
-        return sum(np.load(path) for path in data.glob("*.npy"))
+        with ThreadPoolExecutor(1) as pool:
+            return sum(pool.map(np.load, data.glob("*.npy")))
 
     def error():
         return simulate(trial, 1, 1, out=tmp_path, jobs=1)["error"].item()

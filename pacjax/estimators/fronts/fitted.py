@@ -119,6 +119,7 @@ def fit_rows(
     else:
         validation.check_size_of("y", y)
         scaling = Scaling.none(y.shape[1])
+    x = x if given_beta else noise.snapped(x)
     data = group_rows(x, y := scaling.apply(y), weights)
     used = data if given_beta else noise.discounted(data)
     used, prior, beta = defaults.complete_model(used, width, law, *given)

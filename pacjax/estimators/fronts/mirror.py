@@ -176,7 +176,7 @@ class MirrorRegressor(RegressorMixin, _Mirror):
         chains: The number of independent chains, at least 2.
         warmup: The iterations discarded at each prefix; a quarter of the draws if None.
         draws: The draws kept at each prefix. If None, they grow from 64 until the chains converge:
-            to at most 512, or 2048 on few distinct points.
+            to at most 128, or 512 in the paper's model. On few points they may grow further.
         shuffle: Whether to permute the rows first. The estimate depends on their order, in which
             they must look independent.
         random_state: A seed, a NumPy generator, or None for an unseeded run.

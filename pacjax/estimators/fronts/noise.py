@@ -7,8 +7,18 @@ from scipy.special import softmax
 from pacjax.model.observations import Observations
 
 FLOOR = 1e-6  # Of the variance of y: the least noise, or σ would fall without end on exact data.
+_SAME = 1e-5  # Of a column's range.
 _PILOT_POINTS = 300
 _LENGTHS = np.geomspace(0.1, 8, 7)
+
+
+def snapped(x: np.ndarray) -> np.ndarray:
+    """Rows that differ only by rounding, such as that of single precision, get the same point."""
+    low, high = np.quantile(x, [0.05, 0.95], axis=0)
+    span = np.where(high > low, high - low, np.ptp(x, axis=0))
+    cells = np.round((x - low) / (_SAME * np.where(span > 0, span, 1)))
+    _, first, cell = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    return x[first[cell.ravel()]]
 
 
 def independent_share(data: Observations) -> float:
