@@ -94,7 +94,7 @@ def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
 def test_the_manuals_smoother_reaches_the_rate_and_a_frozen_one_does_not(cli, tmp_path, no_png):
     page = ROOT / "docs/extending.md"
     write_named_files(page, tmp_path)
-    cli(*shlex.split(blocks(page, "bash")[1].replace("gibbs,", ""))[1:], "--set", "budget=20")
+    cli(*shlex.split(blocks(page, "bash")[1].replace("gibbs,", ""))[1:])
     claims = pd.read_csv(tmp_path / "runs/rate/claims.csv")
     assert claims["verdict"].tolist() == ["consistent", "contradicted"]
     assert set(claims["source"]) == {"user"}

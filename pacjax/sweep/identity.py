@@ -95,10 +95,10 @@ class Code:
         self._modules: dict[tuple[str, int], list[str]] = {}
 
     def order(self, cell: Cell) -> Order:
-        """What a worker is sent. A setting may name an installed `package` that it calls."""
+        """What a worker is sent. A user's task or setting may name an installed `package`."""
         if (key := (cell.task.name, id(cell.task.function))) not in self._modules:
             self._modules[key] = _modules(cell.task)
-        used = [getattr(value, "package", None) for value in cell.settings.values()]
+        used = [getattr(v, "package", None) for v in (cell.task.function, *cell.settings.values())]
         modules = [*self._modules[key], *(n.split(".")[0] for n in used if isinstance(n, str))]
         packages = sorted({name.split(".")[0] for name in ["pacjax", *modules]})
         digests = {name: self._digest(name) for name in packages}

@@ -81,13 +81,17 @@ def test_aggregate_and_spread_match_importance_sampling(kernel, outputs):
 @pytest.mark.slow
 def test_intervals_and_densities_match_importance_sampling():
     model = GibbsRegressor(**MODEL, warmup=200, draws=4000, kernel="units").fit(X, Y, WEIGHTS)
-    draws, noise = model.sample_functions(NEW), stats.norm(scale=np.sqrt(MODEL["beta"] / 2))
-    low, high = model.predict_interval(NEW, 0.8)
+    (fit,), draws, mean = model._fits, model.sample_functions(NEW), model.predict(NEW)
+    noise, (low, high) = stats.norm(scale=fit.sigmas[0, 0]), model.predict_interval(NEW, 0.8)
+
+    def widened(f):
+        return mean + fit.widening * (f - mean)
+
     tails, error = assert_matches(
-        lambda f: noise.cdf(np.concatenate([low - f, f - high], -2)), draws, 2
+        lambda f: noise.cdf(np.concatenate([low - widened(f), widened(f) - high], -2)), draws, 2
     )
     assert np.abs((tails - 0.1) / error).max() < Z_LIMIT
-    density, error = assert_matches(lambda f: noise.pdf(Y - f).prod(axis=-1), draws, 2)
+    density, error = assert_matches(lambda f: noise.pdf(Y - widened(f)).prod(axis=-1), draws, 2)
     assert np.abs((np.exp(model.log_predictive_density(NEW, Y)) - density) / error).max() < Z_LIMIT
 
 

@@ -86,7 +86,8 @@ def test_the_tight_test_passes_the_oracle_and_fails_the_rival(dim, smoothness):
         "contradicted",
         "consistent",
     )
-    assert oracle.beats_rival().verdict == "consistent" != curve_claims.beats_rival(rival).verdict
+    assert curve_claims.beats_rival(oracle).verdict == "consistent"
+    assert curve_claims.beats_rival(rival).verdict != "consistent"
     assert curve_claims.upper(rival).verdict == "consistent" or dim == 1  # The logarithms allow it.
 
 

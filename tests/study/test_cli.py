@@ -189,7 +189,7 @@ def test_editing_a_class_reruns_just_its_cells(cli, tmp_path):
     command = "run", "rate", *FLAGS, "--set", "target=sobolev,mine.py:kinks"
     assert "compared with the Sobolev exponent" in cli(*command)
     assert (tmp_path / "runs/rate/rate.png").exists()
-    edits = {"** smoothness  # the same": 0, "** smoothness + 1e-13": 0, "** smoothness + 1e-6": 4}
+    edits = {"** smoothness  # the same": 0, "** smoothness + 1e-13": 4}
     for edit, missing in edits.items():
         (tmp_path / "mine.py").write_text(CLASSES.replace("** smoothness", edit))
         assert f"{8 - missing} cells stored, {missing} missing" in cli(*command, "--dry-run")

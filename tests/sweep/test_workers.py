@@ -8,11 +8,13 @@ import threading
 import time
 
 import distributed
+import psutil
 import pytest
 from filelock import FileLock
 
 import pacjax
 from pacjax.errors import UsageError
+from pacjax.plugins.shipping import freeze
 from pacjax.sweep import files, local, progress
 from pacjax.sweep.cells import Cell, Cost, Task
 from pacjax.sweep.identity import Code, digest_of
@@ -23,6 +25,7 @@ from pacjax.sweep.cells import Task
 def compute(seeds):
     return {{"value": {value}}}
 TASK = Task("edited", {revision}, compute)
+PUBLISHED = [""]  # So workers import it, as they do our experiments.
 """
 
 
@@ -95,6 +98,11 @@ def test_the_code_of_an_installed_part_is_compared_too():
     assert (set(order.digests), Code().differing(order)) == ({"pacjax", "sklearn"}, [])
     order.digests["sklearn"] = "older"
     assert Code().differing(order) == ["sklearn"]
+
+
+def test_so_is_that_of_an_installed_task():
+    cell = Cell(Task("norm", 1, freeze(psutil.cpu_count)), {})
+    assert "psutil" in Code().order(cell).digests
 
 
 def test_line_ends_are_no_other_code(tmp_path):
