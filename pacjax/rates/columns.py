@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pacjax.errors import UsageError
+from pacjax.rates.screening import STEPS
 
+_ERROR = re.compile("err|mse|mae|loss|risk")
 _REPLICATE = re.compile(
     r"(rep|repl|replica|replicate|replication|repeat|repetition|(random)?seed|run|trial|sim"
     r"|simulation)(s|id|no|number|index)?"
@@ -52,7 +54,8 @@ def find_curve(table: pd.DataFrame, size: Hashable, value: Any) -> tuple[Hashabl
         own = own[1:] if set(np.diff(pd.to_numeric(table[own[0]], "coerce"))) == {1} else own
     if len(own) == 2 and len(values) == 1:
         names = [_plain(each) for each in own]
-        swapped = names[1] == _plain(size) or names[0] == _plain(values[0])
+        swapped = names[1] in (_plain(size), *STEPS) or names[0] == _plain(values[0])
+        swapped |= [bool(_ERROR.search(name)) for name in names] == [True, False]
         first, second = own[::-1] if swapped else own
         size, values = first if size == "n" else size, [second] if values == ["error"] else values
     if not values:

@@ -20,15 +20,15 @@ _MISSING = r"(?i)|na|n/a|nan|none|null|missing|fail(ed)?|[-–—.?]+|#[a-z/0-9]
 _INFINITE = r"(?i)[-+]?inf(inity)?"
 
 
-def _is_number(field: str) -> bool:
-    return bool(_NUMBER.fullmatch(field.strip()))
+def _is_number(field: object) -> bool:
+    return bool(_NUMBER.fullmatch(str(field).strip()))
 
 
 def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str]]:
     """The delimiter, the first line of data, and the names of the columns."""
     sample = "\n".join([line for line in lines if re.search(r"\d", line)][-30:])
     dialect = clevercsv.Detector().detect(sample, delimiters=",;\t| ") if sample else None
-    delimiter = (dialect and dialect.delimiter) or " "
+    delimiter = (dialect and dialect.delimiter) or (";" if ";" in sample else " ")
     aligned = lines
     if delimiter == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
@@ -55,10 +55,10 @@ def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str]]:
     first = next((i for i in numeric if is_data(rows[i])), numeric[0])
     above = [row for row in rows[:first] if sum(bool(re.search(r"\w", f)) for f in row) > 1]
     headers = [row for row in above if len(row) in (width - 1, width) or len(row) > width > 2]
+    plain = [row for row in headers if not lines[rows.index(row)].startswith(("#", "%"))]
+    headers = [row for row in headers if not plain or row in plain or any(map(_is_number, row))]
     # A line of data with a slip in it is no header.
-    while len(headers) > 1 and sum(map(_is_number, headers[-1])) > sum(
-        map(_is_number, headers[-2])
-    ):
+    while (counts := [sum(map(_is_number, row)) for row in headers]) and counts[-1] > min(counts):
         first = rows.index(headers.pop())
     names = [name.strip() for name in headers[-1]] if headers else []
     if delimiter == " ":
@@ -93,7 +93,7 @@ def read_table(path: Path) -> pd.DataFrame:
             na_values=[""],
             low_memory=False,
             # With these delimiters, 1.000 may be a thousand.
-            dtype=None if delimiter == "," or "," not in text else str,
+            dtype=str if delimiter == ";" or (delimiter != "," and "," in text) else None,
         )
     except pd.errors.ParserError as error:
         raise UsageError(
@@ -102,8 +102,11 @@ def read_table(path: Path) -> pd.DataFrame:
         ) from error
     table.index = pd.RangeIndex(first + 1, first + 1 + len(table), name="line")
     if not pd.api.types.is_numeric_dtype(table[0]):
-        marked = table[0][table[0].str.startswith("#", na=False)]
-        table = table.drop(marked.index[~marked.str.fullmatch(_MISSING)])  # Comments.
+        marked = table[0].str.startswith("#", na=False) & ~table[0].str.fullmatch(_MISSING)
+        if marked.any() and not table[0][~marked].head(100).map(_is_number).any():
+            # In a column of labels, #2 is a label if numbers follow it.
+            marked[marked] = ~table[marked].iloc[:, 1:].map(_is_number).any(axis=1)
+        table = table[~marked]  # Comments.
     if (line := table[len(names)].first_valid_index()) is not None:
         raise UsageError(
             f"Line {line} of {path} has more than {len(names)} fields. If it has decimal commas, "
@@ -143,6 +146,7 @@ def numbers(column: pd.Series, mark: str | None) -> pd.Series:
     if len(fractions := text[values.isna()].str.extract(r"^(\d+)/(\d+)$").dropna().astype(float)):
         values[fractions.index] = fractions[0] / fractions[1]
     wrong = values.isna() & ~text.str.fullmatch(_MISSING)
+    wrong |= text.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}") & (mark is None)  # It may be thousands.
     if wrong.any():
         place = column.index[np.argmax(wrong.to_numpy()[codes])]
         raise UsageError(

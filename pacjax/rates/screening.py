@@ -10,7 +10,7 @@ from pacjax.rates.interval import MAX_FAILED
 from pacjax.rates.jackknife import Jackknife
 from pacjax.rates.line import LogCurve, slope_weights
 
-_STEPS = {"h", "dt", "dx", "stepsize", "meshsize"}
+STEPS = {"h", "dt", "dx", "stepsize", "meshsize"}
 _PRINTED = 5  # An error of fewer units of its last decimal is mostly rounding.
 
 
@@ -57,24 +57,28 @@ class Points:
 
 
 def _direction(name: str, sizes: np.ndarray, errors: np.ndarray) -> int:
-    """Whole numbers are counts, unless their name says otherwise. Others go where errors fall."""
-    if "".join(filter(str.isalpha, name.lower())) in _STEPS:
+    """Whole or large sizes are counts, unless named as steps. Others go where the errors fall."""
+    if "".join(filter(str.isalpha, name.lower())) in STEPS:
         return -1
     usable = np.isfinite(errors) & (errors != 0)
-    whole = np.all(sizes == sizes.round()) or (name == "n" and sizes.min() >= 1)
+    whole = np.all(sizes == sizes.round()) or sizes.min() >= (1 if name == "n" else 10)
     if whole or len(np.unique(sizes[usable])) < 2:
         return 1
     return -1 if slope_weights(np.log(sizes[usable])) @ np.log(np.abs(errors[usable])) > 0 else 1
 
 
-def _lost_in_print(summaries: np.ndarray, errors: np.ndarray) -> np.ndarray:
+def _lost_in_print(sizes: np.ndarray, summaries: np.ndarray, errors: np.ndarray) -> np.ndarray:
     """Errors that were saved with a fixed number of decimals end in zeros or in equal values."""
-    if len(summaries) > 2 and (summaries[-1] == 0 or summaries[-1] == summaries[-2]):
+    if len(summaries) > 2 and ((last := summaries[-1]) == 0 or last == summaries[-2]):
         for decimals in range(1, 13):
             if np.array_equal(errors.round(decimals), errors):
                 unit = 10.0**-decimals
-                printed = summaries[-1] <= 2 * unit and summaries.max() > 10 * unit
-                return (summaries < 0.99 * _PRINTED * unit) & printed
+                lost = summaries < 0.99 * _PRINTED * unit
+                printed = last <= 2 * unit and summaries.max() > 10 * unit
+                if printed and last and (~lost).sum() > 1:  # A floor, if zeros were due by now.
+                    line = np.polyfit(np.log(sizes[~lost]), np.log(summaries[~lost]), 1)
+                    printed = np.polyval(line, np.log(sizes[-1])) > np.log(0.3 * last)
+                return np.asarray(lost & printed)
     return np.zeros(len(summaries), bool)
 
 
@@ -140,7 +144,7 @@ def screen(
         return points.sign * distinct, Jackknife.of(errors[kept], group, labels, summary)
 
     distinct, rows = summarise()
-    printed = _lost_in_print(rows.summaries, errors[kept])
+    printed = _lost_in_print(distinct, rows.summaries, errors[kept])
     nonpositive = ~(rows.summaries > 0) & ~printed
     for lost, why in (
         (printed, "because the errors were rounded to too few decimals"),

@@ -96,6 +96,8 @@ class Judgement:
                 f"theory = {self.theory:.4g} says that the errors grow, but they fall, with the "
                 f"slope {self._written(slope.value)} against {self.points.name}. "
                 f"Did you mean {-self.theory:.4g}?"
+                + " If the sizes are steps, name their column h."
+                * bool(self.points.sizes.max() <= 1)
             )
 
     @cached_property
@@ -106,7 +108,10 @@ class Judgement:
         """
         stretch, x = self.shape.stretch, self._curve.x
         gap = self._theory - self._slope.value
-        trend = self.survey.trend()
+        trend, tilts = self.survey.trend(), [self._curve.tilt(own) for own in self.survey.pieces]
+        # Four single errors are too few to measure their scatter, so a steady bend must do.
+        if len(x) == 4 and not self._curve.replicated and np.all(np.diff(tilts) * gap > 1e-9):
+            trend = Interval.exact(trend.value)
         if not (trend.excludes_zero and trend.value * gap > 0) or len(stretch) < 3:
             return False
         change, noise = self.survey.change(*self.survey.halves(stretch), stretch)
@@ -185,7 +190,8 @@ class Judgement:
             return [], False
         if (unsettled and towards) or self._approaches:
             bend = f"The curve still bends towards the theory: {moves}."
-            return [bend, *self._logarithmic(), more], True
+            level = f"The last errors may be at a floor, near {self._curve.rows.summaries[-1]:.2g}."
+            return [bend, *[level] * (abs(last) < LEVEL), *self._logarithmic(), more], True
         end = shape.ending.verdict(*self._limits) if shape.ending else verdict
         undecided = bool(unsettled or stalls) and not verdict == end == Verdict.CONTRADICTED
         said = [f"The curve bends: {moves}."]

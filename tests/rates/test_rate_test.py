@@ -276,3 +276,24 @@ def test_one_run_recorded_densely_seldom_contradicts_its_rate():
     runs = (np.abs(rng.normal(size=1000).cumsum() / COUNTS) for _ in range(40))
     verdicts = [rate_test({"n": COUNTS, "error": run}, -0.5).verdict for run in runs]
     assert verdicts.count("contradicted") <= 9
+
+
+@pytest.mark.parametrize(
+    ("sizes", "errors", "options", "verdict", "words"),
+    [
+        ([100, 300, 1000, 3000], lambda n: n**-0.5 + 20 / n, (-0.5,), "inconclusive", "bends"),
+        (
+            10.0 ** np.arange(1, 9),
+            lambda n: np.maximum(1 / n, 1e-5),
+            (-1,),
+            "inconclusive",
+            "floor",
+        ),
+        (2.0 ** np.arange(8), lambda n: np.maximum(0.64 / n, 0.02), (-1,), "inconclusive", "floor"),
+        (np.logspace(2, 4, 6), lambda n: n**0.9, (0.5, "upper"), "contradicted", "slowly"),
+    ],
+)
+def test_short_exact_curves(sizes, errors, options, verdict, words):
+    rows = pd.DataFrame({"T": sizes, "error": errors(np.array(sizes)).round(9)})
+    row = found(rows, **dict(zip(("theory", "bound"), options, strict=False)))
+    assert (row.verdict, words in row.reason) == (verdict, True), row.reason

@@ -39,6 +39,9 @@ SAVED = {
     "Markdown": "| n | error |\n|---|---|\n" + lines("| {n} | {e} |"),
     "a name with a space": "n  L2 error\n" + lines("{n}  {e}"),
     "fractions": "n,error\n100,1/2\n400,1/4\n1600,1/8\n6400,1/16\n",
+    "the error first": "err,size\n" + lines("{e},{n}"),
+    "a comment under the header": "n,rep,error\n# On Monday, by me, in R\n" + lines("{n},1,{e}"),
+    "Excel, powers": "n;error\n100;5,0E-01\n400;2,5E-01\n1.600;1,25E-01\n6.400;6,25E-02\n",
     "comments": "# Run 1\nn,error\n" + lines("{n},{e}") + "# done\n",
 }
 
@@ -77,6 +80,11 @@ def test_a_column_for_each_method_and_labels_with_decimal_commas(tmp_path):
             b"n    a    b\n1         9\n2    4    3\n4    2    1\n8    1    1\n",
             "cannot be told apart",
         ),
+        (
+            ("n,error\n25,unstable\n50,unstable\n" + lines("{n},{e}")).encode(),
+            "'unstable' in line 2",
+        ),
+        (b"n;error\n250;4E-03\n500;2E-03\n1.000;1E-03\n2.000;5E-04\n", "'1.000' in line 4"),
         (b"", "no line with a size"),
         (SAVED["plain"].encode("utf-16"), "not UTF-8"),
         (SAVED["plain"].replace("0.25", "0.2x").encode(), "'0.2x' in line 3"),
@@ -95,3 +103,10 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, words):
 def test_a_spreadsheets_error_in_the_first_column_is_no_comment(tmp_path):
     (path := tmp_path / "t.csv").write_text("error,n\n" + lines("{e},{n}") + "#DIV/0!,50\n")
     assert "1 row" in rate_test(path).slopes["reason"].item()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_label_that_starts_like_a_comment_keeps_its_curve(tmp_path, order):
+    curves = [lines("base,{n},{e}"), "# A comment\n", lines("#2,{n},{e}")][::order]
+    (path := tmp_path / "t.csv").write_text("method,n,error\n" + "".join(curves))
+    assert set(rate_test(path, by="method").slopes["method"]) == {"base", "#2"}
