@@ -14,8 +14,18 @@ import pandas as pd
 
 from pacjax.report.tables import markdown_text, number
 
-PARTS = ("samplers", "kernels", "sweeps", "cold", "forecasts", "rates", "calibration")
-ON_DATA = ("accuracy", "mixing")
+PARTS = (
+    "samplers",
+    "deep",
+    "tables",
+    "kernels",
+    "sweeps",
+    "cold",
+    "forecasts",
+    "rates",
+    "calibration",
+)
+ON_DATA = ("accuracy",)
 SAVED = Path("runs/benchmark")
 PAGES = Path("docs/performance.md"), Path("docs/rates.md")
 

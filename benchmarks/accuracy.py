@@ -34,7 +34,8 @@ def _scores(y: np.ndarray, mean: np.ndarray, logs: Any = None, ends: Any = None)
 def _gibbs(rng: np.random.Generator, x: Any, y: Any, new: Any, answers: Any) -> Result:
     model = pacjax.GibbsRegressor().fit(x, y)
     logs, ends = model.log_predictive_density(new, answers), model.predict_interval(new, LEVEL)
-    health = {"agreed": model.converged_, "relative": model.diagnostics_["relative_error"]}
+    health = {name: model.diagnostics_[name] for name in ("relative_error", "rhat")}
+    health["warned"] = not model.converged_
     return _scores(answers, model.predict(new), logs, ends) | health
 
 
@@ -74,8 +75,9 @@ def _summary(fits: pd.DataFrame) -> dict[str, Any]:
         **{"log density": fits["log density"].mean(), "s.e.": fits["log density"].sem()},
         "in the 90% interval": fits["covered"].mean(),
         "CPU seconds": fits["seconds"].median(),
-        "converged": fits["agreed"].astype(float).mean(),
-        "Monte Carlo error / spread": fits["relative"].median(),
+        "warned": fits["warned"].astype(float).mean(),
+        "between seeds": fits["relative_error"].median(),
+        "R-hat": fits["rhat"].median(),
     }
 
 

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import loky
@@ -59,7 +60,10 @@ def _pin() -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
-def on_one_core(function: Callable[..., Any], *arguments: Any) -> Any:
+def alone(function: Callable[..., Any], *arguments: Any, start: Any = None) -> Any:
     """Call `function` in a new process, so that its compilations and peak memory are its own."""
-    with loky.ProcessPoolExecutor(1, initializer=_pin, env=_ONE_THREAD) as pool:
+    with loky.ProcessPoolExecutor(1, initializer=start, env=_ONE_THREAD) as pool:
         return pool.submit(function, *arguments).result()
+
+
+on_one_core = partial(alone, start=_pin)

@@ -1,5 +1,6 @@
-"""The one check of an array that a user gives, and the one way to pad one."""
+"""The one check of an array that a user gives, and the one way to pad or cut one."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -73,6 +74,12 @@ def round_size(count: int) -> int:
     """At least `count`, from a short list: 32, 64, 96 and so on, then eight sizes an octave."""
     unit = max(32, 2 ** (count.bit_length() - 4))
     return count + -count % unit
+
+
+def chunks(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+    """The same rows of each, few enough to hold every draw at them."""
+    cuts = range(2048, len(arrays[0]), 2048)
+    return zip(*(np.split(each, cuts) for each in arrays), strict=True)
 
 
 def padded(array: np.ndarray, *multiples: int) -> np.ndarray:

@@ -10,8 +10,9 @@ import jax
 import numpy as np
 
 KEPT_SHAPES = 8  # Of each function. The one that was used longest ago is dropped.
+_EMITTERS = "xla_cpu_use_fusion_emitters"
 _OPTIONS: dict[str, Any] = {
-    "xla_cpu_use_fusion_emitters": False,  # The older emitters compile in half the time.
+    _EMITTERS: False,  # The older emitters compile in half the time.
     "xla_cpu_prefer_vector_width": 512,  # Where the processor has it, tanh takes a third less.
 }
 
@@ -51,9 +52,12 @@ def compiler_options() -> dict[str, Any]:
     return {name: value for name, value in _OPTIONS.items() if _is_known(name, value)}
 
 
-def compiled(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def compiled(
+    *static: str, vectorised: bool = False
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Decorate a function that is called from Python. `static` names its constant arguments.
 
+    `vectorised` is for one that spends its time entry by entry, where XLA's newer emitters pay.
     Inside another JAX transformation, call its `__wrapped__` instead.
     """
 
@@ -65,7 +69,10 @@ def compiled(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]
             # JAX keeps an executable for as long as its function lives, so each gets a new one.
             own = functools.wraps(function)(lambda given: function(**given, **dict(constants)))
             del own.__wrapped__
-            return jax.jit(own, compiler_options=compiler_options())
+            options = compiler_options()
+            if vectorised and _EMITTERS in options:
+                options = options | {_EMITTERS: True}
+            return jax.jit(own, compiler_options=options)
 
         @functools.wraps(function)
         def call(*arguments: Any, **keywords: Any) -> Any:

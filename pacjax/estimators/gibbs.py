@@ -54,6 +54,11 @@ class Posterior:
     scales: Float[np.ndarray, "chains draws scales"] | None = None
     statistics: dict[str, np.ndarray] | None = None
 
+    @property
+    def layers(self) -> list[np.ndarray]:
+        """`hidden` and `output`."""
+        return [self.hidden, self.output]
+
     def chain_means(
         self, x: Float[np.ndarray, "points dim"]
     ) -> Float[np.ndarray, "chains points outputs"]:

@@ -4,15 +4,17 @@ import math
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 import numpyro
 from jax.core import Tracer
-from numpyro.distributions import Normal
+from numpyro.distributions import Normal, StudentT
 
 from pacjax.arrays import check_array, check_masses
 from pacjax.errors import UsageError, check_count, check_positive
+from pacjax.model import deep
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.network import Weights, network
-from pacjax.model.priors import GeneralPrior, Law, log_factors
+from pacjax.model.priors import GAUSSIAN, GeneralPrior, Law, log_factors
 
 
 def _general(prior: Any, width: int, rho1: Any, rho2: Any, beta: Any) -> GeneralPrior:
@@ -21,9 +23,6 @@ def _general(prior: Any, width: int, rho1: Any, rho2: Any, beta: Any) -> General
         prior = GeneralPrior(1.0, 1 / math.sqrt(width), prior, learned)
     elif beta is None:
         raise UsageError("A GeneralPrior needs beta: the temperature, or its prior median.")
-    for name, value in {"rho1": rho1, "rho2": rho2, "beta": beta}.items():
-        if _is_known(value):
-            check_positive(name, check_array(name, [value], (1,))[0])
     # Given scales may be traced, as in a model around this one, so they multiply a 1 later.
     return prior.fixing(*(None if scale is None else 1.0 for scale in (rho1, rho2)))
 
@@ -42,11 +41,46 @@ def _normals(name: str, *shape: int) -> Any:
     return numpyro.sample(name, Normal().expand(shape).to_event(len(shape)))
 
 
+def _one_layer(
+    x: Any, outputs: int, width: int, given: tuple, prior: Any, activation: Activation
+) -> tuple[Any, Any]:
+    """f, and the standard deviation of the noise."""
+    (rho1, rho2, beta), own = given, _general(prior, width, *given)
+    dim, law = x.shape[1], own.unit_law
+    owners = own.owners(dim)
+    eta = _normals("eta", int(owners.max()) + 1) if own.learned else jnp.zeros(0)
+    factors = jnp.exp(log_factors(eta, owners, own.spread))
+    inner = _recorded("rho1", (own.rho1 if rho1 is None else rho1) * factors[:-2])
+    outer = _recorded("rho2", (own.rho2 if rho2 is None else rho2) * factors[-2])
+    temperature = _recorded("beta", (2.0 if beta is None else beta) * factors[-1] ** 2)
+    hidden = law.weights(_normals("hidden", dim + 1 + law.spare_rows, width))
+    w = Weights(
+        _recorded("w1", inner[:, None] * hidden),
+        _recorded("w2", outer * _normals("output", width, outputs)),
+    )
+    return network(w, jnp.asarray(x), activation), jnp.sqrt(temperature / 2)
+
+
+def _many_layers(
+    x: Any, widths: tuple[int, ...], given: tuple, activation: Activation
+) -> tuple[Any, Any, Any]:
+    """f, the scale of the noise, and its degrees of freedom if they are learned."""
+    net, medians = deep.model((x.shape[1], *widths), (activation,), given)
+    count = sum(net.counts)
+    eta = _normals("eta", count) if net.learned else jnp.zeros(count)
+    w = _recorded("w", deep.flat_scales(net, medians, eta) * _normals("weights", net.weights))
+    heads = deep.forward(net, w, jnp.asarray(x).T)
+    freedom = (
+        _recorded("freedom", deep.freedom(net, medians, eta)) if "tails" in net.learned else None
+    )
+    return heads[0], _recorded("sigma", deep.noise_at(net, medians, eta, heads))[:, None], freedom
+
+
 def numpyro_model(
     x: Any,
     y: Any = None,
     *,
-    width: int,
+    width: int | tuple[int, ...],
     rho1: float | None = None,
     rho2: float | None = None,
     beta: float | None = None,
@@ -63,10 +97,14 @@ def numpyro_model(
     A scale left at None is learned, under a log-normal hyperprior whose logarithm has the standard
     deviation 3, with the median 1 for $\rho_1$ and $\sigma$, and $D_1^{-1/2}$ for $\rho_2$.
 
+    A tuple of widths gives the model of `GibbsRegressor` for such a tuple, which expects
+    standardised data. Its latent sites are `weights` and `eta`. `w`, `f`, `sigma` (the noise's
+    scale at each row) and `freedom` (of its Student's law, if `beta` is None) follow.
+
     Args:
         x: The covariates, of shape (n, dim).
         y: The responses, of shape (n,) or (n, outputs). None draws them, as `Predictive` does.
-        width: The number of hidden units $D_1$.
+        width: The number of hidden units $D_1$, or a tuple with one for each hidden layer.
         rho1: The scale $\rho_1$ of the hidden weights.
         rho2: The standard deviation $\rho_2$ of the output weights.
         beta: The temperature $\beta$.
@@ -77,7 +115,10 @@ def numpyro_model(
             as their means, with their counts here.
         outputs: Without `y`: the number of its columns, if it was a matrix.
     """
-    own = _general(prior, check_count("width", width), rho1, rho2, beta)
+    given, activation = (rho1, rho2, beta), get_activation(activation)
+    for name, value in zip(("rho1", "rho2", "beta"), given, strict=True):
+        if _is_known(value):
+            check_positive(name, check_array(name, [value], (1,))[0])
     if _is_known(x):
         x = check_array("x", x, ("n", "dim"))
     if _is_known(y):
@@ -86,20 +127,21 @@ def numpyro_model(
         sample_weight = check_masses("sample_weight", sample_weight, len(x))
     weights = jnp.ones(len(x)) if sample_weight is None else sample_weight
     shape = y.shape if y is not None else (len(x), outputs) if outputs else (len(x),)
-    dim, law = x.shape[1], own.unit_law
-    owners = own.owners(dim)
-    eta = _normals("eta", int(owners.max()) + 1) if own.learned else jnp.zeros(0)
-    factors = jnp.exp(log_factors(eta, owners, own.spread))
-    inner = _recorded("rho1", (own.rho1 if rho1 is None else rho1) * factors[:-2])
-    outer = _recorded("rho2", (own.rho2 if rho2 is None else rho2) * factors[-2])
-    temperature = _recorded("beta", (2.0 if beta is None else beta) * factors[-1] ** 2)
-    hidden = law.weights(_normals("hidden", dim + 1 + law.spare_rows, width))
-    w = Weights(
-        _recorded("w1", inner[:, None] * hidden),
-        _recorded("w2", outer * _normals("output", width, math.prod(shape[1:]))),
+    columns, freedom = math.prod(shape[1:]), None
+    if np.ndim(width) == 0:
+        f, noise = _one_layer(x, columns, check_count("width", width), given, prior, activation)
+    elif columns > 1 or prior not in ("gaussian", GAUSSIAN):
+        raise UsageError(
+            f"width={width} takes one column of y and the Gaussian prior. Give width as one number "
+            "for several columns or another prior."
+        )
+    else:
+        f, noise, freedom = _many_layers(x, deep.check_widths(width), given, activation)
+    f, noise = (
+        _recorded("f", f.reshape(shape)),
+        noise / jnp.where(weights > 0, weights, 1)[:, None] ** 0.5,
     )
-    f = _recorded("f", network(w, jnp.asarray(x), get_activation(activation)).reshape(shape))
-    noise = jnp.sqrt(temperature / (2 * jnp.where(weights > 0, weights, 1)))
     noise = noise.reshape(len(x), *[1] * (len(shape) - 1))
+    law = Normal(f, noise) if freedom is None else StudentT(freedom, f, noise)
     with numpyro.plate("rows", len(x)), numpyro.handlers.mask(mask=weights > 0):
-        numpyro.sample("y", Normal(f, noise).to_event(len(shape) - 1), obs=y)
+        numpyro.sample("y", law.to_event(len(shape) - 1), obs=y)

@@ -4,6 +4,7 @@ Each is a map from standard normals to the weights. The samplers move the normal
 density, and a new law is a few lines.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -106,6 +107,16 @@ def get_law(law: Law | str, noun: str = "law") -> Law:
     if not isinstance(law, Law) and str(law) not in LAWS:
         raise unknown_name(noun, law, LAWS)
     return law if isinstance(law, Law) else LAWS[law]
+
+
+@functools.cache  # A law is compiled in, so equal ones must be the same object.
+def shrunk(law: Law, factor: float) -> Law:
+    """With every weight but the bias times this factor."""
+    return replace(
+        law,
+        stretch=lambda u: factor * law.stretch(u),
+        unstretch=lambda w: law.unstretch(w / factor),
+    )
 
 
 def log_factors(eta: Any, owners: Any, spread: Any) -> Any:

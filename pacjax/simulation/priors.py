@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from pacjax.model.network import Prior
-from pacjax.model.priors import LAWS, GeneralPrior, Law
+from pacjax.model.priors import LAWS, GeneralPrior, shrunk
 from pacjax.plugins.part import Part
 from pacjax.simulation.data import Known, known_of
 from pacjax.targets.classes import get_target
@@ -85,21 +85,10 @@ def covering(known: Known) -> tuple[float, float]:
     return first_rule(known)[0], 1 / math.sqrt(2 * known.width)
 
 
-@cache  # A law is compiled in, so equal ones must be the same object.
-def _shrunk(name: str, factor: float) -> Law:
-    """With every weight but the bias times this factor."""
-    law = LAWS[name]
-    return replace(
-        law,
-        stretch=lambda u: factor * law.stretch(u),
-        unstretch=lambda w: law.unstretch(w / factor),
-    )
-
-
 def of_many_inputs(known: Known, law: str, size: float | None = None) -> GeneralPrior:
     """The sum of a unit's weights has this `size` at any dim. Only ρ2 is learned."""
     factor = (size or _SUM_SIZES[law]) / known.dim ** (1 if law == "cauchy" else 0.5)
-    return GeneralPrior(1.0, first_rule(known)[1], _shrunk(law, factor), ["rho2"])
+    return GeneralPrior(1.0, first_rule(known)[1], shrunk(LAWS[law], factor), ["rho2"])
 
 
 def learned(known: Known, law: str = "gaussian") -> GeneralPrior:

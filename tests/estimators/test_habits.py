@@ -24,6 +24,7 @@ Y = (np.sin(6 * X[:, 0]) > 0).astype(float)
 TINY = {"width": 4, "warmup": 8, "draws": 8}
 MODELS = {
     "gibbs": GibbsRegressor(kernel="units", **TINY),
+    "deep": GibbsRegressor(**TINY | {"width": (4, 3)}),
     "regressor": MirrorRegressor(strata=2, **TINY),
     "classifier": MirrorClassifier(strata=2, **TINY),
     "density": MirrorDensity(strata=2, **TINY),

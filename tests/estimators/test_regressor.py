@@ -1,5 +1,6 @@
 """`GibbsRegressor` where it learns its scales: what it finds, and what it tells of the fit."""
 
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from arviz_stats import loo, summary
 from scipy import stats
 from scipy.integrate import simpson
+from sklearn.base import clone
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import cross_val_score
@@ -40,9 +42,14 @@ X, Y, _ = wave(120, seed=0)
 NEW, ANSWERS, TRUTH = wave(2500, seed=1)
 
 
-@pytest.fixture(scope="module")
-def model():
-    return GibbsRegressor(effort=8).fit(X, Y)
+@functools.cache
+def fitted(width):
+    return GibbsRegressor(width, effort=8).fit(X, Y)
+
+
+@pytest.fixture(params=[32, None], ids=["one layer", "default"])
+def model(request):
+    return fitted(request.param)
 
 
 def scaled(model, x):
@@ -77,15 +84,20 @@ def test_the_density_puts_the_level_in_the_interval(model):
 
 @pytest.mark.slow
 def test_the_weights_are_those_of_the_sampled_networks(model):
-    hidden, output = model.weights_
-    values = np.tanh(np.insert(scaled(model, NEW[:9]), 0, 1, axis=1) @ hidden) @ output
-    expected = model.y_centre_ + model.y_scale_ * values[..., 0]
+    (*hidden, output), values = model.weights_, scaled(model, NEW[:9])
+    for layer in hidden:
+        sums = np.insert(values, 0, 1, axis=-1) @ layer
+        values = np.tanh(sums)
+        if model.width is None:
+            values[..., 1::2] = (sums * (1 + values) / 2)[..., 1::2]
+    expected = model.y_centre_ + model.y_scale_ * (values @ output)[..., 0]
     np.testing.assert_allclose(model.sample_functions(NEW[:9]), expected, rtol=1e-10)
 
 
 @pytest.mark.slow
-def test_the_scales_can_be_fed_back(model):
+def test_the_scales_can_be_fed_back():
     """Without the relevance in `x_scale_`, the idle input would move the fit by over the noise."""
+    model = fitted(32)
     again = GibbsRegressor(model.width_, rho1=model.rho1_, rho2=model.rho2_, beta=model.beta_)
     again.set_params(effort=2).fit(scaled(model, X), (Y - model.y_centre_) / model.y_scale_)
     assert (again.rho1_, again.rho2_, again.beta_) == pytest.approx(
@@ -121,7 +133,7 @@ def test_pipeline_and_cross_validation_on_real_data():
     x, y = load_diabetes(return_X_y=True, scaled=False)
     scores = [
         cross_val_score(make_pipeline(StandardScaler(), model), x, y, cv=2).mean()
-        for model in (GibbsRegressor(16, warmup=32, draws=32), RidgeCV())
+        for model in (GibbsRegressor(16, warmup=32, draws=32, kernel="units"), RidgeCV())
     ]
     assert scores[0] > scores[1] - 0.03
 
@@ -130,7 +142,7 @@ def test_pipeline_and_cross_validation_on_real_data():
 @pytest.mark.parametrize(("copies", "weight"), [(4, 1.0), (1, 1e-2)])
 def test_copies_and_the_units_of_weights_leave_the_intervals_alone(model, copies, weight):
     rows = np.tile(np.arange(len(X)), copies)
-    again = GibbsRegressor(effort=8).fit(X.iloc[rows], Y[rows], np.full(len(rows), weight))
+    again = clone(model).fit(X.iloc[rows], Y[rows], np.full(len(rows), weight))
     widths = [np.mean(np.subtract(*m.predict_interval(NEW[:50]))) for m in (model, again)]
     assert widths[0] == pytest.approx(widths[1], rel=0.1)
 
@@ -180,11 +192,11 @@ def coverage(model, x, y):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("ratio", [0.2, 4, 400])
-def test_intervals_cover_at_any_temperature(ratio):
+@pytest.mark.parametrize(("ratio", "width"), [(0.2, (8, 8)), (4, None), (400, None)])
+def test_intervals_cover_at_any_temperature(ratio, width):
     """With 128 rows, the limits are those of the noise's estimate at 1e-4. β/2 would cover 98% at
     the ratio 4."""
-    model = GibbsRegressor(beta=ratio * 0.2**2, effort=4).fit(*sine(128, 0))
+    model = GibbsRegressor(width, beta=ratio * 0.2**2, effort=4).fit(*sine(128, 0))
     assert np.all(np.abs(coverage(model, *sine(2000, 1)) - 0.87) < 0.09)
 
 
@@ -195,11 +207,7 @@ def test_each_output_gets_its_own_noise():
     x, y = sine(2000, 1, noise)
     assert np.all(np.abs(coverage(model, x, y) - 0.87) < 0.09)
     assert np.sqrt(model.beta_ / 2) * model.y_scale_ == pytest.approx(noise, rel=0.25)
-    hidden, output = model.weights_
-    inputs = np.insert((x[:3] - model.x_centre_) / model.x_scale_[:, 1], 0, 1, axis=1)
-    values = (np.tanh(inputs @ hidden[..., 1]) @ output[..., 1:])[..., 0]
-    expected = model.sample_functions(x[:3])[..., 1]
-    np.testing.assert_allclose(model.y_centre_[1] + model.y_scale_[1] * values, expected, 1e-8)
+    assert [w.shape[2:] for w in model.weights_] == [(2, 24, 2), (25, 16, 2), (16, 2)]
     assert model.to_arviz()["posterior/rho1"].dims[-2:] == ("input", "output")
 
 

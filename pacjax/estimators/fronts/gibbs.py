@@ -1,24 +1,26 @@
 """The Gibbs aggregate as a scikit-learn regressor."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.stats import norm
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pacjax.arrays import check_array
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.estimators import predictive
-from pacjax.estimators.fronts import defaults, validation
-from pacjax.estimators.fronts.fitted import Fitted, fit_rows
+from pacjax.estimators.fronts import defaults, doubt, validation
+from pacjax.estimators.fronts.fitted import Fitted
 from pacjax.estimators.fronts.habits import Front, all_or_nothing
+from pacjax.estimators.fronts.many_layers import fit_layers
+from pacjax.estimators.fronts.one_layer import fit_layer
 from pacjax.estimators.fronts.scaling import InputMap, Scaling
 from pacjax.model.activations import Activation, get_activation
-from pacjax.model.priors import Law, get_law
-from pacjax.sampling.convergence import converged
+from pacjax.model.deep import check_widths
+from pacjax.model.priors import GAUSSIAN, Law, get_law
 from pacjax.sampling.diagnostics import probe_points
 from pacjax.sampling.settings import Sampler
 
@@ -26,38 +28,43 @@ _SCORED = 20_000  # The most training rows whose likelihood `to_arviz` gives una
 
 
 class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
-    r"""The mean of one-hidden-layer networks under the Gibbs posterior of section 4.1.
+    r"""The mean of neural networks under the Gibbs posterior of section 4.1.
 
     $$\hat\pi(dw) \propto \exp(-\textstyle\sum_i \|y_i - f_w(x_i)\|^2/\beta)\, \pi(dw)$$
 
-    Values that are given mean the paper's model on the raw data. Scales left at None are learned
-    with the weights, which is outside the theorems. `fit` checks the arguments.
+    With no arguments it has two hidden layers, and learns its scales and the noise. That is outside
+    the theorems. Values that are given mean the paper's model on the raw data.
 
     Args:
-        width: The number of hidden units $D_1$, at most 1024. If None, it is 16, 32 or 48, by the
-            number of distinct points.
+        width: The number of hidden units $D_1$, at most 1024, or a tuple with one for each hidden
+            layer. If None, it is (24, 16). But if a scale, `prior` or `kernel` is given, it is 16,
+            32 or 48, by the number of distinct points.
         activation: $\sigma$: "tanh", "logistic", "relu", "maiorov", "maiorov-hat", or an
-            `Activation`.
-        rho1: The prior scale $\rho_1$ of the hidden weights. If None, x is standardised, and each
-            input and the bias learn one of their own.
+            `Activation`. If None, it is tanh. In the default network, every second unit is the
+            smooth ramp $u (1 + \tanh u)/2$.
+        rho1: The prior scale $\rho_1$ of the first layer's weights. If None, x is standardised, and
+            each input and the bias learn one of their own.
         rho2: The prior standard deviation $\rho_2$ of the output weights; learned if None. If
             `beta` is None too, y is centred and scaled.
         beta: The temperature $\beta$. If None, it is $2\sigma^2$ with the noise $\sigma$ learned,
-            and each column of y gets a network and a noise of its own.
-        chains: The number of independent chains.
-        warmup: The iterations that each chain discards first. If None, 48, or 128 where a scale is
-            learned.
-        draws: If given, each chain has exactly that many. Otherwise the chains grow until they
-            converge or `effort` is spent.
+            and each column of y gets a network and a noise of its own. With a tuple of widths, the
+            noise's tails and its dependence on x are learned too.
+        chains: The number of independent chains. If None, 4 for a tuple of widths, and else 2.
+        warmup: The iterations that each chain discards first. If None, it suits the problem.
+        draws: If given, each chain has exactly that many. Otherwise `effort` decides.
         random_state: A seed, a NumPy generator, or None for an unseeded run.
-        kernel: "auto", "units", "mixed", "nuts" (collapsed) or "joint" (NUTS on all the weights).
-        effort: The cap on the chains' growth, in nominal CPU seconds.
-        prior: The law of the hidden weights: "gaussian", "laplace", "cauchy", "sharp", or a `Law`.
-        verbose: Print the progress of `fit` on standard error.
+        kernel: For a single width: "auto", "units", "mixed", "nuts" (collapsed) or "joint" (NUTS on
+            all the weights).
+        effort: The most work, in nominal CPU seconds. A run for a tuple of widths is in proportion
+            to it, and None is then 9 up to 1000 rows, rising to 60. For a single width, chains
+            grow until they converge, and None is 60.
+        prior: For a single width, the law of the hidden weights: "gaussian", "laplace", "cauchy",
+            "sharp", or a `Law`.
+        verbose: Print the progress of `fit` on standard error. If None, only a long fit does.
 
     Attributes:
-        converged_: The verdict on the chains.
-        diagnostics_: A dict of the figures behind it.
+        converged_: Whether another seed would give much the same predictions.
+        diagnostics_: A dict of the figures behind it, and R-hat.
         width_, rho1_, rho2_, beta_: The values used, or the posterior medians of those learned.
             They hold for the scaled data `(warp(X) - x_centre_) / x_scale_` and
             `(y - y_centre_) / y_scale_`. With a network for each output, they have an entry each.
@@ -65,20 +72,20 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
 
     def __init__(
         self,
-        width: int | None = None,
-        activation: str | Activation = "tanh",
+        width: int | tuple[int, ...] | None = None,
+        activation: str | Activation | None = None,
         rho1: float | None = None,
         rho2: float | None = None,
         beta: float | None = None,
-        chains: int = 2,
+        chains: int | None = None,
         warmup: int | None = None,
         draws: int | None = None,
         random_state: Any = 0,
         *,
         kernel: str = "auto",
-        effort: float = 60.0,
+        effort: float | None = None,
         prior: str | Law = "gaussian",
-        verbose: bool = False,
+        verbose: bool | None = None,
     ) -> None:
         self.width = width
         self.activation = activation
@@ -99,10 +106,8 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         r"""Sample the posterior, for X of shape (n, dim) and y of shape (n,) or (n, outputs).
 
         A weight multiplies its row's squared error, so the row's noise has the variance $\sigma^2$
-        over it. Chains that have not converged give scikit-learn's `ConvergenceWarning`.
+        over it. If the predictions depend on the seed, scikit-learn's `ConvergenceWarning` says so.
         """
-        activation, law = get_activation(self.activation), get_law(self.prior, "prior")
-        sampler = Sampler(self.kernel, self.chains, self.warmup, self.draws, self.effort)
         given = self.rho1, self.rho2, self.beta
         for name, value in zip(("rho1", "rho2", "beta"), given, strict=True):
             if value is not None:
@@ -117,20 +122,54 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         else:
             validation.check_size_of("x", x)
             self._x = InputMap.affine(Scaling.none(x.shape[1]))
-        points, self._noise_learned = self._x.apply(x), self.beta is None
-        chosen = defaults.default_width(len(np.unique(points, axis=0)))
-        self.width_ = check_count("width", chosen if self.width is None else self.width)
-        model = self.width_, activation, law, given, sampler, self._reporter()
-        rng = validation.generator(self.random_state)
-        blocks = np.hsplit(y, y.shape[1]) if self._noise_learned else [y]
-        self._fits = [fit_rows(rng, (points, block, weights), *model) for block in blocks]
+        points, rng = self._x.apply(x), validation.generator(self.random_state)
+        self.width_ = self._width(points)
+        self._fits = list(self._fit_networks(rng, points, y, weights))
         self.rho1_, self.rho2_, self.beta_ = (
             self._by_network(fit.medians[place] for fit in self._fits) for place in (0, -2, -1)
         )
-        worst = max(self._fits, key=lambda fit: (not converged(fit.health), fit.error))
-        remedy = "effort" if self.draws is None else "draws and warmup"
-        validation.record_convergence(self, worst.health, worst.error, remedy)
+        errors = [doubt.seed_error(fit, doubt.new_points(points)) for fit in self._fits]
+        health = self._fits[np.argmax(errors)].health
+        settled = doubt.is_settled(health, max(errors))
+        remedy = "effort" if (self.draws, self.warmup) == (None, None) else "draws and warmup"
+        validation.record_convergence(self, health, max(errors), settled, remedy)
         return self
+
+    def _width(self, points: np.ndarray) -> int | tuple[int, ...]:
+        plain = self.kernel == "auto" and get_law(self.prior, "prior") == GAUSSIAN
+        if self.width is None:
+            if plain and (self.rho1, self.rho2, self.beta) == (None, None, None):
+                return defaults.WIDTHS
+            return defaults.default_width(len(np.unique(points, axis=0)))
+        if np.ndim(self.width) == 0:
+            return check_count("width", self.width)
+        if not plain:
+            raise UsageError(
+                f"prior={self.prior!r} and kernel={self.kernel!r} need one hidden layer, but width "
+                f"is {self.width}. Leave them out, or give width as one number."
+            )
+        return check_widths(self.width)
+
+    def _fit_networks(
+        self, rng: np.random.Generator, points: np.ndarray, y: np.ndarray, weights: np.ndarray
+    ) -> Iterator[Fitted]:
+        """One for all the columns of y where the paper's model is asked for, and else one each."""
+        given, deep = (self.rho1, self.rho2, self.beta), isinstance(self.width_, tuple)
+        activation = get_activation("tanh" if self.activation is None else self.activation)
+        blocks = np.hsplit(y, y.shape[1]) if deep or self.beta is None else [y]
+        chains = (defaults.CHAINS if deep else 2) if self.chains is None else self.chains
+        sampler = Sampler(self.kernel, chains, self.warmup, self.draws)
+        if effort := None if self.effort is None else check_positive("effort", self.effort):
+            sampler = replace(sampler, effort=(effort := effort / len(blocks)))
+        report = self._reporter()
+        for rows in ((points, block, weights) for block in blocks):
+            if isinstance(self.width_, tuple):
+                mixed = self.width is None and self.activation is None
+                units = self.width_, defaults.STEPS_AND_RAMPS if mixed else (activation,)
+                yield fit_layers(rng, rows, *units, given, sampler, effort, report)
+            else:
+                law = get_law(self.prior, "prior")
+                yield fit_layer(rng, rows, self.width_, activation, law, given, sampler, report)
 
     def _by_network(self, values: Iterable[Any]) -> Any:
         """One network's value as it is, and those of several along a last axis."""
@@ -179,15 +218,19 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         return self._by_output(lambda fit: fit.y.spread)
 
     @property
-    def weights_(self) -> tuple[np.ndarray, np.ndarray]:
-        """The draws of $w_1$ and $w_2$ for the scaled data.
+    def weights_(self) -> tuple[np.ndarray, ...]:
+        """The draws of each layer's weights, for the scaled data.
 
-        Their shapes are (chains, draws, 1 + dim, width), with the biases first, and
-        (chains, draws, width, outputs). With a network for each output, $w_1$ has that axis too.
+        A hidden layer's have the shape (chains, draws, 1 + inputs, width), with the biases first,
+        and the last have (chains, draws, width, outputs). With a network for each output, the
+        hidden layers have that axis too.
         """
-        hidden = (f.posterior.hidden * f.medians[0] / f.medians[:-2, None] for f in self._fits)
-        output = [self._draws(fit.posterior.output) for fit in self._fits]
-        return self._by_network(map(self._draws, hidden)), np.concatenate(output, axis=-1)
+        networks = []
+        for fit in self._fits:
+            first, *rest = fit.posterior.layers
+            networks.append([first * fit.medians[0] / fit.medians[:-2, None], *rest])
+        *hidden, output = (list(map(self._draws, each)) for each in zip(*networks, strict=True))
+        return *map(self._by_network, hidden), np.concatenate(output, axis=-1)
 
     def warp(self, X: Any) -> np.ndarray:
         """X before it is centred and scaled. Ordinary columns are unchanged.
@@ -253,14 +296,12 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
 
     def _log_likelihood(self, x: np.ndarray, y: np.ndarray, weights: Any) -> np.ndarray:
         """By chain, draw and row. It is the posterior's own, as leaving a row out needs."""
-        means = self._functions(self._x.apply(x))
-        if self._noise_learned:
-            noise = self._by_output(lambda fit: self._draws(fit.sigmas) * fit.y.spread)
-            variances = noise.reshape(*means.shape[:2], 1, -1) ** 2 * np.mean(weights)
-        else:
-            variances = self.beta_ / 2
-        deviations = np.sqrt(variances / np.reshape(weights, (-1, 1)))
-        return np.asarray(norm.logpdf(y, means.reshape(*means.shape[:3], -1), deviations).sum(3))
+        roots = np.sqrt(weights / (np.mean(weights) if self.beta is None else 1))[:, None]
+        logs = [
+            self._draws(fit.log_likelihood(self._x.apply(x), fit.y.apply(block), roots))
+            for fit, block in zip(self._fits, np.hsplit(y, len(self._fits)), strict=True)
+        ]
+        return np.asarray(np.sum(logs, axis=0) - np.log(self.y_scale_).sum())
 
     def to_arviz(self, X: Any = None, y: Any = None) -> Any:
         """The chains as an `xarray.DataTree`, for ArviZ's summaries, plots and `loo`.

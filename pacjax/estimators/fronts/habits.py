@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from pacjax.sampling import progress
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-_WITH_CODE = ("activation", "loss", "prior", "_posterior", "_average")
+_WITH_CODE = ("activation", "loss", "prior", "_fits", "_average")
 
 
 def all_or_nothing(fit: Method) -> Method:
@@ -35,10 +35,11 @@ class _Packed(bytes):
 class Front(BaseEstimator):
     """It can be pickled even with a user's lambda or JAX function as its activation or loss."""
 
-    verbose: bool
+    verbose: bool | None
 
     def _reporter(self) -> progress.Report:
-        return progress.printer(type(self).__name__) if self.verbose else progress.silent
+        quiet = self.verbose is not None and not self.verbose
+        return progress.silent if quiet else progress.printer(type(self).__name__, not self.verbose)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -24,6 +24,7 @@ from pacjax.estimators.mirror.path import ClippedModel
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.network import Prior
 from pacjax.sampling.clipped import PointLoss
+from pacjax.sampling.convergence import converged
 from pacjax.sampling.diagnostics import probe_points
 from pacjax.theory import mirror_temperatures as temperatures
 from pacjax.theory.temperatures import choose_temperature
@@ -118,7 +119,8 @@ class _Mirror(Front):
         probes = probe_points(points)
         variance = self._average.functions(probes)[:, -1].var(axis=(0, 1))
         error = validation.relative_error(self._average.chain_means(probes), variance)
-        validation.record_convergence(self, health, error, "draws or strata", stacklevel=5)
+        settled = converged(health)
+        validation.record_convergence(self, health, error, settled, "draws or strata", stacklevel=5)
         return self
 
     def _inputs(self, x: Any) -> np.ndarray:

@@ -1,10 +1,13 @@
 """How much noise a new response has, whatever the temperature and however rows repeat."""
 
+from typing import Any
+
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from pacjax.model.observations import Observations
+from pacjax.model.observations import Observations, group_rows
+from pacjax.sampling.hamiltonian import Rows
 
 FLOOR = 1e-6  # Of the variance of y: the least noise, or σ would fall without end on exact data.
 _SAME = 1e-5  # Of a column's range.
@@ -53,7 +56,7 @@ def discounted(data: Observations) -> Observations:
     return data._replace(scatter=share * data.scatter, repeats=share * data.repeats)
 
 
-def residual_variance(
+def _residual_variance(
     data: Observations, mean: np.ndarray, variance: np.ndarray, beta: float
 ) -> float:
     """The noise of a mean of weight 1, from the residuals of a fit at the temperature `beta`.
@@ -66,3 +69,34 @@ def residual_variance(
     freedom = np.sum(1 - np.minimum(2 * data.counts * variance / beta, 1)) + own.repeats
     unknown = max(0.0, 1 - freedom)  # A fit that interpolates leaves nothing but β to go by.
     return float((squares + unknown * beta / 2) / (freedom + unknown))
+
+
+def at_temperature(
+    beta: float, posterior: Any, x: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A given temperature need not be the noise's, so the residuals measure it. Rows weigh 1.
+
+    For each output, gives the noise, and the factor that suits the draws' spread to it.
+    """
+    columns = [group_rows(x, column[:, None], weights) for column in y.T]
+    points = columns[0].points
+    moments = zip(columns, posterior.mean(points).T, posterior.std(points).T ** 2, strict=True)
+    of_means = np.array([_residual_variance(*each, beta) for each in moments])
+    squares = len(points) * of_means + [each.scatter for each in columns]
+    sigmas = np.sqrt(squares / (len(points) + columns[0].repeats)).clip(1e-150)
+    return sigmas, np.sqrt(2 * of_means / beta)
+
+
+def separate_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
+    """The rows with their copies merged. Those at one point count as one if they share their noise.
+
+    The precisions have the mean 1.
+    """
+    share = independent_share(data := group_rows(x, y, weights))
+    distinct, row = np.unique(np.hstack([x, y]), axis=0, return_inverse=True)
+    copies, weight = np.bincount(row.ravel()), np.bincount(row.ravel(), weights)
+    total = data.counts[np.unique(distinct[:, :-1], axis=0, return_inverse=True)[1].ravel()]
+    powers = share * copies + (1 - share) * weight / total
+    precisions = share * weight / copies + (1 - share) * total
+    roots = np.sqrt(precisions / np.average(precisions, weights=powers))
+    return Rows(distinct[:, :-1], distinct[:, -1], roots, powers)

@@ -15,10 +15,10 @@ from sklearn.utils.validation import validate_data
 
 from pacjax.arrays import as_numbers, check_array, check_masses
 from pacjax.errors import UsageError
-from pacjax.sampling.convergence import converged
+from pacjax.model.observations import Observations
 
 _EXTREME = 1e60
-_HARMLESS = 0.3  # Such a relative error adds under a tenth to the predictive variance.
+_MOST_ENERGY = 1e20
 
 
 def check_points(estimator: BaseEstimator, x: Any, reset: bool) -> np.ndarray:
@@ -47,6 +47,15 @@ def check_size_of(name: str, values: Any) -> None:
         raise UsageError(
             f"{name} reaches {size:.3g} in size, and is used here as it stands. Change its units, "
             f"to lie between {1 / _EXTREME:g} and {_EXTREME:g}."
+        )
+
+
+def check_resolved(data: Observations, beta: float) -> None:
+    """Beyond this, rounding decides the sampler's moves."""
+    if (energy := float(np.sum(data.counts @ data.means**2)) / beta) > _MOST_ENERGY:
+        raise UsageError(
+            f"The sum of y² is {energy:.3g} times beta = {beta:g}, which float64 cannot resolve. "
+            f"Centre y or raise beta, to bring that under {_MOST_ENERGY:g}."
         )
 
 
@@ -84,27 +93,20 @@ def relative_error(means: np.ndarray, variance: Any) -> float:
 
 
 def record_convergence(
-    estimator: Any, mixing: Any, error: float, remedy: str, stacklevel: int = 4
+    estimator: Any, mixing: Any, error: float, settled: bool, remedy: str, stacklevel: int = 4
 ) -> None:
-    """Set `converged_` and `diagnostics_`, and warn the caller of `fit` if the chains disagree.
+    """Set `converged_` and `diagnostics_`, and warn the caller of `fit` unless it is `settled`.
 
     `error` is from `relative_error`.
     """
-    estimator.converged_ = converged(mixing)
+    estimator.converged_ = settled
     estimator.diagnostics_ = dataclasses.asdict(mixing) | {"relative_error": error}
-    if estimator.converged_:
-        return
-    rhat, draws, hidden = mixing.worst()
-    meaning = (
-        "so predictions are little affected, though single weights and scales may be"
-        if error < _HARMLESS
-        else "so predictions depend on the seed"
-    )
-    warnings.warn(
-        f"The chains have not converged (R-hat {max(rhat, hidden):.3g} and {draws:.0f} effective "
-        f"draws at worst). At the training points the Monte Carlo error is {error:.0%} of the "
-        f"predictive spread, {meaning}. Four times the chains halve it; to converge, raise "
-        f"{remedy}, or give a larger beta.",
-        ConvergenceWarning,
-        stacklevel=stacklevel,
-    )
+    if not settled:
+        rhat, draws, hidden = mixing.worst()
+        warnings.warn(
+            f"The chains are too short or too far apart to trust (R-hat {max(rhat, hidden):.3g} "
+            f"and {draws:.0f} effective draws at worst). From one seed to the next, predictions "
+            f"vary by about {error:.0%} of the predictive spread. Please raise {remedy}.",
+            ConvergenceWarning,
+            stacklevel=stacklevel,
+        )

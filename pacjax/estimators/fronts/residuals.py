@@ -1,0 +1,55 @@
+"""Tell gross outliers from a long tail, and find what a skewed noise adds to the mean."""
+
+import numpy as np
+from scipy import optimize, stats
+from scipy.spatial.distance import cdist
+
+_MOST_OUTLIERS = 0.15  # Of the rows.
+_SEARCHED = 64
+_TIED = 0.1
+_EVIDENT = 2.0  # Standard errors.
+_MOST_FREEDOM = 30.0  # A sample cannot rule out a tail beyond its own range.
+
+
+def gross(values: np.ndarray, gap: float = 2.5) -> np.ndarray:
+    """The few values that are `gap` times as far from the median as any of the rest.
+
+    A long tail has no such gap, and nor does a rare event among exact zeros.
+    """
+    sizes = np.abs(values / 2 - np.median(values / 2))
+    top = -np.sort(-sizes)[: int(_MOST_OUTLIERS * len(values)) + 1]
+    below = top[1:][(top[:-1] / gap > top[1:]) & (top[1:] > 0)]
+    return np.asarray(sizes > below.min(initial=np.inf))
+
+
+def is_tied(y: np.ndarray) -> bool:
+    """Whether many rows have one value, as counts and labels do.
+
+    Heavy tails would then fit that value exactly, and take every other for an outlier.
+    """
+    return bool(np.unique(y, return_counts=True)[1].max() > max(1, _TIED * len(y)))
+
+
+def has_outliers(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether y has gross values. Those of a narrow peak do not count, as they are neighbours."""
+    far = np.flatnonzero(gross(y))[:_SEARCHED]
+    distances = cdist(x[far], x)
+    distances[np.arange(len(far)), far] = np.inf
+    return bool(len(far) and np.mean(gross(y)[distances.argmin(axis=1)]) < 0.5)
+
+
+def skewed(residuals: np.ndarray) -> float:
+    """From 0 to 1: how sure it is that their mean is not their median. Chance alone gives 0."""
+    gap = (residuals.mean() - np.median(residuals)) ** 2
+    doubt = _EVIDENT**2 * residuals.var() / len(residuals)
+    return float(1 - (doubt / gap) ** 2) if gap > doubt else 0.0
+
+
+def student(residuals: np.ndarray) -> tuple[float, float]:
+    """The degrees of freedom and the scale of the likeliest Student's law about zero."""
+
+    def cost(logs: np.ndarray) -> float:
+        return -float(stats.t.logpdf(residuals, np.exp(logs[0]), scale=np.exp(logs[1])).mean())
+
+    best = optimize.minimize(cost, [1.5, 0.0], bounds=[(0, np.log(_MOST_FREEDOM)), (-3, 5)])
+    return float(np.exp(best.x[0])), float(np.exp(best.x[1]))

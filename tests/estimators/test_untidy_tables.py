@@ -1,0 +1,140 @@
+"""The default regressor on tables with outliers, uneven or skewed noise, and idle columns.
+
+The seeds are fixed. Each limit is well beyond what several other seeds gave.
+"""
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.exceptions import ConvergenceWarning
+
+from pacjax import GibbsRegressor
+from pacjax.estimators import predictive
+from pacjax.estimators.fronts import defaults, residuals
+from pacjax.estimators.fronts.noise import separate_rows
+from pacjax.estimators.tabular import fit_boosting
+from pacjax.model import deep
+from pacjax.sampling import progress
+from pacjax.sampling.deep_chains import gradient_seconds
+from pacjax.sampling.settings import Sampler
+
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+RNG = np.random.default_rng(0)
+X, NEW = RNG.uniform(-1, 1, (128, 1)), RNG.uniform(-1, 1, (1000, 1))
+NOISE, NEW_NOISE = RNG.normal(size=128), RNG.normal(size=1000)
+
+
+def sine(x):
+    return np.sin(3 * x[:, 0])
+
+
+def error(model, x=NEW, truth=sine):
+    return np.sqrt(np.mean((model.predict(x) - truth(x)) ** 2))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shifts", [[20, -20, 20], [3] * 5], ids=str)
+def test_outliers_move_neither_the_fit_nor_its_intervals(shifts):
+    y = sine(X) + 0.1 * NOISE + np.pad(shifts, (0, len(X) - len(shifts)))
+    model = GibbsRegressor().fit(X, y)
+    low, high = model.predict_interval(NEW)
+    assert error(model) < 0.05
+    assert 0.28 < np.median(high - low) < 0.45
+    assert np.median(model.predict(NEW, return_std=True)[1]) < 0.14
+
+
+@pytest.mark.slow
+def test_a_narrow_peak_is_not_taken_for_outliers():
+    def peak(x):
+        return 10 * np.exp(-((x[:, 0] / 0.08) ** 2))
+
+    assert error(GibbsRegressor().fit(X, peak(X) + 0.1 * NOISE), truth=peak) < 0.15
+
+
+@pytest.mark.slow
+def test_intervals_follow_a_noise_that_grows():
+    def responses(x, noise):
+        return sine(x) + (0.35 + 0.3 * x[:, 0]) * noise
+
+    low, high = GibbsRegressor().fit(X, responses(X, NOISE)).predict_interval(NEW)
+    inside = (low < responses(NEW, NEW_NOISE)) & (responses(NEW, NEW_NOISE) < high)
+    for end in (NEW[:, 0] < -0.6, NEW[:, 0] > 0.6):
+        assert 0.8 < inside[end].mean() < 0.985
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("noise", [np.exp(NOISE), 1.0 * (NOISE > 1.5)], ids=["skewed", "rare"])
+def test_predict_is_the_mean_and_not_the_commonest_value(noise):
+    y = noise if noise.max() == 1 else sine(X) + noise
+    assert GibbsRegressor().fit(X, y).predict(X).mean() == pytest.approx(y.mean(), abs=y.std() / 12)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "given",
+    [{"effort": 3}, {"prior": "cauchy", "width": 8, "kernel": "units", "draws": 64}],
+    ids=str,
+)
+def test_one_even_input_is_found_among_many(given):
+    def cosine(x):
+        return np.cos(np.pi * x[:, 7])
+
+    x, new = np.split(np.random.default_rng(1).uniform(-1, 1, (628, 60)), [128])
+    model = GibbsRegressor(**given).fit(x, y := cosine(x) + 0.3 * NOISE)
+    boosted = fit_boosting(np.random.default_rng(1), x, y, np.ones(128))(new)
+    assert error(model, new, cosine) < 0.7 * np.std(boosted - cosine(new))
+    assert model.relevance_[7] > 10 * np.delete(model.relevance_, 7).max()
+
+
+@pytest.mark.slow
+def test_the_reported_error_is_the_spread_between_seeds():
+    fits = [
+        GibbsRegressor(effort=4, random_state=s).fit(X, sine(X) + 0.1 * NOISE) for s in range(4)
+    ]
+    means, spreads = np.stack([fit.predict(NEW, return_std=True) for fit in fits], axis=1)
+    between = np.sqrt(means.var(axis=0, ddof=1).mean() / np.mean(spreads**2))
+    assert 0.5 < np.mean([fit.diagnostics_["relative_error"] for fit in fits]) / between < 2
+
+
+@pytest.mark.slow
+def test_a_starved_fit_warns():
+    with pytest.warns(ConvergenceWarning, match="raise effort"):
+        assert not GibbsRegressor(effort=0.1).fit(X, sine(X) + 0.1 * NOISE).converged_
+
+
+@pytest.mark.parametrize("rows", [10, 1000, 10**4, 10**5])
+@pytest.mark.parametrize("effort", [None, 2.0, 300.0])
+def test_effort_bounds_the_work(rows, effort):
+    net, _ = deep.model((8, *defaults.WIDTHS), defaults.STEPS_AND_RAMPS, (None, None, None))
+    length = defaults.deep_length(net, rows, Sampler(chains=defaults.CHAINS), effort)
+    limit = effort or (9 if rows <= 1000 else 60)
+    assert length.gradients * gradient_seconds(net, rows) < 1.05 * limit
+
+
+def test_only_a_long_fit_speaks_unasked(capsys):
+    progress.printer("Fit", only_long=True)("starting", 15)
+    assert capsys.readouterr().err == ""
+    progress.printer("Fit", only_long=True)("starting", 60)
+    assert capsys.readouterr().err == "Fit, 0 s: starting, which takes about 60 s\n"
+
+
+def test_a_gap_tells_outliers_from_a_long_tail_and_from_a_rare_event():
+    assert residuals.gross(np.r_[NOISE, 30, -1e300]).nonzero()[0].tolist() == [128, 129]
+    assert not residuals.gross(np.exp(stats.norm.ppf(np.linspace(0.001, 0.999, 500)))).any()
+    assert not residuals.gross(1.0 * (NOISE > 2)).any()
+
+
+def test_copies_of_a_row_count_once_even_if_one_differs_a_little():
+    x, y = X[:40].repeat(3, axis=0), (sine(X) + 0.2 * NOISE)[:40, None].repeat(3, axis=0)
+    y[0] += 1e-9
+    rows = separate_rows(x, y, np.ones(120))
+    assert (rows.powers.sum(), rows.roots) == (pytest.approx(40), pytest.approx(1))
+
+
+@pytest.mark.parametrize("freedom", [1.0, 4.5, np.inf])
+def test_the_quantile_of_a_mixture_inverts_its_distribution(freedom):
+    centres, sigmas = RNG.normal(size=(5, 3, 1)), RNG.uniform(0.1, 2, (5, 3, 1))
+    found = predictive.quantile(0.03, centres, sigmas, freedom)
+    assert stats.t.cdf(found, freedom, centres, sigmas).mean(axis=0) == pytest.approx(
+        0.03, abs=1e-7
+    )
