@@ -97,12 +97,10 @@ def against_numpyro():
 @pytest.mark.unoptimised
 def test_the_sampler_is_right_and_a_wrong_acceptance_is_caught(monkeypatch):
     checks = against_the_collapsed_sampler, calibration, against_numpyro
-    assert max(scores := [check() for check in checks]) < Z_LIMIT, scores
-    print(scores)
+    assert max(check() for check in checks) < Z_LIMIT
     right = deep_chains.acceptance
     monkeypatch.setattr(deep_chains, "acceptance", lambda rise: right(-rise))
-    assert min(scores := [check() for check in checks]) > Z_LIMIT, scores
-    print(scores)
+    assert min(check() for check in checks) > Z_LIMIT
 
 
 @pytest.mark.slow
