@@ -84,7 +84,7 @@ def _blackjax(x: np.ndarray, y: np.ndarray, method: str) -> Callable[[], np.ndar
 
     def chain(key: Any) -> Any:
         keys = jax.random.split(key, 4)
-        start = jnp.append(jax.random.normal(keys[0], count), jnp.zeros(sum(NET.counts)))
+        start = jnp.append(jax.random.normal(keys[0], (count,)), jnp.zeros(sum(NET.counts)))
         if method == "NUTS":
             adaptation = blackjax.window_adaptation(blackjax.nuts, log_density)
             (state, tuned), _ = adaptation.run(keys[1], start, half // _TREE)

@@ -42,7 +42,7 @@ class Medians(NamedTuple):
     bias: Any  # Of its biases.
     rho2: Any  # Of the output weights.
     sigma: Any  # Of the noise.
-    floor: Any = 0.0  # Added to a learned noise, which exact data would drive to zero.
+    floor: Any  # Added to a learned noise, which exact data would drive to zero.
     # The least degrees of freedom of the noise. With fewer, what is hard to fit passes for noise.
     freedom: Any = 15.0
 
@@ -111,9 +111,11 @@ def model(
     learns = {"hidden": rho1 is None, "output": rho2 is None, **noise}
     learns["waist"] = rho1 is None and len(sizes) > 3  # It needs a layer on each side.
     medians = Medians(
-        *((sizes[0] ** -0.5, BIAS) if rho1 is None else (rho1, rho1)),
-        size / math.sqrt(sizes[-1]) if rho2 is None else rho2,
-        *((0.3 * size, 1e-3 * size) if beta is None else ((beta / 2) ** 0.5,)),
+        rho1=sizes[0] ** -0.5 if rho1 is None else rho1,
+        bias=BIAS if rho1 is None else rho1,
+        rho2=size / math.sqrt(sizes[-1]) if rho2 is None else rho2,
+        sigma=0.3 * size if beta is None else (beta / 2) ** 0.5,
+        floor=1e-3 * size,
     )
     return Architecture(sizes, activations, frozenset(k for k in learns if learns[k])), medians
 

@@ -95,7 +95,7 @@ def _leapfrog(
     count = len(start.w)
     pace = size * jnp.concatenate([jnp.ones_like(start.w), jax.lax.rsqrt(metric.eta)])
 
-    def prior(position: Array) -> tuple[tuple[Point, Array], Array]:
+    def prior(position: Array) -> tuple[Any, Any]:
         z, eta = position[:count], position[count:]
         units, shares = _units(eta, metric.w, problem)
         jacobian = jnp.sum(jnp.log(shares)) / 2

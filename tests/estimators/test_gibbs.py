@@ -173,6 +173,7 @@ def test_diagnostics_do_not_depend_on_the_scale():
         ({"width": ()}, {}, "width is empty"),
         ({"width": (8, 0.5)}, {}, "width must be a whole number"),
         ({"width": (8, 8), "prior": "cauchy"}, {}, "need one hidden layer"),
+        ({"width": (8, 8), "rho2": 1.0}, {"y": [100, 101, 102]}, "Centre y"),
         ({"effort": -1}, {}, "effort must be positive"),
         ({"activation": "tahn"}, {}, "Did you mean 'tanh'"),
         ({"prior": "cauchi"}, {}, "Did you mean 'cauchy'"),

@@ -192,7 +192,7 @@ def coverage(model, x, y):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("ratio", "width"), [(0.2, (8, 8)), (4, None), (400, None)])
+@pytest.mark.parametrize(("ratio", "width"), [(0.2, (8, 8)), (4, None), (400, (8, 8))])
 def test_intervals_cover_at_any_temperature(ratio, width):
     """With 128 rows, the limits are those of the noise's estimate at 1e-4. β/2 would cover 98% at
     the ratio 4."""

@@ -44,11 +44,12 @@ def test_outliers_move_neither_the_fit_nor_its_intervals(shifts):
 
 
 @pytest.mark.slow
-def test_a_narrow_peak_is_not_taken_for_outliers():
+@pytest.mark.parametrize("noise", [0.1, 0])
+def test_a_narrow_peak_is_not_taken_for_outliers(noise):
     def peak(x):
         return 10 * np.exp(-((x[:, 0] / 0.08) ** 2))
 
-    assert error(GibbsRegressor().fit(X, peak(X) + 0.1 * NOISE), truth=peak) < 0.15
+    assert error(GibbsRegressor().fit(X, peak(X) + noise * NOISE), truth=peak) < 0.15
 
 
 @pytest.mark.slow
@@ -94,6 +95,20 @@ def test_the_reported_error_is_the_spread_between_seeds():
     means, spreads = np.stack([fit.predict(NEW, return_std=True) for fit in fits], axis=1)
     between = np.sqrt(means.var(axis=0, ddof=1).mean() / np.mean(spreads**2))
     assert 0.5 < np.mean([fit.diagnostics_["relative_error"] for fit in fits]) / between < 2
+
+
+@pytest.mark.slow
+def test_rows_that_repeat_count_in_the_noise():
+    x = np.repeat(np.arange(12.0), 100)[:, None]
+    y = np.round(x[:, 0] + 2 * np.random.default_rng(1).normal(size=1200))
+    spreads = GibbsRegressor().fit(x, y).predict(x[::100], return_std=True)[1]
+    assert spreads == pytest.approx(2.02, rel=0.15)
+
+
+@pytest.mark.slow
+def test_a_tiny_weight_is_like_none():
+    model = GibbsRegressor().fit(X, sine(X) + 0.1 * NOISE, np.resize([1, 1e-6], len(X)))
+    assert np.median(model.predict(NEW, return_std=True)[1]) == pytest.approx(0.1, rel=0.25)
 
 
 @pytest.mark.slow

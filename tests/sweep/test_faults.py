@@ -13,6 +13,9 @@ import pandas as pd
 import psutil
 import pytest
 
+import pacjax
+from pacjax.sweep.cells import Cell, Task
+
 pytestmark = pytest.mark.slow
 MANY = "size=" + ",".join(map(str, range(1, 31)))
 
@@ -58,7 +61,7 @@ def start(tmp_path, plugin_environment):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
 def test_an_interrupted_run_resumes(start, shell, tmp_path, stop):
-    command = "run", "toy", "--set", MANY, "--set", "pause=0.1", "--jobs", 2
+    command = "run", "toy", "--set", MANY, "--set", "pause=0.05", "--jobs", 2
     process, store = start("pacjax", *command), tmp_path / "runs/toy/store/toy.jsonl"
     wait_for(lambda: store.exists() and store.read_text().count("\n") >= 3)
     workers = psutil.Process(process.pid).children()
@@ -70,7 +73,7 @@ def test_an_interrupted_run_resumes(start, shell, tmp_path, stop):
         assert "resumes" in message
     kept = store.read_text()
     count = kept.count("\n")
-    assert f"{count} cells stored, {30 - count} to compute" in shell(*command)
+    assert f"{count} cells stored, {30 - count} to compute" in shell(*command[:-1], 1)
     assert store.read_text().startswith(kept)
     assert len(cells(tmp_path / "runs/toy")) == 30 > count
 
@@ -121,19 +124,23 @@ def test_a_terminal_gets_a_bar_with_the_time_left(start, plugin_environment, mon
 
 
 @pytest.mark.unoptimised
-def test_a_later_worker_finds_what_an_earlier_one_compiled(
-    shell, tmp_path, plugin_environment, monkeypatch
-):
-    monkeypatch.setitem(plugin_environment, "PACJAX_CACHE", str(tmp_path / "cache"))
-    command = "run", "rate", "--set", "arms=main", "--set", "n=100", "--set", "smoothness=1"
-    command += "--set", "replicates=1", "--set", "kernel=units", "--jobs", 1
-    for seed in (1, 2):
-        shell(*command, "--seed", seed)
-    assert len(list(tmp_path.glob("cache/*/shared/jit_advance_chains*"))) == 1
+def test_a_later_worker_finds_what_an_earlier_one_compiled(tmp_path, monkeypatch):
+    def compiles(seeds):
+        import jax
+
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        jax.monitoring.register_event_listener((events := []).append)
+        jax.jit(jax.numpy.sin)(1.0)
+        return {"found": "/jax/compilation_cache/cache_hits" in events}
+
+    monkeypatch.setenv("PACJAX_CACHE", str(tmp_path / "cache"))
+    cells = [Cell(Task("compiles", 1, compiles), {})]
+    tables = (pacjax.measure(cells, out=tmp_path / name, jobs=1) for name in "ab")
+    assert [table["found"].item() for table in tables] == [False, True]
 
 
 @pytest.mark.unoptimised
-def test_one_worker_two_workers_and_dask_agree(start, shell, tmp_path):
+def test_one_worker_two_workers_and_dask_agree(start, shell, cli, no_png, tmp_path):
     """The cluster runs in a folder of its own, and the parts' two files are not in it."""
     (tmp_path / "shapes.py").write_text("def kink(u, r):\n    return abs(u) ** r\n")
     (tmp_path / "mine.py").write_text(
@@ -161,7 +168,7 @@ def test_one_worker_two_workers_and_dask_agree(start, shell, tmp_path):
     command += ["--set", "draws=32"]
     ways = {"one": ("--jobs", 1), "two": ("--jobs", 2), "dask": ("--scheduler", address)}
     for name, way in ways.items():
-        shell(*command, *way, "--out", name)
+        cli(*command, *way, "--out", name)
     one, two, dask = (cells(tmp_path / name / "rate") for name in ways)
     assert one["risk"].nunique() == 12
     pd.testing.assert_frame_equal(one, two, check_exact=True)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import stats
@@ -23,6 +24,7 @@ from pacjax.sampling.settings import Sampler, check_memory
 _FAR = 5.0  # A gap in y itself must be this wide, as the signal can have gaps of its own.
 _FARTHEST = 1e6  # Where gross outliers are cut, in units of the other rows' spread.
 _WITH_OUTLIERS = 2.5  # The least degrees of freedom of the noise, if y has gross outliers.
+_MOST_OFFSET = 10.0  # Further out, the learned noise swallows the offset before the network does.
 _POOLED = 4000  # Residuals from which the noise's law is fitted.
 
 
@@ -70,7 +72,7 @@ def _with_noise(
     errors, sigmas, *draws = np.hstack(pieces)
     means, tails = errors * rows.roots / sigmas, "tails" in posterior.net.learned
     kept = ~(residuals.gross(means) & tails)
-    pooled, weights = np.array(draws)[:, kept].ravel(), kept * rows.powers * rows.roots**2
+    pooled, weights = np.array(draws)[:, kept].ravel(), kept * rows.roots**2
     skew, freedom, stretch = float(weights @ errors / (weights @ sigmas)), np.inf, 1.0
     if tails:
         skew, (freedom, stretch) = skew * residuals.skewed(means[kept]), residuals.student(pooled)
@@ -79,6 +81,24 @@ def _with_noise(
     scales = np.concatenate([posterior.layer_scales, 2 * sigmas**2], axis=2)
     common = replace(posterior, skew=skew), health, y, scales, sigmas, None
     return UnevenFit(*common, freedom, stretch, variance)
+
+
+def _scaled(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, scale: bool
+) -> tuple[Rows, Scaling, float, bool]:
+    """For a learned noise: the rows, their scaling, y's spread, and whether some are far out."""
+    distinct = np.unique(np.hstack([x, y]), axis=0)
+    far = np.isin(y, distinct[residuals.outliers(distinct[:, :-1], distinct[:, -1], _FAR), -1])
+    standard = Scaling.standard(y, weights * ~far[:, 0])
+    if not scale and (offset := abs(standard.centre / standard.spread).item()) > _MOST_OFFSET:
+        raise UsageError(
+            f"The mean of y is {offset:.3g} standard deviations from zero, too far for a deep "
+            "network with a given rho2. Centre y, or leave rho2 out."
+        )
+    cut = standard.apply(y).clip(-_FARTHEST, _FARTHEST)
+    y = cut if scale else np.where(far, standard.undo(cut), y)
+    scaling, spread = (standard, 1.0) if scale else (Scaling.none(1), standard.spread.item())
+    return noise.separate_rows(noise.snapped(x), y, weights), scaling, spread, bool(far.any())
 
 
 def fit_layers(
@@ -93,31 +113,24 @@ def fit_layers(
 ) -> Fitted:
     """`rows` are the scaled x, y and the weights. Of (ρ1, ρ2, β), those not `given` are learned."""
     (x, y, weights), (_, rho2, beta) = rows, given
-    distinct = np.unique(np.hstack([x, y]), axis=0)[:, -1]
-    far = np.isin(y[:, 0], distinct[residuals.gross(distinct, _FAR)]) & (beta is None)
-    if rho2 is None and beta is None:
-        scaling = Scaling.standard(y, weights * ~far)
-    else:
+    if (rho2, beta) != (None, None):
         validation.check_size_of("y", y)
-        scaling = Scaling.none(1)
-    y = scaling.apply(y)
-    size = math.sqrt(np.average(y[~far, 0] ** 2, weights=weights[~far])) or 1.0
+    model = partial(deep.model, (x.shape[1], *widths), activations, given)
     if beta is None:
-        y = np.where(far[:, None], y.clip(-_FARTHEST * size, _FARTHEST * size), y)
-        own = noise.separate_rows(noise.snapped(x), y, weights)
+        own, scaling, spread, far = _scaled(x, y, weights, rho2 is None)
+        net, medians = model(spread, far or not residuals.is_tied(noise.written_out(own).y))
+        if residuals.outliers(own.x, own.y).any():
+            medians = medians._replace(freedom=_WITH_OUTLIERS)
     else:
         validation.check_resolved(data := group_rows(x, y, weights), beta)
         own = Rows(data.points, data.means[:, 0], np.sqrt(data.counts), np.ones(len(data.counts)))
-    tails = far.any() or not residuals.is_tied(distinct)
-    net, medians = deep.model((x.shape[1], *widths), activations, given, size, tails)
-    if beta is None and residuals.has_outliers(own.x, own.y):
-        medians = medians._replace(freedom=_WITH_OUTLIERS)
+        scaling, (net, medians) = Scaling.none(1), model(math.sqrt(np.mean(y**2)) or 1.0)
     length = defaults.deep_length(net, count := len(own.y), sampler, effort)
     check_memory(2e-5 * length.chains * (length.draws + 32) * net.weights, max(widths), count)
     report(f"starting on {count} rows", length.gradients * gradient_seconds(net, count))
     posterior, health = fit_deep(rng, own, net, medians, length, report)
     if beta is None:
-        return _with_noise(rng, posterior, health, scaling, own)
+        return _with_noise(rng, posterior, health, scaling, noise.written_out(own))
     scales = np.insert(posterior.layer_scales, x.shape[1] + 2, beta, axis=2)
     sigmas, widening = noise.at_temperature(beta, posterior, x, y, weights)
     return Fitted(

@@ -11,6 +11,7 @@ from pacjax.sampling.hamiltonian import Rows
 
 FLOOR = 1e-6  # Of the variance of y: the least noise, or σ would fall without end on exact data.
 _SAME = 1e-5  # Of a column's range.
+_TINY_WEIGHT = 1e-3
 _PILOT_POINTS = 300
 _LENGTHS = np.geomspace(0.1, 8, 7)
 
@@ -98,5 +99,14 @@ def separate_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
     total = data.counts[np.unique(distinct[:, :-1], axis=0, return_inverse=True)[1].ravel()]
     powers = share * copies + (1 - share) * weight / total
     precisions = share * weight / copies + (1 - share) * total
+    # A row's noise cannot be as large as a tiny weight says, so such a row fades out.
+    powers *= np.minimum(1, precisions / (_TINY_WEIGHT * np.quantile(precisions, 0.75)))
     roots = np.sqrt(precisions / np.average(precisions, weights=powers))
     return Rows(distinct[:, :-1], distinct[:, -1], roots, powers)
+
+
+def written_out(rows: Rows) -> Rows:
+    """Each row as often as its power says, for figures that count rows."""
+    ends = np.cumsum(rows.powers)
+    chosen = np.searchsorted(ends, np.linspace(0, ends[-1], 2 * max(1, round(ends[-1])) + 1)[1::2])
+    return Rows(rows.x[chosen], rows.y[chosen], rows.roots[chosen], np.ones(len(chosen)))

@@ -5,13 +5,14 @@ from scipy import optimize, stats
 from scipy.spatial.distance import cdist
 
 _MOST_OUTLIERS = 0.15  # Of the rows.
+_GAP = 2.5
 _SEARCHED = 64
 _TIED = 0.1
 _EVIDENT = 2.0  # Standard errors.
 _MOST_FREEDOM = 30.0  # A sample cannot rule out a tail beyond its own range.
 
 
-def gross(values: np.ndarray, gap: float = 2.5) -> np.ndarray:
+def gross(values: np.ndarray, gap: float = _GAP) -> np.ndarray:
     """The few values that are `gap` times as far from the median as any of the rest.
 
     A long tail has no such gap, and nor does a rare event among exact zeros.
@@ -30,12 +31,13 @@ def is_tied(y: np.ndarray) -> bool:
     return bool(np.unique(y, return_counts=True)[1].max() > max(1, _TIED * len(y)))
 
 
-def has_outliers(x: np.ndarray, y: np.ndarray) -> bool:
-    """Whether y has gross values. Those of a narrow peak do not count, as they are neighbours."""
-    far = np.flatnonzero(gross(y))[:_SEARCHED]
-    distances = cdist(x[far], x)
-    distances[np.arange(len(far)), far] = np.inf
-    return bool(len(far) and np.mean(gross(y)[distances.argmin(axis=1)]) < 0.5)
+def outliers(x: np.ndarray, y: np.ndarray, gap: float = _GAP) -> np.ndarray:
+    """The gross values of y, unless they are a narrow peak: three or more, mostly neighbours."""
+    some = np.flatnonzero(far := gross(y, gap))[:_SEARCHED]
+    distances = cdist(x[some], x)
+    distances[np.arange(len(some)), some] = np.inf
+    peak = len(np.unique(y[far])) > 2 and np.mean(far[distances.argmin(axis=1)]) >= 0.5
+    return far & (not peak)
 
 
 def skewed(residuals: np.ndarray) -> float:
