@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from pacjax.arrays import chunks
+from pacjax.errors import UsageError
 from pacjax.estimators.deep_gibbs import DeepPosterior, fit_deep
 from pacjax.estimators.fronts import defaults, noise, residuals, validation
 from pacjax.estimators.fronts.fitted import Fitted
