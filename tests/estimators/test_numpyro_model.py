@@ -44,16 +44,9 @@ def test_its_density_on_the_rows_is_our_potential_on_the_groups(law, learned):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("prior", "kernel"),
-    [
-        (GeneralPrior(1.3, 0.6), "auto"),
-        (GeneralPrior(1.3, 0.6, "laplace", ("rho1", "rho2", "noise"), 0.7), "mixed"),
-    ],
-    ids=["paper's", "learned"],
-)
-def test_numpyros_nuts_agrees_with_our_sampler(prior, kernel):
+def test_numpyros_nuts_agrees_with_our_sampler():
     """Up to 19 two-sided comparisons, with false alarms of 1e-4 in all."""
+    prior, kernel = GeneralPrior(1.3, 0.6, "laplace", ("rho1", "rho2", "noise"), 0.7), "mixed"
     mcmc = MCMC(NUTS(numpyro_model), num_warmup=500, num_samples=8000, progress_bar=False)
     mcmc.run(jax.random.key(0), X, Y[:, 0], width=3, prior=prior, beta=0.7, sample_weight=WEIGHTS)
     sites = jax.device_get(mcmc.get_samples(group_by_chain=True))

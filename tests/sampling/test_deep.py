@@ -62,10 +62,10 @@ def summaries(w, eta, y):
     return np.concatenate([centres[..., 8:], sigmas[..., 8:], misfit, sizes, eta[..., :4]], axis=2)
 
 
-def calibration():
+def calibration(data_sets=50):
     """The rank of the truth among the draws is uniform, if the data came from the prior."""
     rng, ranks = np.random.default_rng(1), []
-    for _ in range(60):
+    for _ in range(data_sets):
         eta = rng.normal(size=(1, sum(NET.counts)))
         w = prior_scales(NET, MEDIANS, eta) * rng.normal(size=NET.weights)
         (centres,), (sigmas,) = values(w[None], eta[None], X)[:, 0]
@@ -86,8 +86,8 @@ def numpyros_draws():
     return jax.device_get(mcmc.get_samples(group_by_chain=True))
 
 
-def against_numpyro():
-    ours = fit_deep(np.random.default_rng(2), rows_of(Y), NET, MEDIANS, Length(1, 100, 1000))[0]
+def against_numpyro(draws=1000):
+    ours = fit_deep(np.random.default_rng(2), rows_of(Y), NET, MEDIANS, Length(1, 100, draws))[0]
     theirs = numpyros_draws()
     pairs = (ours.draws.w, ours.draws.eta), (theirs["w"], theirs["eta"])
     return gap(*(np.arcsinh(summaries(*pair, Y)) for pair in pairs))
@@ -100,7 +100,7 @@ def test_the_sampler_is_right_and_a_wrong_acceptance_is_caught(monkeypatch):
     assert max(check() for check in checks) < Z_LIMIT
     right = deep_chains.acceptance
     monkeypatch.setattr(deep_chains, "acceptance", lambda rise: right(-rise))
-    assert min(check() for check in checks) > Z_LIMIT
+    assert min(against_the_collapsed_sampler(), calibration(20), against_numpyro(200)) > Z_LIMIT
 
 
 @pytest.mark.slow

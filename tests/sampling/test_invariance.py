@@ -126,9 +126,11 @@ def assert_invariant(world, kernel):
 
 
 @pytest.mark.parametrize("kernel", [VISITS, NUTS], ids=["metropolis", "nuts"])
-@pytest.mark.parametrize("learned", [(), ALL], ids=["fixed", "learned"])
-@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize(
+    ("law", "learned"), [("gaussian", ()), *((law, ALL) for law in LAWS)], ids=["fixed", *LAWS]
+)
 def test_each_prior_keeps_its_law(law, learned, kernel):
+    """Fixed scales only leave moves out, whatever the law."""
     assert_invariant(World.draw(law, learned), kernel)
 
 

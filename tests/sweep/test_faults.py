@@ -142,14 +142,14 @@ def test_a_later_worker_finds_what_an_earlier_one_compiled(tmp_path, monkeypatch
 @pytest.mark.unoptimised
 def test_one_worker_two_workers_and_dask_agree(start, shell, cli, no_png, tmp_path):
     """The cluster runs in a folder of its own, and the parts' two files are not in it."""
-    (tmp_path / "shapes.py").write_text("def kink(u, r):\n    return abs(u) ** r\n")
+    (tmp_path / "pieces.py").write_text("def kink(u, r):\n    return abs(u) ** r\n")
     (tmp_path / "mine.py").write_text(
-        "import shapes\n"
+        "import pieces\n"
         "def kinks(smoothness, dim, rng):\n"
         "    centre = rng.uniform()\n"
-        "    return lambda x: shapes.kink(x[:, 0] - centre, smoothness)\n"
+        "    return lambda x: pieces.kink(x[:, 0] - centre, smoothness)\n"
         "def nearest(data, known, rng):\n"
-        "    return lambda x: data.means[shapes.kink(x - data.points.T, 1).argmin(axis=1)]\n"
+        "    return lambda x: data.means[pieces.kink(x - data.points.T, 1).argmin(axis=1)]\n"
     )
     (away := tmp_path / "cluster").mkdir()
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
