@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 
 _MOST_OUTLIERS = 0.15  # Of the rows.
 _GAP = 2.5
+_FENCE = 7.0  # Median deviations. A small sample has gaps by chance, but none so far out.
 _SEARCHED = 64
 _TIED = 0.1
 _EVIDENT = 2.0  # Standard errors.
@@ -19,7 +20,8 @@ def gross(values: np.ndarray, gap: float = _GAP) -> np.ndarray:
     """
     sizes = np.abs(values / 2 - np.median(values / 2))
     top = -np.sort(-sizes)[: int(_MOST_OUTLIERS * len(values)) + 1]
-    below = top[1:][(top[:-1] / gap > top[1:]) & (top[1:] > 0)]
+    beyond = (top[:-1] / gap > top[1:]) & (top[:-1] / _FENCE > np.median(sizes))
+    below = top[1:][beyond & (top[1:] > 0)]
     return np.asarray(sizes > below.min(initial=np.inf))
 
 
