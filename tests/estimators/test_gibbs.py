@@ -203,7 +203,8 @@ def test_import_is_light_and_a_fit_leaves_jax_settings_alone():
 import sys, pacjax, pacjax.cli
 pacjax.cli.list_command()
 assert not {"jax", "pandas", "matplotlib", "numpy"} & set(sys.modules)
-model = pacjax.GibbsRegressor(width=2, kernel="units", warmup=8, draws=8).fit([[0], [1], [2]], [0, 1, 0])
+model = pacjax.GibbsRegressor(width=2, kernel="units", warmup=8, draws=8)
+model.fit([[0], [1], [2]], [0, 1, 0])
 import jax
 assert model.predict([[1]]).dtype == "float64" and jax.numpy.ones(1).dtype == "float32"
 pacjax.MirrorClassifier(width=2, draws=4, warmup=2).fit([[0], [1], [2]], [0, 1, 0])
