@@ -111,9 +111,10 @@ def model(
     learns = {"hidden": rho1 is None, "output": rho2 is None, **noise}
     learns["waist"] = rho1 is None and len(sizes) > 3  # It needs a layer on each side.
     medians = Medians(
-        rho1=sizes[0] ** -0.5 if rho1 is None else rho1,
+        # Gentle units with large output weights make smooth functions likely.
+        rho1=(sizes[0] + 8) ** -0.5 if rho1 is None else rho1,
         bias=BIAS if rho1 is None else rho1,
-        rho2=size / math.sqrt(sizes[-1]) if rho2 is None else rho2,
+        rho2=3 * size / math.sqrt(sizes[-1]) if rho2 is None else rho2,
         sigma=0.3 * size if beta is None else (beta / 2) ** 0.5,
         floor=1e-3 * size,
     )
