@@ -93,6 +93,11 @@ def test_intervals_and_densities_match_importance_sampling():
     assert np.abs((tails - 0.1) / error).max() < Z_LIMIT
     density, error = assert_matches(lambda f: noise.pdf(Y - widened(f)).prod(axis=-1), draws, 2)
     assert np.abs((np.exp(model.log_predictive_density(NEW, Y)) - density) / error).max() < Z_LIMIT
+    low, high = model.predict_interval(NEW, 0.8, of="mean")
+    tails, error = assert_matches(lambda f: 1.0 * np.concatenate([f < low, f > high], -2), draws, 2)
+    assert np.abs((tails - 0.1) / error).max() < Z_LIMIT
+    with pytest.raises(ValueError, match="needs 19999 draws, but the fit kept 8000"):
+        model.predict_interval(NEW, 0.9999, of="mean")
 
 
 @pytest.mark.slow

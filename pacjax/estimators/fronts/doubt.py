@@ -33,7 +33,7 @@ def seed_error(fit: Fitted, points: np.ndarray) -> float:
     runs = fit.posterior.functions(points, conditional=True)
     if len(runs) == 1 and (half := runs.shape[1] // 2):
         runs = np.concatenate([runs[:, :half], runs[:, -half:]])
-    variance = (fit.spread(points, "response") / fit.y.spread) ** 2
+    variance = (fit.spread(points) / fit.y.spread) ** 2
     return relative_error(runs.mean(axis=1), variance)
 
 

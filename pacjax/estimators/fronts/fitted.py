@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import norm
 
 from pacjax.arrays import chunks
+from pacjax.errors import UsageError
 from pacjax.estimators.deep_gibbs import DeepPosterior
 from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.estimators.gibbs import Posterior
@@ -40,13 +41,24 @@ class Fitted:
         """Of a new row, for each output."""
         return np.asarray(np.mean(self.sigmas**2, axis=(0, 1)))
 
-    def spread(self, points: np.ndarray, of: str) -> np.ndarray:
-        """The standard deviation of a new "response", or of the "mean" function, in units of y."""
+    def spread(self, points: np.ndarray, of_mean: bool = False) -> np.ndarray:
+        """The standard deviation of a new response, or of the mean function, in units of y."""
         own = self.posterior.std(points)
-        if of == "response":
+        if not of_mean:
             own = own if self.widening is None else self.widening * own
             own = np.sqrt(own**2 + self.noise_variance(points))
         return np.asarray(self.y.spread * own)
+
+    def credible_end(self, chance: float, points: np.ndarray) -> np.ndarray:
+        """A quantile of the mean function. A further draw falls below it with that chance."""
+        count, tail = self.scales[..., 0].size, min(chance, 1 - chance)
+        if tail * (count + 1) < 1 - 1e-9:
+            raise UsageError(
+                f"A band of level {1 - 2 * tail:g} needs {1 / tail - 1:.0f} draws, but the fit "
+                f"kept {count}. Lower the level, or raise `draws`."
+            )
+        draws = (self.posterior.functions(x) for (x,) in chunks(points))
+        return np.concatenate([np.quantile(own, chance, (0, 1), method="weibull") for own in draws])
 
     def law(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The mixture for a new response, as `pacjax.estimators.predictive` takes it."""

@@ -27,6 +27,12 @@ from pacjax.sampling.settings import Sampler
 _SCORED = 20_000  # The most training rows whose likelihood `to_arviz` gives unasked.
 
 
+def _is_mean(of: str) -> bool:
+    if of not in ("response", "mean"):
+        raise unknown_name("choice for `of`:", of, ["response", "mean"])
+    return of == "mean"
+
+
 class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
     r"""The mean of neural networks under the Gibbs posterior of section 4.1.
 
@@ -251,11 +257,11 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         `return_std` adds the standard deviation of a new response, noise included. With
         `of="mean"`, it is that of $f_w(x)$ under the posterior.
         """
-        if of not in ("response", "mean"):
-            raise unknown_name("choice for `of`:", of, ["response", "mean"])
-        points = self._points(X)
+        points, of_mean = self._points(X), _is_mean(of)
         mean = self._by_output(lambda fit: fit.y.undo(fit.posterior.mean(points)))
-        return (mean, self._by_output(lambda fit: fit.spread(points, of))) if return_std else mean
+        if not return_std:
+            return mean
+        return mean, self._by_output(lambda fit: fit.spread(points, of_mean))
 
     def _functions(self, points: np.ndarray) -> np.ndarray:
         return self._by_output(lambda fit: fit.y.undo(self._draws(fit.posterior.functions(points))))
@@ -264,20 +270,25 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         """Posterior draws of $f_w(x)$, by chain, draw, point and, if y was a matrix, output."""
         return self._functions(self._points(X))
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+    def predict_interval(
+        self, X: Any, level: float = 0.9, of: str = "response"
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The low and the high ends of the central interval for a new response, noise included.
 
-        The new row has the mean weight of those fitted, or the weight 1 if `beta` was given.
+        The new row has the mean weight of those fitted, or the weight 1 if `beta` was given. With
+        `of="mean"`, it is the credible interval for the regression function at each point.
         """
         if check_positive("level", level) >= 1:
             raise UsageError(f"level is {level}. Give a chance below 1, such as 0.9 for 90%.")
-        points = self._points(X)
+        points, of_mean = self._points(X), _is_mean(of)
 
-        def end(chance: float) -> np.ndarray:
-            quantile = partial(predictive.quantile, chance)
-            return self._by_output(lambda fit: fit.y.undo(fit.predictive(quantile, points)))
+        def end(chance: float, fit: Fitted) -> np.ndarray:
+            if of_mean:
+                return fit.y.undo(fit.credible_end(chance, points))
+            return fit.y.undo(fit.predictive(partial(predictive.quantile, chance), points))
 
-        return end((1 - level) / 2), end((1 + level) / 2)
+        low, high = (self._by_output(partial(end, (1 + side * level) / 2)) for side in (-1, 1))
+        return low, high
 
     def _responses(self, y: Any, rows: int) -> np.ndarray:
         outputs = self._rows[1].shape[1]
