@@ -1,22 +1,15 @@
-"""What a newcomer waits for, with nothing compiled: this checkout beside release 0.1.0.
-
-The release is taken from git's history, and runs on the same installed libraries.
-"""
+"""What a newcomer waits for, with nothing compiled."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.setting import seconds
 
-RELEASE = "162b77f"
-_ROOT = Path(__file__).parent.parent
 _FITS = """
 import time
 begun = time.perf_counter()
@@ -42,11 +35,11 @@ _MEASURES = [
 ]
 
 
-def _cold(code: Path) -> list[float]:
+def _cold() -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
 
         def python(*arguments: str) -> str:
-            environment = {**os.environ, "PYTHONPATH": str(code), "PACJAX_CACHE": "off"}
+            environment = {**os.environ, "PACJAX_CACHE": "off"}
             command = [sys.executable, *arguments]
             return subprocess.run(
                 command, cwd=folder, env=environment, check=True, capture_output=True, text=True
@@ -57,16 +50,6 @@ def _cold(code: Path) -> list[float]:
 
 
 def measure() -> dict[str, pd.DataFrame]:
-    """The lesser of two runs of each, taken in turn."""
-    with tempfile.TemporaryDirectory() as name:
-        old, new = Path(name, "old"), Path(name, "new")
-        archive = ["git", "archive", f"--output={old}.tar", RELEASE, "pacjax", "experiments"]
-        subprocess.run(archive, cwd=_ROOT, check=True)
-        shutil.unpack_archive(f"{old}.tar", old)
-        for package in ("pacjax", "experiments"):
-            shutil.copytree(_ROOT / package, new / package)
-        for code in (old, new):
-            (code / "experiments").rename(code / "pacjax_experiments")
-        before, now = np.min([[_cold(old), _cold(new)] for _ in range(2)], axis=0)
-    columns = {"measure": _MEASURES, "release 0.1.0": before, "now": now, "ratio": now / before}
-    return {"cold": pd.DataFrame(columns)}
+    """The lesser of two runs."""
+    values = np.min([_cold(), _cold()], axis=0)
+    return {"cold": pd.DataFrame({"measure": _MEASURES, "value": values})}

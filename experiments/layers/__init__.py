@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from pacjax.errors import check_count
 from pacjax.model.deep import Architecture
 from pacjax.report import style
 from pacjax.report.curves import compare_methods, ticks_at
@@ -13,6 +14,7 @@ from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task
 from pacjax.sweep.replicates import run_replicate
+from pacjax.targets.sobolev import MAX_DIM
 from pacjax_experiments.layers import claims
 from pacjax_experiments.layers.methods import DEPTHS, layer_sizes, risk
 
@@ -31,8 +33,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
     grid = settings.target, settings.dim, settings.method, settings.n, range(settings.replicates)
     for target, dim, method, n, replicate in itertools.product(*grid):
         asked = {"target": target, "dim": dim, "method": method, "n": n, "replicate": replicate}
-        if target == "sobolev" and dim != 4:
-            continue
+        if target == "sobolev":
+            check_count("dim, for the Sobolev class,", dim, most=MAX_DIM)
         if method not in DEPTHS:
             seconds = 2 + (n / 500) ** 2 * (method == "process")
             yield Cell(TASK, asked, {"short": False}, Cost(seconds, 5e-5 * n * (n + 2000)))

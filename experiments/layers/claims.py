@@ -48,7 +48,7 @@ def _slope(curve: pd.DataFrame) -> Claim:
     """A deep network should learn a composition at the rate of its rough part, or faster."""
     target, dim, method = curve.iloc[0][["target", "dim", "method"]]
     upper = target == "composition" and method in (*DEEP, "fixed")
-    order, inputs = (2, dim) if target == "sobolev" else (1, 1 if upper else dim)
+    order, inputs = (2, dim) if target == "sobolev" else (1, 1 if upper else dim // 2 * 2)
     theory, rows = -2 * order / (2 * order + inputs), curve[["n", "replicate", "risk"]]
     test = rate_test(
         rows, theory, value="risk", bound="upper" if upper else None, tolerance=TOLERANCE
@@ -114,6 +114,7 @@ def slopes(table: pd.DataFrame) -> pd.DataFrame:
             row |= {"low": slope.low, "high": slope.high}
             row |= {"last_risk": curve.groupby("n")["risk"].mean().iloc[-1]}
             if method in short:
+                row |= {"rhat": curve["rhat"].median()}
                 row |= _named("full_over_short", ratio_interval(curve, short[method]))
             rows.append(row)
     return pd.DataFrame(rows)

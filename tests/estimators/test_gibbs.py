@@ -96,8 +96,7 @@ def test_intervals_and_densities_match_importance_sampling():
     low, high = model.predict_interval(NEW, 0.8, of="mean")
     tails, error = assert_matches(lambda f: 1.0 * np.concatenate([f < low, f > high], -2), draws, 2)
     assert np.abs((tails - 0.1) / error).max() < Z_LIMIT
-    with pytest.raises(ValueError, match="needs 19999 draws, but the fit kept 8000"):
-        model.predict_interval(NEW, 0.9999, of="mean")
+    assert np.all(model.predict_interval(NEW, 0.999999, of="mean")[1] > draws.max(axis=(0, 1)))
 
 
 @pytest.mark.slow

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.stats import norm
 
 from pacjax.arrays import chunks
-from pacjax.errors import UsageError
 from pacjax.estimators.deep_gibbs import DeepPosterior
 from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.estimators.gibbs import Posterior
@@ -49,17 +48,6 @@ class Fitted:
             own = np.sqrt(own**2 + self.noise_variance(points))
         return np.asarray(self.y.spread * own)
 
-    def credible_end(self, chance: float, points: np.ndarray) -> np.ndarray:
-        """A quantile of the mean function. A further draw falls below it with that chance."""
-        count, tail = self.scales[..., 0].size, min(chance, 1 - chance)
-        if tail * (count + 1) < 1 - 1e-9:
-            raise UsageError(
-                f"A band of level {1 - 2 * tail:g} needs {1 / tail - 1:.0f} draws, but the fit "
-                f"kept {count}. Lower the level, or raise `draws`."
-            )
-        draws = (self.posterior.functions(x) for (x,) in chunks(points))
-        return np.concatenate([np.quantile(own, chance, (0, 1), method="weibull") for own in draws])
-
     def law(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The mixture for a new response, as `pacjax.estimators.predictive` takes it."""
         centres = np.concatenate(self.posterior.functions(points))
@@ -67,9 +55,22 @@ class Fitted:
             centres += (self.widening - 1) * (centres - self.posterior.mean(points))
         return centres, np.concatenate(self.sigmas)[:, None], np.inf
 
-    def predictive(self, function: Callable[..., np.ndarray], *rows: np.ndarray) -> np.ndarray:
+    def law_of_mean(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """The same for the mean function. Its draws are smoothed, as few of them reach the tails.
+
+        They are first drawn together, so that the smoothing leaves their variance as it is.
+        """
+        draws = np.concatenate(self.posterior.functions(points))
+        mean, share = draws.mean(axis=0), len(draws) ** -0.2
+        sigmas = np.maximum(share * draws.std(axis=0), 1e-15 * np.abs(mean) + 1e-300)
+        return mean + np.sqrt(1 - share**2) * (draws - mean), sigmas, np.inf
+
+    def predictive(
+        self, function: Callable[..., np.ndarray], *rows: np.ndarray, of_mean: bool = False
+    ) -> np.ndarray:
         """`function(*rest, *law)` for the points in `rows[0]`, a chunk at a time."""
-        return np.concatenate([function(*rest, *self.law(x)) for x, *rest in chunks(*rows)])
+        law = self.law_of_mean if of_mean else self.law
+        return np.concatenate([function(*rest, *law(x)) for x, *rest in chunks(*rows)])
 
     def log_likelihood(self, points: np.ndarray, y: np.ndarray, roots: np.ndarray) -> np.ndarray:
         """By chain, draw and row. A row's noise is divided by its entry of `roots`."""

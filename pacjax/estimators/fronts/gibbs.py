@@ -282,13 +282,11 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
             raise UsageError(f"level is {level}. Give a chance below 1, such as 0.9 for 90%.")
         points, of_mean = self._points(X), _is_mean(of)
 
-        def end(chance: float, fit: Fitted) -> np.ndarray:
-            if of_mean:
-                return fit.y.undo(fit.credible_end(chance, points))
-            return fit.y.undo(fit.predictive(partial(predictive.quantile, chance), points))
+        def end(chance: float) -> np.ndarray:
+            own = partial(predictive.quantile, chance), points
+            return self._by_output(lambda fit: fit.y.undo(fit.predictive(*own, of_mean=of_mean)))
 
-        low, high = (self._by_output(partial(end, (1 + side * level) / 2)) for side in (-1, 1))
-        return low, high
+        return end((1 - level) / 2), end((1 + level) / 2)
 
     def _responses(self, y: Any, rows: int) -> np.ndarray:
         outputs = self._rows[1].shape[1]
