@@ -14,13 +14,14 @@ METHODS = {
     "two": "two layers",
     "three": "three layers",
     "waist": "three layers with a learned waist",
-    "fixed": "two layers, the first left at a prior draw",
+    "fixed": "two layers, the first fixed",
     "process": "the best Gaussian process",
     "boosting": "boosting",
 }
-DEEP = ("two", "three", "waist")
+DEEP, RIVALS = ("two", "three", "waist"), ("process", "boosting")
 STEPS = [
     ("two", "one"),
+    ("fixed", "two"),
     ("three", "two"),
     ("waist", "three"),
     ("waist", "one"),
@@ -59,8 +60,11 @@ def _slope(curve: pd.DataFrame) -> Claim:
     return Claim(text, "conjecture", role, Verdict(row.verdict), *figures, row.reason)
 
 
-def _last_ratio(top: pd.DataFrame, bottom: pd.DataFrame) -> Interval:
-    return ratio_interval(top[top["n"] == top["n"].max()], bottom)
+def _halves(curves: Curves, method: str, rival: str) -> Claim:
+    own, role = curves[method], Role.CONTROL if method == "fixed" else Role.STATEMENT
+    text = f"at the largest n, the risk is at most half of that of {METHODS[rival]}"
+    ratio = ratio_interval(own[own["n"] == own["n"].max()], curves[rival])
+    return Statement(f"{METHODS[method]}: {text}", "conjecture", role).at_most(ratio, 0.5)
 
 
 def _conjectures(curves: Curves) -> Iterator[Claim]:
@@ -73,9 +77,7 @@ def _conjectures(curves: Curves) -> Iterator[Claim]:
             continue
         stated = Statement(f"{name}: the slope is steeper than with one layer", "conjecture")
         yield stated.at_most(slope_gap_interval(*pair), -TOLERANCE)
-        for rival in (method for method in ("process", "boosting") if method in curves):
-            text = f"{name}: at the largest n, the risk is at most half of that of {METHODS[rival]}"
-            yield Statement(text, "conjecture").at_most(_last_ratio(pair[0], curves[rival]), 0.5)
+        yield from (_halves(curves, deep, rival) for rival in RIVALS if rival in curves)
 
 
 def _largest_move(full: pd.DataFrame, short: pd.DataFrame) -> float:
@@ -95,9 +97,18 @@ def judge(table: pd.DataFrame) -> Iterator[Claim]:
         for method, curve in short.items():
             text = f"{METHODS[method]}: four times the iterations move no mean risk by over 10%"
             found += [Statement(text, CHECK).at_most(_largest_move(full[method], curve), TOLERANCE)]
-        yield from (
-            replace(claim, claim=f"{name[0].upper()}{name[1:]}; {claim.claim}") for claim in found
-        )
+        yield from (_of_target(name, claim) for claim in found)
+
+
+def _of_target(name: str, claim: Claim) -> Claim:
+    return replace(claim, claim=f"{name[0].upper()}{name[1:]}; {claim.claim}")
+
+
+def of_control(table: pd.DataFrame) -> Iterator[Claim]:
+    """Whether a network with a fixed first layer beats the Gaussian process as a free one does."""
+    for name, curves, _ in _targets(table):
+        if {"fixed", "process"} <= set(curves):
+            yield _of_target(name, _halves(curves, "fixed", "process"))
 
 
 def _named(name: str, interval: Interval) -> dict[str, float]:
