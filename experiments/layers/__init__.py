@@ -60,7 +60,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
         claims.title(*each) for each in zip(table["target"], table["dim"], strict=True)
     ]
     # Data sets that have a seed of their own serve only the control, unless there are no others.
-    fresh = table["data_seed"].notna()
+    fresh = table.reindex(columns=["data_seed"])["data_seed"].notna()
     again, table = table[fresh], table if fresh.all() else table[~fresh]
     full = table[~table["short"]].replace({"method": claims.METHODS})
     figure = compare_methods(full, ylabel="mean squared error")
