@@ -17,6 +17,7 @@ ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
 # The checks that fall short, which docs/findings.md and docs/beyond.md report.
 MISSED = {"remainder": ["contradicted"], "spiky": ["inconclusive"] * 2}
+MISSED["layers"] = ["contradicted"] * 7
 EVERY = pytest.mark.parametrize("name", experiments())
 
 

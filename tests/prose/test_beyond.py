@@ -1,13 +1,41 @@
 """The numbers in docs/beyond.md are those of results/."""
 
 import pandas as pd
-from prose.measured import check, claims, measured, row, span, table
+from prose.measured import check, claims, measured, row, span, table, up
 
 CAUCHY, LEARNED = "aggregate, prior cauchy", "aggregate, prior learned"
 
 
 def figures(value, digits=2):
     return f"{value:#.{digits}g}".rstrip(".")
+
+
+def of_layers():
+    gains = table("layers/gains").set_index(["method", "against"]).sort_index(kind="stable")
+    one, two, three = "one layer", "two layers", "three layers"
+    steps = {"second layer": (two, one), "third layer": (three, two)}
+    for name, step in (steps | {"learned waist": (f"{three} with a learned waist", three)}).items():
+        yield row(name, *(f"{v:z.2f}" for v in gains.loc[step, ["gap", "ratio"]].to_numpy().flat))
+    best = claims("layers", "waist.*Gaussian process")["measured"]
+    yield "has {:.2f} and {:.2f} of the risk".format(*best)
+    yield "slopes are {:.2f} and {:.2f},".format(
+        *claims("layers", "process: the slope")["measured"]
+    )
+    control = claims("layers", "fixed.*Gaussian process")["measured"]
+    yield "has {:.2f} and {:.2f} times the risk".format(*control)
+    for pattern, words in (("layers.*four", "falls by up to"), ("one layer", "it falls by up to")):
+        yield f"{words} {claims('layers', f'Comp.*{pattern}', 'checks')['measured'].max():.0%}"
+    yield f"by more than {up(claims('layers', 'Sobolev', 'checks')['measured'].max(), 2):.0%}"
+
+
+def of_coverage():
+    rows = table("coverage/coverage")
+    shares = rows.pivot(index="method", columns="truth", values="coverage")
+    shares = shares[["prior", "rougher", "matched", "smoother"]].map("{:.0%}".format)
+    yield f"bands cover {shares['prior'].iloc[0]} of the time"
+    for method, own in shares.iloc[1:].iterrows():
+        yield row(method, *own.replace("nan%", "not run"))
+    yield f"slopes from {span(rows['length_slope'], '.2f')}."
 
 
 def of_adaptive():
@@ -81,5 +109,16 @@ def of_langevin():
 
 
 def test_beyond_the_paper():
-    phrases = [*of_adaptive(), *of_spiky(), *of_sparse(), *of_langevin()]
-    check("docs/beyond.md", phrases, ["order 0.75", "lead of 0.05", "limit of 30%"])
+    phrases = [
+        *of_layers(),
+        *of_coverage(),
+        *of_adaptive(),
+        *of_spiky(),
+        *of_sparse(),
+        *of_langevin(),
+    ]
+    check(
+        "docs/beyond.md",
+        phrases,
+        ["order 0.75", "lead of 0.05", "limit of 30%", "limit was 10%", "90%"],
+    )

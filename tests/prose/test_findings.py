@@ -29,7 +29,10 @@ def test_the_readme():
     cauchy = sparse["risk"]["aggregate, prior cauchy"] / sparse["risk"]["boosting"]
     jumps = measured("spiky", "less risk than the best linear.*learned; jumps")
     largest = table("spiky/cells", "target == 'jumps'")["n"].max()
+    depths = table("layers/slopes").pivot(index="target", columns="method", values="last_risk")
+    deep = (depths["two layers"] / depths["one layer"]).filter(like="composition").max()
     phrases = [
+        f"have {deep:.2f} of the risk of one",
         f"Over {WORDS[len(RATE)]} curves ({span(RATE['dim'], 'd')} covariates, r from "
         f"{span(RATE['smoothness'], 'g')}, {span(RATE['decades'], '.0f')} decades of n)",
         f"{WORDS[len(RATE) - 1]} slopes are within {up(GAPS.nlargest(2).min(), 3)} of theory, and "
