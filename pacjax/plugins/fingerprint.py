@@ -6,6 +6,7 @@ A pickle cannot serve, because its bytes change with line numbers, paths and the
 import copyreg
 import functools
 import hashlib
+import os
 import sys
 import uuid
 from collections.abc import Iterator
@@ -53,6 +54,8 @@ def _of_function(function: FunctionType) -> Any:
     if library := _library(scope.get("__name__")):
         return library, code.co_qualname, closure if "<locals>" in code.co_qualname else None
     used = {name: scope[name] for name in sorted(_names(code)) if name in scope}
+    if _names(code) & {"environ", "getenv"}:  # It may read any of the variables.
+        used["os.environ"] = sorted(os.environ.items())
     return code, function.__defaults__, function.__kwdefaults__, closure, used, vars(function)
 
 

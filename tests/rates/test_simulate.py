@@ -11,6 +11,7 @@ import pytest
 
 from pacjax import simulate
 from pacjax.errors import Notice, UsageError
+from pacjax.plugins.fingerprint import fingerprint
 
 MINE = """
 import numpy as np
@@ -207,3 +208,12 @@ def test_a_file_that_a_call_makes_and_a_folder_that_it_lists_count_as_read(tmp_p
     for name, total in (("a", 5), ("b", 10)):
         np.save(data / name, 5.0)
         assert error() == total
+
+
+@pytest.mark.parametrize("read", [lambda: os.environ["BANDWIDTH"], lambda: os.getenv("BANDWIDTH")])
+def test_an_environment_variable_counts_as_read(monkeypatch, read):
+    def with_value(value):
+        monkeypatch.setenv("BANDWIDTH", value)
+        return fingerprint(lambda n, rng: float(read()))
+
+    assert with_value("1") == with_value("1") != with_value("2")
