@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import binomtest
 
 from pacjax import rate_test
-from pacjax.evidence.claims import Claim, Role, Statement, Verdict
+from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import Interval
 from pacjax.report import style
 from pacjax.report.curves import plot_means
@@ -18,6 +18,7 @@ from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
 from pacjax.sweep.replicates import run_replicate
+from pacjax.theory.rates import sobolev_exponent
 from pacjax_experiments.coverage.bands import LEVEL, ORDERS, band
 
 TRUTHS = {
@@ -75,11 +76,10 @@ def _of_coverage(name: str, truth: str, learned: bool, beta: float, share: Inter
 
 
 def _of_length(name: str, order: float, rows: pd.DataFrame) -> Claim:
-    theory = -order / (2 * order + 1)
+    theory = -sobolev_exponent(order, 1) / 2
     row = rate_test(rows[["n", "length"]], theory, value="length").slopes.iloc[0]
     text = f"{name}: the bands' length has the slope {theory:.2f}"
-    figures = row.slope, row.low, row.high, theory
-    return Claim(text, "conjecture", Role.STATEMENT, Verdict(row.verdict), *figures, row.reason)
+    return Statement(text, "conjecture").of_slope(row)
 
 
 def _draw(rows: pd.DataFrame) -> Figure:

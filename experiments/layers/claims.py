@@ -8,6 +8,7 @@ import pandas as pd
 from pacjax import rate_test
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement, Verdict
 from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval
+from pacjax.theory.rates import sobolev_exponent
 
 METHODS = {
     "one": "one layer",
@@ -50,14 +51,13 @@ def _slope(curve: pd.DataFrame) -> Claim:
     target, dim, method = curve.iloc[0][["target", "dim", "method"]]
     upper = target == "composition" and method in (*DEEP, "fixed")
     order, inputs = (2, dim) if target == "sobolev" else (1, 1 if upper else dim // 2 * 2)
-    theory, rows = -2 * order / (2 * order + inputs), curve[["n", "replicate", "risk"]]
+    theory, rows = -sobolev_exponent(order, inputs), curve[["n", "replicate", "risk"]]
     test = rate_test(
         rows, theory, value="risk", bound="upper" if upper else None, tolerance=TOLERANCE
     )
     row, role = test.slopes.iloc[0], Role.CONTROL if method == "fixed" else Role.STATEMENT
     text = f"{METHODS[method]}: the slope is {'at most ' * upper}{theory:.2f}"
-    figures = row.slope, row.low, row.high, theory
-    return Claim(text, "conjecture", role, Verdict(row.verdict), *figures, row.reason)
+    return Statement(text, "conjecture", role).of_slope(row)
 
 
 def _halves(curves: Curves, method: str, rival: str) -> Claim:

@@ -8,10 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from pacjax import rate_test
-from pacjax.evidence.claims import Claim, Role
+from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.rates.figure import draw_errors
 from pacjax.rates.front import RateTest
-from pacjax.rates.interval import Verdict
 from pacjax.report import style
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -58,8 +57,7 @@ def _claims(own: Example, test: RateTest) -> Iterator[Claim]:
     for row in test.slopes.itertuples():
         text = f"{own.title}, {own.words[row.miss]}: the {own.axes[1]} has the slope {own.rate}"
         role = Role.CONTROL if row.miss else Role.STATEMENT
-        figures = row.slope, row.low, row.high, row.theory
-        yield Claim(text, "conjecture", role, Verdict(row.verdict), *figures, row.reason)
+        yield Statement(text, "conjecture", role).of_slope(row)
 
 
 def _draw(panel: Axes, own: Example, test: RateTest) -> None:

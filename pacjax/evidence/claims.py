@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -125,6 +126,11 @@ class Statement:
     def within(self, measured: Interval | float, reference: float, tolerance: float) -> Claim:
         """Judge that a figure equals `reference`, up to `tolerance` on each side."""
         return self._between(measured, reference, reference - tolerance, reference + tolerance)
+
+    def of_slope(self, row: Any) -> Claim:
+        """Take the verdict of a row of `RateTest.slopes`, which must have a theory."""
+        figures = row.slope, row.low, row.high, row.theory
+        return Claim(self.text, self.source, self.role, Verdict(row.verdict), *figures, row.reason)
 
     def all_at_most(self, cases: ArrayLike, bound: float, tolerance: float = 0.0) -> Claim:
         """`at_most` for the largest of many cases."""
