@@ -3,8 +3,10 @@
 import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -130,25 +132,34 @@ def test_verify_compares_at_the_scale_of_the_result(old, new, same):
     assert bool(list(differences(cell, {"value": old}, {"value": new}))) != same
 
 
-def test_cells_that_share_a_process_get_their_own_time_and_leave_its_threads_alone():
-    """The clock is the CPU's, so load cannot move it. Shared, it would give three times as much."""
-    seconds, start = [], threading.Barrier(3)
+def test_cells_that_share_a_process_get_their_own_time_and_leave_its_threads_alone(monkeypatch):
+    """The clocks are made up. Three cells take 1, 2 and 3 seconds, and a library's thread 0.6."""
+    used, seconds, together = {}, {}, threading.Barrier(3)
 
-    def cell():
+    def threads():
+        return [SimpleNamespace(id=k, user_time=used[k], system_time=0) for k in list(used)]
+
+    clocks = SimpleNamespace(
+        thread_time=lambda: used.get(threading.get_native_id(), 0),
+        process_time=lambda: sum(used.copy().values()),
+    )
+    monkeypatch.setattr(sharing, "time", clocks)
+    monkeypatch.setattr(sharing.psutil.Process, "threads", lambda _: threads())
+
+    def cell(work):
         with sharing.computing(limit_threads=True):
-            start.wait()
-            watch, end = sharing.stopwatch(), time.thread_time() + 0.2
-            while time.thread_time() < end:
-                pass
-            seconds.append(watch())
-            start.wait()  # A worker's threads outlive their cells.
+            together.wait()
+            watch = sharing.stopwatch()
+            together.wait()
+            used.update({threading.get_native_id(): work, "library": 0.6})
+            together.wait()
+            seconds[work] = watch()
+            together.wait()  # A worker's threads outlive their cells.
 
-    with threadpoolctl.threadpool_limits(2):
-        threads = [threading.Thread(target=cell) for _ in range(3)]
-        for action in (threading.Thread.start, threading.Thread.join):
-            list(map(action, threads))
+    with threadpoolctl.threadpool_limits(2), ThreadPoolExecutor(3) as pool:
+        list(pool.map(cell, [1, 2, 3]))
         assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info()} == {2}
-    assert seconds == pytest.approx([0.2] * 3, abs=0.1)
+    assert seconds == pytest.approx({1: 1.2, 2: 2.2, 3: 3.2})
 
 
 @pytest.mark.slow
