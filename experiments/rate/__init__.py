@@ -27,8 +27,8 @@ def _groups(measured: RateCurves) -> list[list[Curve]]:
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Slopes, levels, the arms' claims, and the figures."""
     table = complete(table).sort_values(["dim", "smoothness"], kind="stable")
-    floors, covers = (table[table["arm"] == arm] for arm in ("floors", "approximant"))
-    fitted, found = table.drop([*floors.index, *covers.index]), Findings([], {})
+    floors, found = table[table["arm"] == "floors"], Findings([], {})
+    fitted = table[~table["arm"].isin(["floors", "approximant"])]
     if len(fitted):
         measured = RateCurves(fitted, standard=STANDARDS[settings.standard])
         groups, slopes = _groups(measured), measured.slopes.query("arm != 'strict'")
@@ -40,7 +40,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
             found.claims.extend(by_pool(claims.of_strict, found.tables["strict"]))
     if len(floors):
         found.claims.extend(claims.of_floors(floors))
-    if len(certified := claims.cover_table(covers)):
+    if len(certified := claims.cover_table(table[table["arm"].isin(["main", "approximant"])])):
         found.claims.extend(claims.of_covers(certified))
         found.tables["approximant"] = certified.drop(columns="yours")
         found.figures["approximant"] = figures.approximants(certified)

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from pacjax.simulation import covering
 from pacjax.simulation.cases import CASE
 from pacjax.simulation.controls import frozen, has_rival, rival_cell
 from pacjax.simulation.designs import Design
 from pacjax.simulation.estimators import Estimator
 from pacjax.simulation.planning import CurveSettings, claimed_slope
-from pacjax.simulation.priors import PriorRule, first_rule
+from pacjax.simulation.priors import first_rule
 from pacjax.simulation.trial import Trial
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, plain, rounded
@@ -20,17 +19,13 @@ from pacjax_experiments.rate import exact
 SINGLE = "single-width"
 STEEP_FACTOR = 0.3  # On the first rule's ρ2.
 STRICT_CHAINS = 4
-_WHOLE = ("covering-prior", "random-design", "rival")  # Judged as main is, so as precisely.
+_WHOLE = ("random-design", "rival")  # Judged as main is, so as precisely.
 _COSTLY = ("nuts", SINGLE)  # They repeat `costly_share` of the data sets.
 
 
 def _steep(trial: Trial) -> Trial:
     rho1, rho2 = first_rule(trial.known)
     return replace(trial, rho1=rounded(rho1), rho2=rounded(STEEP_FACTOR * rho2))
-
-
-def _covering(trial: Trial) -> Trial:
-    return replace(trial, prior=PriorRule.get("covering"), rho1=None, rho2=None)
 
 
 def _variants(trial: Trial, sized: list[Trial], settings: Settings) -> Iterator[tuple[str, Trial]]:
@@ -45,8 +40,6 @@ def _variants(trial: Trial, sized: list[Trial], settings: Settings) -> Iterator[
     if trial.general_prior().is_papers:
         yield "prior-hidden", replace(trial, estimator=Estimator.get("random-features"))
         yield "steep-prior", _steep(trial)
-    if trial.prior.is_default:
-        yield "covering-prior", _covering(trial)
     if trial.design.is_default:
         yield "random-design", replace(trial, design=Design.get("random"))
         if trial.dim == 1:
@@ -67,12 +60,11 @@ def _repeats(arm: str, main: int, settings: Settings) -> int:
 
 def _exact_cells(sized: list[Trial], label: Callable, settings: Settings) -> Iterator[Cell]:
     first = sized[0]
-    if "floors" in settings.arms and first.design.is_default:
+    if "floors" in settings.arms and first.design.is_default and first.prior == settings.prior[0]:
         yield from (exact.floors_cell(trial, label("floors")) for trial in sized)
-    coverable = first.general_prior().is_papers and first.dim <= covering.MAX_DIM
-    if "approximant" in settings.arms and coverable:
-        both = [*sized, *map(_covering, sized)]
-        yield from (exact.cover_cell(trial, label("approximant")) for trial in both)
+    checked = first.prior.traits.checked and "main" in settings.arms  # By each fit.
+    if "approximant" in settings.arms and first.general_prior().is_papers and not checked:
+        yield from (exact.cover_cell(trial, label("approximant")) for trial in sized)
 
 
 def _case_cells(case: Trial, own: CurveSettings, settings: Settings) -> Iterator[Cell]:

@@ -22,7 +22,6 @@ from pacjax_experiments.rate.arms import SINGLE, STEEP_FACTOR, STRICT_CHAINS
 DESIGN_TOLERANCE = 0.25  # Of the ratio of risks between two designs.
 SAMPLER_TOLERANCE = 0.05  # The same between two samplers.
 FLOOR_SHARE = 0.25  # Of the slope's tolerance.
-COVERED_FROM = 16  # Narrower networks cannot fit the ball's constant function to a high order.
 # How main differs from a variant, besides its arm.
 _MAIN = {
     "prior-hidden": {"estimator": "gibbs"},
@@ -166,14 +165,15 @@ def of_floors(cells: pd.DataFrame) -> Iterator[Claim]:
 def cover_table(cells: pd.DataFrame) -> pd.DataFrame:
     """At each width: the certified error, and the two bounds on the best over width^(-r/dim)."""
     rows = cells.reindex(columns=[*_COVERED, "yours", "width", "cover_error", "cover_floor"])
-    rows = rows.drop_duplicates([*_COVERED, "width"])
+    rows = rows.dropna(subset="cover_error").drop_duplicates([*_COVERED, "width"])
+    rows = rows.fillna({"cover_floor": 0.0})
     rate = rows["width"] ** (rows["smoothness"] / rows["dim"])
     return rows.assign(at_least=rows["cover_floor"] * rate, at_most=rows["cover_error"] * rate)
 
 
 def of_covers(covers: pd.DataFrame) -> Iterator[Claim]:
     """A construction that fails shows nothing, so only the lower bound can contradict these."""
-    for _, rows in covers[covers["width"] >= COVERED_FROM].groupby(_COVERED, sort=False):
+    for _, rows in covers.groupby(_COVERED, sort=False):
         first, widths = rows.iloc[0], f"{rows['width'].min()} to {rows['width'].max()}"
         text = (
             f"At widths {widths}, the prior's balls hold a network within width^(-r/dim) of every "

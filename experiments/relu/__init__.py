@@ -8,13 +8,11 @@ import pandas as pd
 from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import slope_interval
-from pacjax.plugins.catalogue import RULES
 from pacjax.simulation import curve_claims
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.hypotheses import BARRON, SOBOLEV
 from pacjax.simulation.planning import CurveSettings, claimed_slope
-from pacjax.simulation.priors import RELU_RHO1
 from pacjax.simulation.reference import paired
 from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.standards import STANDARDS
@@ -29,9 +27,12 @@ from pacjax_experiments.relu import figures
 
 CURVE = ["arm", "space", "target", "dim", "smoothness"]
 SOURCES = {"barron": "paper Proposition 7", "sobolev": "paper Proposition 8"}
-_PRIORS = (*RULES, "covering")
-HYPOTHESES = {
-    space: replace(ball, activations=("relu",), aggregate=True, rho1=RELU_RHO1, priors=_PRIORS)
+_ORDERS = {  # Of the error against the width, which each proposition takes from Theorem 5.
+    "barron": lambda s, dim: relu_rates.barron_orders(s, dim)[0],
+    "sobolev": lambda r, dim: min(2, r / (dim + 1)),
+}
+HYPOTHESES = {  # The Barron ball of an order lies inside the Sobolev ball, which the fits check.
+    space: replace(ball, activations=("relu",), aggregate=True, order=_ORDERS[space])
     for space, ball in (("barron", BARRON), ("sobolev", SOBOLEV))
 }
 

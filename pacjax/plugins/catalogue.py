@@ -27,6 +27,7 @@ class Traits:
     exact_means: bool = False  # A noise law whose mean over many rows is drawn at once.
     tempered: bool = False  # A noise law for which a temperature is known.
     rule: bool = False  # A prior that is the paper's, and is or was an experiment's default.
+    checked: bool = False  # A prior under which a trial checks the hypothesis of Theorem 6.
     relu: bool = False
 
 
@@ -113,6 +114,8 @@ _NOISE_LAWS = {
 _PRIORS = {
     "rule": "The paper's Gaussian, with scales fixed beforehand by a rule that had the least risk "
     "in a pilot on Sobolev classes.",
+    "theorem": "The paper's Gaussian, with the scales that Theorem 6 needs. Nothing in them is "
+    "fitted, and each fit checks the theorem's hypothesis.",
     "first-rule": "The paper's Gaussian, with simple scales that ignore r.",
     "relu-rule": "The paper's Gaussian, with the scales that had the least risk in a pilot with "
     "ReLU units.",
@@ -149,6 +152,7 @@ _TRAITS = {
     **dict.fromkeys(["rademacher", "laplace"], Traits(exact_means=True, tempered=True)),
     FIRST_RULE: Traits(implied=True, rule=True),
     **dict.fromkeys(["rule", "relu-rule"], Traits(rule=True)),
+    "theorem": Traits(checked=True),
     "tanh": Traits(implied=True),
     "relu": Traits(relu=True),
 }

@@ -89,6 +89,12 @@ class Curve:
         """At each n: the mean risk over the best linear estimator's, with its 95% interval."""
         return size_means(self.referenced.assign(risk=over_oracle(self.referenced)))
 
+    @cached_property
+    def over_bound(self) -> float:
+        """The largest mean risk over Theorem 2's bound; NaN unless every fit has that bound."""
+        sides = self.cells.reindex(columns=["n", "risk", "risk_bound"]).groupby("n").mean()
+        return float((sides["risk"] / sides["risk_bound"]).max(skipna=False))
+
     @property
     def worst_ratio(self) -> float:
         """The largest of `ratios`."""

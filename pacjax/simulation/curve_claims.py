@@ -116,7 +116,12 @@ def upper(
         words = "what its logarithms allow"
     text = _joined(f"Upper (finite-range proxy): slope at most theory + {words}", detail)
     claim = _of_slope(curve, text, Statement.at_most, curve.first.theory, room, source, role)
-    return claim.noted(f"The logarithms allow {room:.3f}.") if allowed and room > 0 else claim
+    claim = claim.noted(f"The logarithms allow {room:.3f}.") if allowed and room > 0 else claim
+    if role == Role.CONTROL or not claim.source.startswith("paper") or not curve.over_bound <= 1:
+        return claim
+    claim = claim.noted(f"The risk is at most {curve.over_bound:.2g} times the theorem's bound.")
+    too_slow = claim.verdict == Verdict.CONTRADICTED
+    return claim.undecided("So this slope does not contradict the theorem.") if too_slow else claim
 
 
 def sharp(curve: Curve, detail: str = "") -> Claim:

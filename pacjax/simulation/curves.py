@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim
 from pacjax.evidence.intervals import slope_interval
-from pacjax.plugins.catalogue import KINDS, RULES
+from pacjax.plugins.catalogue import KINDS
 from pacjax.report import curves, style
 from pacjax.simulation import curve_claims, curve_figures, diagnosis
 from pacjax.simulation.cases import CASE, case_name, complete
@@ -71,7 +71,7 @@ class RateCurves:
         table = complete(table.reindex(columns=table.columns.union(_MEASURED, sort=False)))
         self.table = table.assign(converged=table.get("converged", table["risk"].notna()))
         self.keys = [*by, *CASE]
-        named = [*named, "prior"] if len(set(RULES) & set(table["prior"])) > 1 else named
+        named = [*named, "prior"] if table["prior"].nunique() > 1 else named
         named = [kind for kind in named if kind not in self._unnamed]
         self._curves = {
             key: Curve(cells, case_name(cells.iloc[0], named), standard, fit, hypotheses)

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from pacjax.model.observations import Observations
+from pacjax.simulation.sizes import class_radius
 from pacjax.targets.classes import TargetClass, class_scale
 
 
@@ -47,6 +48,7 @@ class Known:
         beta: The temperature $\beta$.
         scale: The root mean square of the class, from draws that no run uses.
         exponent: The $e$ for which the class's minimax risk falls as $n^{-e}$, if it declares one.
+        radius: That of the class's ball: 1, unless the class is a user's and of another size.
     """
 
     n: int
@@ -57,9 +59,11 @@ class Known:
     beta: float
     scale: float
     exponent: float | None = None
+    radius: float = 1.0
 
 
 def known_of(target: TargetClass, *, smoothness: float, dim: int, **others: Any) -> Known:
-    """`Known` with the class's `scale` and `exponent` filled in."""
-    of_class = class_scale(target, smoothness, dim), target.declared_exponent(smoothness, dim)
-    return Known(smoothness=smoothness, dim=dim, scale=of_class[0], exponent=of_class[1], **others)
+    """`Known` with the class's `scale`, `exponent` and `radius` filled in."""
+    case = smoothness, dim
+    others |= {"scale": class_scale(target, *case), "radius": class_radius(target, *case)}
+    return Known(smoothness=smoothness, dim=dim, exponent=target.declared_exponent(*case), **others)

@@ -4,13 +4,14 @@ A claim stands under a statement of the sources only if its cells are of that st
 and are known to meet its hypotheses. Any other is a user's or a conjecture, and says what it lacks.
 """
 
+import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from pacjax.evidence.claims import CHECK, Claim, Role
-from pacjax.plugins.catalogue import FIRST_RULE, KINDS, RULES
+from pacjax.plugins.catalogue import KINDS
 from pacjax.simulation.cases import complete, pool_names, users_parts
 from pacjax.theory.temperatures import fixed_design_temperature
 
@@ -20,7 +21,7 @@ _UNCHECKED = {
     "activation": "is unchecked",
     "design": "is not known to stand for the uniform measure",
     "noise_law": "has no known temperature",
-    "prior": "is not known to hold an approximant",
+    "prior": "is not checked to hold a close network",
 }
 
 
@@ -34,16 +35,15 @@ class Hypotheses:
         activations: The built-in activations that it covers.
         aggregate: Whether it is about the fixed-design aggregate, at a temperature that suits the
             noise.
-        rho1: The scale of the hidden weights, if the experiment's own rule is a fixed one.
-        priors: The built-in priors that are the paper's Gaussian, with scales meant for its units.
+        order: The power of the width at which a network inside the prior's balls must approach
+            every function of the ball, given the smoothness and the dimension.
     """
 
     ball: str | None = None
     classes: Collection[str] | None = None
     activations: Collection[str] | None = None
     aggregate: bool = False
-    rho1: float | None = None
-    priors: Collection[str] = ("rule", FIRST_RULE, "covering")
+    order: Callable[[float, int], float] = operator.truediv
 
     def _of_builtins(self, row: pd.Series, control: bool) -> Iterator[tuple[str, str]]:
         """Each gap, after the kind of part or the setting that it is about."""
@@ -55,10 +55,8 @@ class Hypotheses:
             yield "activation", f"it does not cover the activation {row.activation} here"
         if not self.aggregate:
             return
-        if self.ball and row.prior not in self.priors:
-            lack = "is not the paper's Gaussian with fixed scales"
-            lack = "is for other units" if row.prior in RULES else lack
-            yield "prior", f"the prior {row.prior} {lack}"
+        if self.ball and row.prior != "theorem":
+            yield "prior", f"the prior {row.prior} {_UNCHECKED['prior']}"
         if row.estimator != KINDS["estimator"].default:
             yield "estimator", f"the estimator {row.estimator} {_UNCHECKED['estimator']}"
         elif row.noise_law not in ("gaussian", "uniform"):
@@ -70,13 +68,19 @@ class Hypotheses:
             yield "beta", "the cells do not give their noise and beta"
         elif row.beta < (least := fixed_design_temperature(row.noise_law, row.noise)) * (1 - 1e-9):
             yield "beta", f"beta is below {least:g}, the threshold for {row.noise_law} noise"
-        given = pd.notna(row.rho2) or (pd.notna(row.rho1) and row.rho1 != self.rho1)
-        if self.ball and given:
-            yield "rho", f"a prior with given scales {_UNCHECKED['prior']}"
+
+    def _uncovered(self, cells: pd.DataFrame) -> list[str]:
+        """Each fit under the prior `theorem` has measured how close its balls come to the class."""
+        fits = cells.reindex(columns=["prior", "smoothness", "dim", "width", "cover_error", "risk"])
+        fits = fits[fits["prior"] == "theorem"].dropna(subset="risk").drop(columns="risk")
+        for fit in fits.drop_duplicates().sort_values("width").itertuples():
+            if not fit.cover_error <= fit.width ** -self.order(fit.smoothness, int(fit.dim)):
+                return [f"at width {fit.width:g}, no close network was found in the prior's balls"]
+        return []
 
     def gaps(self, cells: pd.DataFrame, control: bool = False) -> list[str]:
         """Each hypothesis that some of the cells miss, or are not known to meet."""
-        found, facts = [], [*KINDS, "smoothness", "noise", "beta", "rho1", "rho2"]
+        found, facts = [], [*KINDS, "smoothness", "noise", "beta"]
         yours = users_parts(cells)
         for kind, name in yours:
             if kind != "target":
@@ -88,6 +92,8 @@ class Hypotheses:
         for _, row in complete(cells).reindex(columns=facts).drop_duplicates().iterrows():
             gaps = self._of_builtins(row, control)
             found += [gap for kind, gap in gaps if (kind, row.get(kind)) not in yours]
+        if self.aggregate and self.ball and not (control or found):
+            return self._uncovered(cells)
         return list(dict.fromkeys(found))
 
     def file(self, claim: Claim, cells: pd.DataFrame, also: Iterable[str] = ()) -> Claim:

@@ -77,11 +77,21 @@ def relu_rule(known: Known) -> tuple[float, float]:
     return RELU_RHO1, rule_units(known)[1] * math.exp(np.dot(RELU_RULE, relu_terms(known)))
 
 
-def covering(known: Known) -> tuple[float, float]:
-    """The first rule's units, with output weights sized for the unit ball: $B_2 = 1$.
+def theorem(known: Known) -> tuple[float, float]:
+    r"""The scales whose balls just hold the networks of `pacjax.simulation.covering`.
 
-    `pacjax.simulation.covering` finds the approximant that its balls hold.
+    Each unit there turns over one cell of a grid with `width` points, so its slope is
+    $s = D_1^{1/dim}/2$. Its offset is uniform on $[-1, 1]$, so $B_1^2 = 4 s^2 D_1/3$. The output
+    layer has the ball's own radius, $B_2 = 1$.
     """
+    slope = known.width ** (1 / known.dim) / 2
+    radii = slope * math.sqrt(4 * known.width / 3), known.radius
+    weights = (known.dim + 1) * known.width, known.width
+    return radii[0] / math.sqrt(2 * weights[0]), radii[1] / math.sqrt(2 * weights[1])
+
+
+def covering(known: Known) -> tuple[float, float]:
+    """The first rule's units, with output weights sized for the unit ball: $B_2 = 1$."""
     return first_rule(known)[0], 1 / math.sqrt(2 * known.width)
 
 

@@ -28,24 +28,24 @@ def expected_slope(target: TargetClass, smoothness: float, dim: int) -> float:
     return -(declared or sobolev_exponent(smoothness, dim))
 
 
-def class_units(target: TargetClass, smoothness: float, dim: int) -> float:
-    """1, or a power of ten for a user's class whose scale is over ten times off the unit ball's.
-
-    Equation (12) is for the unit ball. Such a class is measured in its own units instead.
-    """
+def class_radius(target: TargetClass, smoothness: float, dim: int) -> float:
+    """1, or a power of ten for a user's class whose size is over ten times off the unit ball's."""
     if not target.is_users:
         return 1.0
     ours = class_scale(get_target("sobolev"), smoothness, dim)
     decades = math.log10(class_scale(target, smoothness, dim) / ours)
-    if abs(decades) <= 1:
-        return 1.0
-    units = 10.0 ** round(decades)
-    warnings.warn(
-        f"Target class {target.name!r} is about {units:g} times the unit ball in size, so σ = "
-        f"{units:g}, and equation (12) is applied in those units. Set noise to override this.",
-        Notice,
-        stacklevel=2,
-    )
+    return 1.0 if abs(decades) <= 1 else 10.0 ** round(decades)
+
+
+def class_units(target: TargetClass, smoothness: float, dim: int) -> float:
+    """Equation (12) is for the unit ball, so a class is measured in units of its radius."""
+    if (units := class_radius(target, smoothness, dim)) != 1:
+        warnings.warn(
+            f"Target class {target.name!r} is about {units:g} times the unit ball in size, so σ = "
+            f"{units:g}, and equation (12) is applied in those units. Set noise to override this.",
+            Notice,
+            stacklevel=2,
+        )
     return units
 
 
@@ -59,6 +59,7 @@ class Sizes:
     replicates: int | None = None
     budget: int = 40
     fewest: int | None = None
+    taper: float = 1.0
 
     @classmethod
     def of(cls, settings: object, **fixed: Any) -> Self:
@@ -80,6 +81,6 @@ class Sizes:
 
     def replicates_at(self, width: int, dim: int) -> int:
         """`replicates` if set. Otherwise more where cells are cheap and their risk is noisy."""
-        share = min(1.0, _WIDTHS[min(dim, 3)][0] / width)
+        share = min(1.0, _WIDTHS[min(dim, 3)][0] / width) ** self.taper
         fewest = min(self.budget, self.fewest or math.ceil(self.budget * 0.2))
         return self.replicates or max(2, fewest, math.ceil(self.budget * share))

@@ -1,5 +1,6 @@
 """A trial: draw a function, observe it, fit an estimator, and score the fit."""
 
+import contextlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from pacjax.model.priors import GeneralPrior
 from pacjax.plugins.catalogue import FIRST_RULE
 from pacjax.sampling.settings import Sampler
 from pacjax.simulation.costs import fit_cost
+from pacjax.simulation.covering import cover
 from pacjax.simulation.data import Data, Known, known_of
 from pacjax.simulation.designs import Design, default_size, side_of
 from pacjax.simulation.estimators import Estimate, Estimator, Given
@@ -28,6 +30,7 @@ from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
 from pacjax.targets.classes import Target, TargetClass
 from pacjax.targets.sobolev import MAX_DIM, CosineSeries
 from pacjax.targets.spectra import cosine_series
+from pacjax.theory import bounds
 from pacjax.theory.temperatures import GAUSSIAN_RATIO
 
 SAMPLER = ("kernel", "chains", "warmup", "draws", "effort")
@@ -251,6 +254,21 @@ class Trial:
             result["risk_oracle"] = rounded(linear_loss(series, self.n, noise, self.n, scores))
         return result
 
+    def guarantee(self) -> Result:
+        """Theorem 6's hypothesis, and the bound that it then gives with no unknown constant.
+
+        `cover_error` is the largest error, over the unit Sobolev ball, of networks inside the
+        prior's balls. `risk_bound` is Theorem 2 at those networks.
+        """
+        sigma, prior = self.activation.function, self.scales()
+        error = cover(self.smoothness, self.dim, self.width, sigma, prior).error
+        result = {"cover_error": rounded(error, 4)}
+        with contextlib.suppress(UsageError):  # Theorem 2 does not cover every activation.
+            cube = bounds.Measure.uniform(self.dim, -1.0, 1.0)
+            setup = bounds.Setup(sigma, cube, self.width, prior, self.n, self.beta)
+            result["risk_bound"] = rounded((error + math.sqrt(bounds.corollary_15(setup))) ** 2, 4)
+        return result
+
     def score(self, truth: Target, data: Data, estimate: Estimate) -> Result:
         r"""Measure $\|\hat f_n - f\|^2$ on the unit cube and on the design."""
         result = estimate.risk(self.risk_points, truth(self.risk_points))
@@ -258,6 +276,8 @@ class Trial:
         errors = estimate.predict(points) - truth(points)
         result["risk_design"] = rounded(np.average(errors**2, weights=counts))
         result |= self.references(truth, data)
+        if self.prior.traits.checked and self.estimator.is_default and self.dim <= MAX_DIM:
+            result |= self.guarantee()
         result |= estimate.columns | {"converged": estimate.columns.get("converged", True)}
         return result | (_line(self, truth, data, estimate) if self.keep_line else {})
 
