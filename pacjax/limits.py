@@ -21,6 +21,6 @@ DESCRIBED = {
     "your own noise, which is drawn row by row; "
     f"{MAX_REGRESSOR_ROWS:g} for a scikit-learn regressor",
     "width": f"{MAX_WIDTH} for a network that is fitted",
-    "design points": f"{MAX_POINTS}; {MAX_CUBIC_POINTS} for gaussian-process, linear-oracle and, "
-    "above dim 1, adaptive-gp",
+    "design points": f"{MAX_POINTS}; {MAX_CUBIC_POINTS} for gaussian-process, infinite-width, "
+    "linear-oracle and, above dim 1, adaptive-gp",
 }

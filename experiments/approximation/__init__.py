@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pacjax.estimators.approximation import best_network, padded_width
+from pacjax.estimators.approximation import best_network
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import slope_interval
 from pacjax.model.observations import midpoint_grid
@@ -32,7 +32,7 @@ _POINTS_A_UNIT = {1: 16, 2: 32}
 
 def _side(width: int, dim: int) -> int:
     """Far more points than weights, so that fitting the points is fitting the function."""
-    return round((_POINTS_A_UNIT[dim] * max(32, padded_width(width))) ** (1 / dim))
+    return round((_POINTS_A_UNIT[dim] * max(32, width)) ** (1 / dim))
 
 
 def compute(
@@ -60,7 +60,7 @@ def compute(
     }
 
 
-TASK = Task("approximation", 1, compute, verify={"l2_error": 0.5})  # Adam amplifies rounding.
+TASK = Task("approximation", 2, compute, verify={"l2_error": 0.5})  # Descent amplifies rounding.
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
@@ -75,9 +75,10 @@ def cells(settings: Settings) -> Iterator[Cell]:
         widths = sorted(settings.width or _WIDTHS[dim])
         for (arm, activation), width in itertools.product(arms.items(), widths):
             steps = settings.steps if arm == "main" else 0  # Least squares alone solves it.
-            size, points = padded_width(width), _side(width, dim) ** dim
-            seconds = 0.02 + 1e-8 * steps * settings.restarts * size * points
-            cost = Cost(seconds, 1e-4 * size * points, f"{activation.name} {dim} {size}")
+            size = width * _side(width, dim) ** dim
+            cost = Cost(
+                0.02 + 4e-7 * steps * settings.restarts * size, 1e-4 * size, activation.name
+            )
             case = {"target": target, "dim": dim, "smoothness": smoothness, "width": width}
             case |= {"activation": activation, "steps": steps, "restarts": settings.restarts}
             for replicate in range(settings.replicates if arm == "main" else settings.controls):

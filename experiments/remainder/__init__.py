@@ -14,7 +14,7 @@ from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost
 from pacjax.theory.bounds import check_case
 from pacjax_experiments.remainder import exact, figures
-from pacjax_experiments.remainder.ladder import LADDER
+from pacjax_experiments.remainder.ladder import LADDER, cooling_steps
 from pacjax_experiments.remainder.search import SEARCH
 
 EQUATION, REMARK = "paper Equation 5", "paper Remark 14"
@@ -58,7 +58,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
         for n, width in sizes:
             network = {"activation": activation, "outputs": outputs, "width": width}
             descent = 2e-6 * settings.steps * max(width, 8) * settings.points
-            cost = _cost(width, settings.points, outputs, ladder, descent)
+            slower = ladder | {"steps": cooling_steps(settings.steps, n)}
+            cost = _cost(width, settings.points, outputs, slower, descent)
             yield Cell(LADDER, {**network, "n": n, "points": settings.points, **ladder}, cost=cost)
     for bound, outputs in itertools.product(settings.bound, settings.outputs):
         for restart in range(settings.restarts):

@@ -60,6 +60,11 @@ def best_gaussian(centre: Centre, setup: bounds.Setup, steps: int) -> float:
     return min(found) / rate
 
 
+def cooling_steps(steps: int, n: int) -> int:
+    """More rows make the Gibbs distribution narrower, so chains are cooled more slowly."""
+    return round(steps * np.clip(math.sqrt(n / 4000), 1, 16))
+
+
 def compute(
     seeds: Seeds,
     activation: Units,
@@ -79,10 +84,10 @@ def compute(
     layers = (w * min(1, b / np.linalg.norm(w)) for w, b in zip(drawn, setup.radii, strict=True))
     centre = Centre(activation.function, inputs, np.full(points, 1 / points), *layers)
     w = centre.weights
-    proof = proof_gaussian(centre, setup)
+    proof, cooling = proof_gaussian(centre, setup), cooling_steps(steps, n)
     return {
         "case": bounds.check_case(activation.function),
-        **brackets.columns("remainder", anneal(seeds.rng(), centre, setup, annealers, steps)),
+        **brackets.columns("remainder", anneal(seeds.rng(), centre, setup, annealers, cooling)),
         "best_gaussian": min(proof, best_gaussian(centre, setup, 2 * steps)),
         "proof_gaussian": proof,
         "sharper": bounds.proposition_1(setup, w, sharper=True),
@@ -93,7 +98,7 @@ def compute(
 
 LADDER = Task(
     "remainder-ladder",
-    1,
+    2,
     compute,
     {"remainder_upper": "remainder_upper_error", "best_gaussian": 0.1, "proof_gaussian": 1e-8},
 )

@@ -121,6 +121,7 @@ _SOBOLEV = Check("Sobolev norm at most 1", Probe.sobolev_norm, 1.0, NORM_TOLERAN
 _LOCAL = Check("Roughness lies at a few points", Probe.spread_roughness, 0.0, 1e-2)
 CHECKS = {
     "sobolev": _SOBOLEV,
+    "zero-mean": _SOBOLEV,
     "barron": Check("Barron norm at most 1", Probe.barron_norm, 1.0, NORM_TOLERANCE, 0.5),
     "holder": Check("Hölder-Zygmund ratio at most 1", Probe.holder_ratio, 1.0, NORM_TOLERANCE, 0.0),
     "bumps": _SOBOLEV,

@@ -79,6 +79,7 @@ _TARGETS = {
     "teacher": "The paper's network with four tanh units and random weights; ignores r.",
     "analytic": "Runge's function at a random centre, analytic in a strip of half-width r/4.",
 }
+_ZERO_MEAN = {"zero-mean": "As sobolev, but with no constant term, which suits densities."}
 _LOCAL_TARGETS = {
     "cusps": "Two cusps of the power r/(r + 3), at random places along the first covariate.",
     "jumps": "Four jumps of size 1, at random places along the first covariate; ignores r.",
@@ -87,6 +88,8 @@ _ESTIMATORS = {
     "gibbs": "The paper's aggregate: the mean network under the Gibbs posterior.",
     "random-features": "The aggregate over the output weights, the hidden ones left at a prior "
     "draw.",
+    "infinite-width": "The aggregate's exact limit as the width grows: the Gaussian process that "
+    "has its prior's covariance.",
     "erm": "The same network, trained by least squares.",
     "penalised-erm": "The same network, trained with the ridge penalty that Mallows' Cp chooses.",
     "gaussian-process": "A Matérn Gaussian process whose size and length maximise the evidence.",
@@ -140,6 +143,7 @@ _ACTIVATIONS = {
 _TRAITS = {
     "gibbs": Traits(implied=True, network=True),
     "random-features": Traits(network=True, hidden_drawn=True),
+    "infinite-width": Traits(network=True, most_points=MAX_CUBIC_POINTS),
     **dict.fromkeys(["erm", "penalised-erm"], Traits(network=True, trained=True)),
     **dict.fromkeys(["gaussian-process", "linear-oracle"], Traits(most_points=MAX_CUBIC_POINTS)),
     "adaptive-gp": Traits(most_points=MAX_CUBIC_POINTS, pooled_to=POOLED_POINTS),
@@ -164,6 +168,7 @@ KINDS = {
         "pacjax.targets.classes:TargetClass",
         "(smoothness, dim, rng)",
         _builtins("pacjax.targets.{0}:{0}", _TARGETS)
+        | _builtins("pacjax.targets.sobolev:{}", _ZERO_MEAN)
         | _builtins("pacjax.targets.local:{}", _LOCAL_TARGETS),
     ),
     "estimator": Kind(

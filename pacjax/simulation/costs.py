@@ -49,6 +49,8 @@ def fit_cost(
     megabytes, seconds = sampling.check_size(known.width, points, known.dim + 1, sampler), 0.0
     if estimator.traits.trained:
         seconds = 3 * descents * (2e-5 + 2e-8 * known.width * points)
+    elif estimator.name == "infinite-width":
+        seconds = 2e-3 * points
     elif estimator.is_default:
         seconds = 0.03 + _chains(known, points, sampler, learns)
     return Cost(0.02 + seconds, megabytes, f"{estimator.name} {known.dim} {known.width} {points}")

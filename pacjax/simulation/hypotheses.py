@@ -127,7 +127,9 @@ def by_pool(
 ANY_FUNCTION = Hypotheses()
 SHARP_BOUND = Hypotheses(aggregate=True)
 SOBOLEV = Hypotheses(
-    "the unit Sobolev ball", ("sobolev", "bumps"), ("tanh", "logistic", "maiorov", "maiorov-hat")
+    "the unit Sobolev ball",
+    ("sobolev", "zero-mean", "bumps"),
+    ("tanh", "logistic", "maiorov", "maiorov-hat"),
 )
 BARRON = Hypotheses("the unit Barron ball", ("barron",), ("relu",))
 THEOREM_6 = replace(SOBOLEV, aggregate=True)

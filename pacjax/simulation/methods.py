@@ -75,6 +75,13 @@ def random_features(data: Data, known: Known, rng: Generator, given: Given) -> E
     return Estimate(lambda x: posterior.mean(centred(x))[:, 0])
 
 
+def infinite_width(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+    from pacjax.estimators.infinite_width import fit_infinite_width  # Slow to import.
+
+    process = fit_infinite_width(*_model(data, known, given))
+    return Estimate(lambda x: process(centred(x)))
+
+
 def _trained(network: TrainedNetwork) -> Estimate:
     columns = {"penalty": network.penalty, "squares": rounded(network.squares)}
     return Estimate(lambda x: network.predict(centred(x))[:, 0], columns)

@@ -147,7 +147,7 @@ class PriorRule(Part):
         if not prior.is_papers:
             raise self.refusal(
                 "is not normal with fixed scales, as the paper's bounds, mirror averaging and the "
-                "estimators erm, penalised-erm and random-features need. Use prior=rule with those."
+                "estimators other than gibbs need. Use prior=rule with those."
             )
         return Prior(prior.rho1, prior.rho2)
 

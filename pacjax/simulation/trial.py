@@ -304,8 +304,8 @@ class Trial:
             check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
         self.estimator.check_design(self.design, self.dim, self.points, self.n)
         usual = self.prior.traits.rule
-        if (self.estimator.traits.trained or self.estimator.traits.hidden_drawn) and not usual:
-            self.scales()
+        if self.estimator.traits.network and not (self.estimator.is_default or usual):
+            self.scales()  # Only the aggregate takes other priors than the paper's.
         descents = math.prod(self._training)
         learns = not usual and bool(self.general_prior().learned)
         cost = fit_cost(self.estimator, self.known, self.points, self.sampler, descents, learns)

@@ -82,15 +82,16 @@ class CosineSeries:
 
 
 @functools.lru_cache(maxsize=32)
-def edge_sizes(smoothness: float, dim: int) -> np.ndarray:
+def edge_sizes(smoothness: float, dim: int, first: int = 0) -> np.ndarray:
     """The sizes $|a_k|$ of the edge-of-class target, scaled to Sobolev norm 1.
 
-    The array is cached and read-only. It has one axis for each covariate, at most `MAX_DIM`.
+    The array is cached and read-only. It has one axis for each covariate, at most `MAX_DIM`. The
+    terms before the `first` are zero, and the others are counted from it.
     """
     check_positive("smoothness", smoothness)
     shape = (_FREQUENCIES[check_count("dim", dim, most=MAX_DIM)],) * dim
     rank = np.argsort(np.argsort(frequency_norms(shape).ravel(), kind="stable")).reshape(shape)
-    sizes = (rank + 0.5) ** -(smoothness / dim + 0.5)
+    sizes = (rank >= first) * np.abs(rank - first + 0.5) ** -(smoothness / dim + 0.5)
     sizes /= CosineSeries(sizes).sobolev_norm(smoothness)
     sizes.flags.writeable = False
     return sizes
@@ -102,4 +103,10 @@ def sobolev(smoothness: float, dim: int, rng: np.random.Generator) -> CosineSeri
     Its Sobolev norm of the order `smoothness` is 1. `dim` may be at most `MAX_DIM`.
     """
     sizes = edge_sizes(smoothness, dim)
+    return CosineSeries(sizes * rng.choice([-1.0, 1.0], sizes.shape))
+
+
+def zero_mean(smoothness: float, dim: int, rng: np.random.Generator) -> CosineSeries:
+    """The same without a constant term. It suits densities, whose constant term is known."""
+    sizes = edge_sizes(smoothness, dim, first=1)
     return CosineSeries(sizes * rng.choice([-1.0, 1.0], sizes.shape))
