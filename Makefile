@@ -21,7 +21,7 @@ $(error .venv was made in $(MADE_IN), and would run the code there. Run `make cl
 endif
 endif
 
-.PHONY: help figures reproduce check test every-test lowest lint reference verify pilot benchmark pin clean $(EXPERIMENTS)
+.PHONY: help figures reproduce check test every-test lowest lint manual pictures verify pilot benchmark pin clean $(EXPERIMENTS)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -47,7 +47,7 @@ check: lint ## Lint, type-check, and run the quick tests: for use between commit
 	$(PYTEST) -m "not slow" $(ARGS)
 
 test: .venv/dev.stamp ## The same with every test, `pacjax verify` included
-	$(MAKE) --jobs 2 every-test lint reference
+	$(MAKE) --jobs 2 every-test lint manual
 
 every-test: .venv/dev.stamp
 	$(PYTEST) $(ARGS)
@@ -60,14 +60,16 @@ lint: .venv/dev.stamp ## Check style, types and the direction of imports
 	@mkdir -p .venv/typed && ln -sfn ../../experiments .venv/typed/pacjax_experiments
 	MYPYPATH=.venv/typed $(BIN)/mypy -p pacjax -p pacjax_experiments -p benchmarks
 
-# pdoc does not call a module's __getattr__, so the lazy exports are bound before it starts.
-# It only prints its warnings, so they are turned into errors.
-PDOC := import pacjax, pdoc.__main__, warnings; \
-	vars(pacjax).update({name: getattr(pacjax, name) for name in pacjax.__all__}); \
-	warnings.filterwarnings("error", module="pdoc"); pdoc.__main__.cli()
-reference: .venv/dev.stamp ## Write the API reference into build/reference
-	rm -rf build/reference
-	$(BIN)/python -c '$(PDOC)' --docformat google --math -o build/reference $$(cat docs/reference.txt)
+manual: .venv/dev.stamp ## Build the manual as a site in build/manual; a broken link fails
+	rm -rf build/pages && mkdir -p build/pages/results
+	ln -s $(addprefix ../../,README.md CHANGELOG.md CITATION.cff LICENSE benchmarks docs notebooks) build/pages
+	ln -s $(addprefix ../../../,$(filter-out %.md,$(wildcard results/*))) build/pages/results
+	printf '# The report\n\n[Open the report](report.html).\n' > build/pages/results/README.md
+	$(BIN)/mkdocs build
+
+pictures: .venv/dev.stamp ## Run the tutorials again, and keep the pictures that they show
+	$(BIN)/pytest tests/test_docs.py -k "examples and (README or tutorials)" --basetemp build/pictures
+	for each in docs/*.png docs/tutorials/*.png; do cp build/pictures/*0/$${each##*/} $$each; done
 
 verify: .venv/base.stamp ## Recompute a sample of the published cells
 	$(BIN)/pacjax verify

@@ -1,11 +1,10 @@
 """`python -m benchmarks [PART...]` prints its tables and saves them under runs/benchmark/.
 
-`python -m benchmarks --publish` then copies the saved tables into the manual.
+`python -m benchmarks --publish` then copies the saved tables into benchmarks/README.md.
 """
 
 import argparse
 import importlib
-import itertools
 import re
 import sys
 from pathlib import Path
@@ -27,7 +26,7 @@ PARTS = (
 )
 ON_DATA = ("accuracy",)
 SAVED = Path("runs/benchmark")
-PAGES = Path("docs/performance.md"), Path("docs/rates.md")
+PAGE = Path("benchmarks/README.md")
 
 
 def _markdown(table: pd.DataFrame) -> str:
@@ -38,10 +37,10 @@ def _markdown(table: pd.DataFrame) -> str:
 
 def publish() -> None:
     """Replace what stands between each table's two marker comments."""
-    for page, path in itertools.product(PAGES, sorted(SAVED.glob("*.csv"))):
-        marker, text = f"<!-- {path.stem} -->", page.read_text(encoding="utf-8")
+    for path in sorted(SAVED.glob("*.csv")):
+        marker, text = f"<!-- {path.stem} -->", PAGE.read_text(encoding="utf-8")
         table = f"{marker}\n{_markdown(pd.read_csv(path))}\n{marker}"
-        page.write_text(re.sub(f"{marker}.*?{marker}", table, text, flags=re.DOTALL), "utf-8")
+        PAGE.write_text(re.sub(f"{marker}.*?{marker}", table, text, flags=re.DOTALL), "utf-8")
 
 
 def _outvoted(table: pd.DataFrame) -> bool:
@@ -61,7 +60,7 @@ def main() -> int:
     parser.add_argument("--data", type=Path, help="a folder of data sets, as .txt files")
     arguments = parser.parse_args()
     if arguments.data and not any(arguments.data.glob("*.txt")):
-        parser.error(f"{arguments.data} has no .txt file; docs/performance.md names the data")
+        parser.error(f"{arguments.data} has no .txt file; {PAGE} names the data")
     if unknown := set(arguments.parts) - set(parts := ON_DATA if arguments.data else PARTS):
         parser.error(f"cannot run the part {unknown.pop()!r}; choose from {choices}")
     if arguments.publish:

@@ -27,7 +27,7 @@ more = ([fit(rows) for rows in (201, 202)][-1] - first) / 2
 print(first[0] - imported, first[0] - begun, *more)
 """
 _MEASURES = [
-    "the README's first fit, s",
+    "a first fit, s",
     "the same with its imports, s",
     "a fit on one more row, s",
     "what that fit keeps, MB",

@@ -1,4 +1,4 @@
-"""The one check of an array that a user gives, and the one way to pad or cut one."""
+"""Check the arrays that users give, and pad or split arrays for compiled code."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -71,19 +71,19 @@ def check_masses(name: str, values: Any, rows: int) -> np.ndarray:
 
 
 def round_size(count: int) -> int:
-    """At least `count`, from a short list: 32, 64, 96 and so on, then eight sizes an octave."""
+    """Round `count` up to one of a few sizes, so that similar data share a compilation."""
     unit = max(32, 2 ** (count.bit_length() - 4))
     return count + -count % unit
 
 
 def chunks(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-    """The same rows of each, few enough to hold every draw at them."""
+    """Split the arrays into pieces whose rows are few enough to hold every draw in memory."""
     cuts = range(2048, len(arrays[0]), 2048)
     return zip(*(np.split(each, cuts) for each in arrays), strict=True)
 
 
 def padded(array: np.ndarray, *multiples: int) -> np.ndarray:
-    """Zeros take each leading axis up to a multiple, so that nearby shapes compile once."""
+    """Pad the leading axes with zeros up to a multiple, so that nearby shapes compile once."""
     sizes = [
         size + -size % multiple for size, multiple in zip(array.shape, multiples, strict=False)
     ]

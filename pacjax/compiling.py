@@ -31,7 +31,7 @@ _SETTINGS: dict[Any, Any] = {
 
 @contextlib.contextmanager
 def own_settings() -> Iterator[None]:
-    """float64 and JAX's defaults, in this thread and for this block alone."""
+    """Use float64 and JAX's default settings, in this thread and for this block alone."""
     with contextlib.ExitStack() as stack:
         for setting, value in _SETTINGS.items():
             stack.enter_context(setting(value))
@@ -48,7 +48,7 @@ def _is_known(name: str, value: Any) -> bool:
 
 @functools.cache
 def compiler_options() -> dict[str, Any]:
-    """XLA retires options between releases and refuses one that it lacks. They only gain time."""
+    """The options that speed XLA up, less those that this release of XLA would refuse."""
     return {name: value for name, value in _OPTIONS.items() if _is_known(name, value)}
 
 
@@ -87,7 +87,7 @@ def compiled(
 
 
 def over_chains(function: Callable[..., Any], batching: str) -> Callable[..., Any]:
-    """Along the first axis of its arguments: in turn ("map") or in lock-step ("vmap")."""
+    """Map a function over chains, one after another ("map") or all at once ("vmap")."""
     if batching == "vmap":
         return jax.vmap(function)
     return lambda *arguments: jax.lax.map(lambda own: function(*own), arguments)

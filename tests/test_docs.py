@@ -23,13 +23,19 @@ from pacjax.study.catalogue import experiments
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parent.parent
 SMALL = "--profile", "smoke", "--set", "arms=main", "--set", "kernel=units", "--jobs", 1
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [page for page in PAGES if re.search("```(python|bash)", page.read_text())]
+NUMBER = r"[-−]?\d+\.\d+"
 (IN_JUPYTER,) = ROOT.glob("notebooks/4-*.ipynb")  # A kernel and its worker take long to start.
 NOTEBOOKS = sorted(set(ROOT.glob("notebooks/*.ipynb")) - {IN_JUPYTER})
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def numbers(text):
+    return [float(each.replace("−", "-")) for each in re.findall(NUMBER, text)]
 
 
 def write_named_files(page, folder):
@@ -66,24 +72,26 @@ def python(*arguments, folder, **environment):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_resolve(cli, tmp_path, page):
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}-{page.stem}")
+def test_examples_run_and_print_what_is_shown(cli, tmp_path, capsys, page):
+    """`make manual` checks the links. Chains take other paths on other processors."""
     (tmp_path / "results").symlink_to(ROOT / "results")
     write_named_files(page, tmp_path)
     if code := "\n".join(blocks(page, "python")):
         run_here([code])
+    printed = " ".join(capsys.readouterr().out.split())
+    for shown in (" ".join(block.split()) for block in blocks(page, "text")):
+        assert re.sub(NUMBER, "#", printed) == re.sub(NUMBER, "#", shown)
+        assert numbers(printed) == pytest.approx(numbers(shown), abs=0.035)
     for line in "".join(blocks(page, "bash")).splitlines():
         if line.startswith("pacjax run"):
             assert "missing" in cli(*shlex.split(line, comments=True)[1:], "--dry-run")
         elif line.startswith("pacjax slope"):
             assert ": consistent" in cli(*shlex.split(line)[1:])
-    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
-    for link in re.findall(r"\]\((?!http)([^)#]+)", prose):
-        assert (page.parent / link).exists(), link
 
 
 def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
-    page = ROOT / "docs/extending.md"
+    page = ROOT / "docs/tutorials/class.md"
     write_named_files(page, tmp_path)
     assert (tmp_path / "my_targets.py").read_text().count("\n") < 15
     cli(*shlex.split(blocks(page, "bash")[0])[1:], *SMALL)
@@ -94,7 +102,7 @@ def test_a_new_user_adds_a_class_from_the_manual(cli, tmp_path):
 def test_the_manuals_smoother_reaches_the_rate_and_a_frozen_one_does_not(cli, tmp_path, no_png):
     page = ROOT / "docs/extending.md"
     write_named_files(page, tmp_path)
-    cli(*shlex.split(blocks(page, "bash")[1].replace("gibbs,", ""))[1:])
+    cli(*shlex.split(blocks(page, "bash")[0].replace("gibbs,", ""))[1:])
     claims = pd.read_csv(tmp_path / "runs/rate/claims.csv")
     assert claims["verdict"].tolist() == ["consistent", "contradicted"]
     assert set(claims["source"]) == {"user"}

@@ -52,12 +52,16 @@ def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
         role = Role.CONTROL if name == MISLED else Role.STATEMENT
         if curve in (knowing, process):
             continue
-        yield curve_claims.sharp(curve) if curve.yours else curve_claims.level(curve, role=role)
+        yield (
+            curve_claims.matches_theory(curve)
+            if curve.yours
+            else curve_claims.near_oracle(curve, role=role)
+        )
         if knowing:
             text = f"The slope is at most {SLOPE_COST:g} shallower than when r is told"
             yield curve_claims.against(curve, knowing, text, SLOPE_COST, slope_gap_interval, role)
         if process and role == Role.STATEMENT:
-            text = f"Risk at most {CLOSE_FACTOR:g} times the Gaussian process's"
+            text = f"The risk is at most {CLOSE_FACTOR:g} times the Gaussian process's"
             yield curve_claims.against(curve, process, text, CLOSE_FACTOR)
 
 
@@ -67,7 +71,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     ratios = pd.concat(curve.cells.assign(risk=over_oracle(curve.cells)) for curve in found.curves)
     ratios["panel"] = ratios.apply(case_title, axis=1, among=SAME_DATA)
     columns = min(4, table["smoothness"].nunique())
-    figure = compare_methods(ratios, columns=columns, ylabel="risk / linear oracle's")
+    figure = compare_methods(ratios, columns=columns, ylabel="risk / linear oracle's risk")
     means = ratios.groupby(["panel", "method", "n"])["risk"].mean()
     low, high = 0.7 * min(1, means.min()), 1.5 * max(TIGHT.level, means.max())
     for panel in figure.axes:

@@ -96,7 +96,7 @@ def _claims(curve: pd.DataFrame) -> Iterator[Claim]:
     first = curve.iloc[0]
     order = f"{figures.SYMBOLS[first.theorem]} = {first.smoothness:g}"
     case = f"{first.activation}, {first.target}, dim {first.dim}, {order}"
-    text = f"The error's slope on the width is at most the bound's + {TOLERANCE:g}; {case}"
+    text = f"The error falls as fast as the bound, to within {TOLERANCE:g} in slope; {case}"
     role = Role.STATEMENT if first.arm == "main" else Role.CONTROL
     statement = Statement(text, f"paper Theorem {first.theorem}", role)
     slope = slope_interval(curve, "l2_error", "width")
@@ -104,7 +104,8 @@ def _claims(curve: pd.DataFrame) -> Iterator[Claim]:
     needs = BARRON if first.theorem == 5 else SOBOLEV
     yield (needs if role == Role.STATEMENT else replace(needs, activations=None)).file(claim, curve)
     if role == Role.STATEMENT:
-        text = f"The error's slope is at most the bare power's + {BARE_TOLERANCE:g}; {case}"
+        text = "The error falls as fast as the bound without its logarithm, to within "
+        text += f"{BARE_TOLERANCE:g} in slope; {case}"
         bare = Statement(text, "conjecture").at_most(slope, first.theory, BARE_TOLERANCE)
         yield needs.file(bare.only_exhibits(), curve)
 

@@ -20,9 +20,9 @@ def _series(axes: list[Axes], main: pd.DataFrame) -> Iterator[_Series]:
     for panel, (key, group) in zip(axes, main.groupby(_PANEL), strict=True):
         dim, theorem, activation, target = key
         for order, curve in group.groupby("smoothness"):
-            yield panel, curve, f"${SYMBOLS[theorem]} = {order:g}$", style.look(orders.index(order))
-        names = f"{style.literal(style.activation_name(activation))}, {style.literal(target)}"
-        panel.set(title=f"Theorem {theorem}: {names}, $D_0 = {dim}$", xlabel="width $D_1$")
+            yield panel, curve, f"smoothness {order:g}", style.look(orders.index(order))
+        names = f"{style.label(activation)}, {style.label(target)}, {style.inputs(dim)}"
+        panel.set(title=f"Theorem {theorem}: {names}", xlabel="width $D_1$")
         curves.ticks_at(panel, group["width"])
 
 
@@ -38,7 +38,7 @@ def errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
         curves.plot_slope(panel, means, first.theory, "width", **look)
         own = controls[(controls[keys] == first[keys]).all(axis=1)]
         panel.plot(own.groupby("width")["l2_error"].mean(), ":", color=look["color"])
-        panel.set_ylabel(r"error $\|f - f_w\|_{\mathbb{L}_2}$")
+        panel.set_ylabel("root mean squared error")
     for panel in axes:
         low, high = panel.get_ylim()
         panel.set_ylim(bottom=low * (low / high) ** 0.4)  # Room for the legend.
@@ -54,7 +54,7 @@ def norms(main: pd.DataFrame) -> Figure:
         medians = curve.groupby("width")[["hidden_norm", "output_norm"]].median()
         panel.loglog(medians["hidden_norm"], label=name, **look)
         panel.loglog(medians["output_norm"], linestyle="--", mfc="none", **look)
-        panel.set_ylabel(r"median $\|w_\ell\|_F$")
+        panel.set_ylabel("median norm of the weights")
         panel.margins(y=0.16)  # Room for the legend.
         panel.legend(loc="upper left", ncols=3, borderaxespad=0.1, columnspacing=1)
     curves.key_below(figure, None, solid="hidden layer", dashed="output layer")

@@ -29,12 +29,12 @@ NAMES = {
     "erm": "plain ERM",
     "penalised-erm": "penalised ERM",
     "gaussian-process": "Matérn Gaussian process",
-    "linear-oracle": "best linear (oracle)",
+    "linear-oracle": "linear oracle",
 }
 # Further risks that a fit reports, each a curve of its own.
 _BY_PRODUCTS = {
     "risk_draw": "one posterior draw",
-    "risk_best_choice": "penalised ERM, oracle penalty",
+    "risk_best_choice": "penalised ERM, best penalty",
 }
 # Their slopes are shown, and nothing is claimed of them.
 _UNJUDGED = (
@@ -76,7 +76,7 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
     known = -quoted_exponents(first.smoothness, first.dim)["McCaffrey and Gallant"]
 
     def faster(subject: str, curve: Curve, role: Role) -> Claim:
-        text = f"{subject} falls faster than McCaffrey and Gallant's bound (finite-range slope)"
+        text = f"{subject} falls faster than McCaffrey and Gallant's bound"
         return curve_claims.judge(
             curve, text, lambda s, rows: s.at_most(slope_interval(rows), known), SECTION, role
         )
@@ -87,9 +87,9 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
     yield faster("The risk of a linear fit with a frozen cutoff", control, Role.CONTROL)
     for method, curve in methods.items():
         if curve.yours:
-            yield curve_claims.sharp(curve, method)
+            yield curve_claims.matches_theory(curve, method)
         elif method not in _UNJUDGED:
-            yield curve_claims.upper(curve, "conjecture", method)
+            yield curve_claims.steep_enough(curve, "conjecture", method)
     if not aggregate:
         return
     for method, curve in methods.items():
@@ -100,7 +100,7 @@ def _claims(group: list[Curve]) -> Iterator[Claim]:
             text = f"The aggregate has less risk than {method}"
             yield curve_claims.against(aggregate, curve, text, 1.0)
     if best := methods.get(_BY_PRODUCTS["risk_best_choice"]):
-        text = f"Penalised ERM with an oracle's penalty has the aggregate's risk, within {TIE:.0%}"
+        text = f"With its best penalty, ERM has the aggregate's risk, within {TIE:.0%}"
         yield curve_claims.judge(best, text, _tied, beside=aggregate)
     if erm := methods.get(NAMES["erm"]):
         text = "Plain ERM is trained far enough to fit the data better than the aggregate"

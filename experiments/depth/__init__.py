@@ -111,7 +111,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
 def _construction(saws: pd.DataFrame, tent: pd.DataFrame) -> Iterator[Claim]:
     for listed, rows in saws.groupby(saws["k"] <= LISTED_UP_TO, sort=False):
         points = "all 2^k points" if listed else f"a sample of the points, k above {LISTED_UP_TO}"
-        text = f"Part 1: the sawtooth of width 2 and depth 2k has risk 0 on {points}"
+        text = f"The sawtooth of width 2 and depth 2k gets every label right on {points}"
         yield Statement(text, THEOREM).at_most(rows["empirical_risk"].max(), 0.0)
     value = tent["tent"].iloc[0]
     text = "The tent's falling branch is {}; at x = 3/4"
@@ -123,13 +123,13 @@ def _construction(saws: pd.DataFrame, tent: pd.DataFrame) -> Iterator[Claim]:
 
 def _pieces(counted: pd.DataFrame) -> Iterator[Claim]:
     for kind, rows in counted.groupby("kind", sort=False):
-        text = f"Linear pieces at most (2m)^ℓ (ratio, worst case); {kind} networks"
+        text = f"A network has at most (2m)^ℓ linear pieces; {kind} networks"
         ratios = rows["pieces"] / (2 * rows["width"]) ** rows["depth"]
         yield Statement(text, THEOREM).at_most(ratios.max(), 1.0)
-    text = "Linear pieces at most (m + 1)^ℓ (ratio, worst case); all networks"
+    text = "A network has at most (m + 1)^ℓ linear pieces; all networks"
     ratios = counted["pieces"] / (counted["width"] + 1) ** counted["depth"]
     yield Statement(text, "conjecture").at_most(ratios.max(), 1.0)
-    text = "Linear pieces at most (2m)^ℓ (ratio, worst case); every network taken to have ℓ = 1"
+    text = "A network has at most (2m)^ℓ linear pieces; every network taken to have ℓ = 1"
     ratios = counted["pieces"] / (2 * counted["width"])
     yield Statement(text, THEOREM, Role.CONTROL).at_most(ratios.max(), 1.0)
 
@@ -137,14 +137,14 @@ def _pieces(counted: pd.DataFrame) -> Iterator[Claim]:
 def _lower_bound(labellings: pd.DataFrame, trained: pd.DataFrame) -> Iterator[Claim]:
     for extra, rows in labellings.groupby("extra_changes"):
         changes, role = ("n/2 + 1", Role.CONTROL) if extra else ("n/2", Role.STATEMENT)
-        text = f"Part 2: risk at least 1/4; every labelling with at most {changes} changes, n ≤ 16"
+        text = f"A quarter of the labels are wrong; any labelling with {changes} changes at most"
         yield Statement(text, THEOREM, role).at_least(rows["empirical_risk"].min(), 0.25)
     narrow = trained["width"] <= trained["threshold"]
     for side, rows, role in (
         ("within", trained[narrow], Role.STATEMENT),
         ("beyond", trained[~narrow], Role.CONTROL),
     ):
-        text = f"Part 2: risk at least 1/4; trained networks {side} the width threshold"
+        text = f"A quarter of the labels are wrong; trained networks {side} the width threshold"
         yield Statement(text, THEOREM, role).at_least(rows["empirical_risk"].min(), 0.25)
 
 
@@ -158,7 +158,7 @@ def _crossings(trained: pd.DataFrame) -> pd.DataFrame:
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
-    """Claims, two drawn, and where training first gets under 1/4."""
+    """The claims, two figures, and the widths at which training first gets under 1/4."""
     tasks = SAWTOOTH, TENT, LABELLINGS, TRAINED
     saws, tent, labellings, trained = (table[table["task"] == task.name] for task in tasks)
     kinds = {SAWTOOTH.name: "sawtooth", RANDOM.name: "random", TRAINED.name: "trained"}

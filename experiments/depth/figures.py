@@ -30,7 +30,7 @@ def pieces(curves: list[list[float]], counted: pd.DataFrame) -> Figure:
         right.plot(rows["bound"], rows["pieces"], label=kind, **look)
     ends = [1, min(reach, 10 * shown["pieces"].max())]
     right.plot(ends, ends, color="black", lw=0.8, label="the bound")
-    right.set(xscale="log", yscale="log", xlabel=r"$(2m)^\ell$", ylabel="linear pieces")
+    right.set(xscale="log", yscale="log", xlabel=r"the bound $(2m)^\ell$", ylabel="linear pieces")
     right.legend(loc="upper left")
     return figure
 
@@ -50,10 +50,10 @@ def training(trained: pd.DataFrame) -> Figure:
         panel.axhline(0.25, color="black", lw=0.8)
         panel.set_xscale("log", base=2)
         panel.xaxis.set_major_formatter("{x:g}")
-        panel.set(xlabel="width $m$", ylim=(-0.02, 0.52), title=f"$k = {k:g}$, $n = {2**k:g}$")
+        panel.set(xlabel="width $m$", ylim=(-0.02, 0.52), title=f"{2**k:g} points")
     for panel in axes[::3]:
-        panel.set_ylabel(r"empirical risk $\hat R_S$")
-    key = [Line2D([], [], label=rf"$\ell = {d:g}$", **style.look(i)) for i, d in enumerate(depths)]
+        panel.set_ylabel("share of labels that are wrong")
+    key = [Line2D([], [], label=f"depth {d:g}", **style.look(i)) for i, d in enumerate(depths)]
     key += [
         Line2D([], [], color=style.GREY, marker="o", ls="none", label="within threshold"),
         Line2D([], [], color=style.GREY, marker="o", ls="none", mfc="white", label="beyond it"),

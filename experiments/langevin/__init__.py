@@ -53,7 +53,7 @@ def arrival(path: pd.DataFrame) -> pd.Series:
 
 def race_claim(arrivals: pd.DataFrame, ours: pd.DataFrame, case: str) -> Claim:
     first = arrivals.iloc[0]
-    text = f"Our sweeps reach the distance {ACCURACY:g} in less CPU time than {first.method}"
+    text = f"Our sampler reaches the distance {ACCURACY:g} in less CPU time than {first.method}"
     statement = Statement(f"{text}; {case}, n = {first.n}", "conjecture")
     claim = guarded(
         lambda rows: statement.at_most(ratio_interval(ours, rows, "seconds"), 1), arrivals

@@ -11,7 +11,7 @@ from pacjax.report import curves, style
 from pacjax_experiments.langevin import gaussian
 from pacjax_experiments.langevin.race import METHODS, OURS
 
-_NAMES = dict(zip(METHODS, ("our sweeps", "ULA", "MALA", "SGLD"), strict=True))
+_NAMES = dict(zip(METHODS, ("our sampler", "ULA", "MALA", "SGLD"), strict=True))
 _LINE = {"linestyle": "-", "linewidth": 0.8, "markersize": 2.5}
 _RING: dict = {"color": "black", "marker": "o", "markerfacecolor": "none", "linestyle": "none"}
 _COSTS = {"gradients": "gradients a chain", "seconds": "CPU seconds"}
@@ -92,6 +92,10 @@ def bias(paths: pd.DataFrame, exact: pd.DataFrame) -> Figure:
     for method, own in exact.groupby("method"):
         look = _look(method) | {"linestyle": "none", "markersize": 3.5}
         known.plot(own["step"], own["ratio"], **look)
-    known.set(xlabel=r"$h\lambda$", ylabel="variance / posterior's", title="Gaussian posterior")
+    known.set(
+        xlabel=r"step × precision, $h\lambda$",
+        ylabel="variance / posterior's",
+        title="Gaussian posterior",
+    )
     formula = Line2D([], [], color=style.GREY, label=r"$1/(1 - h\lambda/2)$")
     return _key(figure, METHODS[1:], formula)

@@ -35,9 +35,17 @@ _IDENTITIES = {
     "lemma_9": ("Lemma 9", "The loss splits into G1 and G2 under a product law", "Lemma 9"),
     "equation_15": ("equation (15)", "(15) gives the mean of G1 exactly", "Lemma 11"),
     "kl": ("Gaussian KL", "The Gaussian KL formula is the mean log ratio", None),
-    "gibbs": ("Gibbs identity", "Objective = free energy + KL to the Gibbs law", "Equation 5"),
+    "gibbs": (
+        "Gibbs identity",
+        "The objective is the free energy plus the divergence from the Gibbs law",
+        "Equation 5",
+    ),
     "lemma_9_coupled": ("Lemma 9, coupled", "The loss splits with coupled layers", "Lemma 9"),
-    "gibbs_prior": ("Gibbs, KL to π", "Objective = free energy + KL to the prior", "Equation 5"),
+    "gibbs_prior": (
+        "Gibbs, KL to π",
+        "The objective is the free energy plus the divergence from the prior",
+        "Equation 5",
+    ),
 }
 _CONTROLS = {"lemma_10_steep", "lemma_9_coupled", "gibbs_prior"}
 _ERRATA = {

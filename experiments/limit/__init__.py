@@ -88,7 +88,7 @@ def _draw(ratios: pd.DataFrame) -> Figure:
             stuck = own[own["converged"] < 0.9]
             panel.plot(stuck["n"], stuck["ratio"], "o", color="black", mfc="none", markersize=8)
         first = case.iloc[0]
-        title = f"{case_title(first, ['target'], _DATA)}, prior {style.literal(first.scales)}"
+        title = f"{case_title(first, ['target'], _DATA)}: {style.label(f'prior {first.scales}')}"
         panel.set(title=title, xlabel="sample size $n$", xscale="log", yscale="log", ylim=(0.15, 6))
         style.mark_ratios(panel, None, 6)
     for panel in axes[::2]:

@@ -108,13 +108,15 @@ def _distance_claims(off: RateCurves, inside: Curve) -> Iterator[Claim]:
     for arm, text in _CASES.items():
         role = Role.CONTROL if arm == "aliased" else Role.STATEMENT
         if curve := off.twin(inside, arm=arm):
-            claim = curve_claims.upper(curve, THEOREM, f"excess of √risk over {text}", role)
+            claim = curve_claims.steep_enough(
+                curve, THEOREM, f"the root of the risk, less {text}", role
+            )
             radius = curve.cells.reindex(columns=["radius"])["radius"].max()
             yield claim.noted(_LARGE_BALL.format(radius)) if radius > 1 else claim
     limit = inside.tolerance
     yield curve_claims.judge(
         inside,
-        f"Over a shrinking distance, the excess has the slope of rate's √risk ± {limit:g}",
+        f"Less a shrinking distance, the root of the risk keeps its slope, to within {limit:g}",
         lambda s, rows: s.within(slope_interval(excess_over_twin(rows), "ratio"), 0.0, limit),
         beside=off.twin(inside, arm="shrinking"),
     )
@@ -122,12 +124,12 @@ def _distance_claims(off: RateCurves, inside: Curve) -> Iterator[Claim]:
 
 def _mistuned_claims(curve: Curve) -> Iterator[Claim]:
     first, detail = curve.first, f"width tuned for r = {curve.first.tuned:g}"
-    yield curve_claims.upper(curve, "paper Equation 11", detail)
+    yield curve_claims.steep_enough(curve, "paper Equation 11", detail)
     narrow = first.tuned > first.smoothness and not curve.yours
     if curve.standard.tight and narrow:
         minimax = curve.cells.assign(theory=-sobolev_exponent(first.smoothness, first.dim))
         text = f"the minimax slope with the {detail}"
-        yield curve_claims.tight(replace(curve, cells=minimax), text)
+        yield curve_claims.matches_oracle(replace(curve, cells=minimax), text)
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:

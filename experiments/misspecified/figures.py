@@ -9,10 +9,10 @@ from pacjax.theory.rates import sobolev_exponent
 from pacjax_experiments.misspecified.excess import excess
 
 _ARMS = {
-    "inside": r"$\delta = 0$ (rate)",
-    "fixed": r"fixed $\delta$",
-    "shrinking": r"shrinking $\delta$",
-    "aliased": "aliased (control)",
+    "inside": "inside the ball",
+    "fixed": "fixed distance",
+    "shrinking": "shrinking distance",
+    "aliased": "too coarse a grid (control)",
 }
 
 
@@ -36,9 +36,11 @@ def draw_excess(measured: RateCurves) -> Figure:
         top.set_title(case_title(first))
         bottom.set_xlabel("sample size $n$")
         curves.slope_legend(bottom, f"slope, 95% (theory ${theory:.3f}$)")
-    axes[0, 0].set_ylabel(r"$\sqrt{\mathrm{risk}}$")
-    axes[1, 0].set_ylabel(r"excess $\sqrt{\mathrm{risk}} - \delta$")
-    curves.key_below(figure, measured.table, dashed=r"distance $\delta$", solid="theoretical slope")
+    axes[0, 0].set_ylabel("root of the risk")
+    axes[1, 0].set_ylabel("root of the risk, less the distance")
+    curves.key_below(
+        figure, measured.table, dashed="distance from the ball", solid="theoretical slope"
+    )
     return figure
 
 

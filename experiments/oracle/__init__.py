@@ -16,7 +16,7 @@ from pacjax.simulation.cases import CASE, complete, users_first
 from pacjax.simulation.curve_claims import THEOREM
 from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.diagnosis import beside_zero
-from pacjax.simulation.hypotheses import SHARP_BOUND, by_pool
+from pacjax.simulation.hypotheses import EQUATION_2, by_pool
 from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.standards import STANDARDS
@@ -127,7 +127,7 @@ def _bound_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _filed_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> list[Claim]:
-    return SHARP_BOUND.file_all(_bound_claims(fits, sides), fits[fits["arm"] != "cold"])
+    return EQUATION_2.file_all(_bound_claims(fits, sides), fits[fits["arm"] != "cold"])
 
 
 def _rate_claims(fits: pd.DataFrame, settings: Settings) -> Iterator[Claim]:
@@ -135,9 +135,9 @@ def _rate_claims(fits: pd.DataFrame, settings: Settings) -> Iterator[Claim]:
     fit = partial(slope_interval, y="risk_design")
     for curve in RateCurves(on_rule, fit=fit, standard=STANDARDS[settings.standard]):
         if curve.first.arm != "main":
-            yield curve_claims.upper(curve, THEOREM, "prior too narrow", Role.CONTROL)
+            yield curve_claims.steep_enough(curve, THEOREM, "prior too narrow", Role.CONTROL)
         elif curve.first.activation != "relu":  # Its rates are those of `relu`.
-            yield curve_claims.upper(curve, THEOREM, "prior scaled to the class")
+            yield curve_claims.steep_enough(curve, THEOREM, "prior scaled to the class")
 
 
 def _errata(row: pd.Series) -> Iterator[Claim]:

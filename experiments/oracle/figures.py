@@ -10,11 +10,11 @@ from pacjax.simulation.cases import case_title
 
 # Column: the bound's label, and that of the step which leads to it.
 _STEPS = {
-    "equation_2": ("right side of (2)", "risk to (2)"),
-    "equation_4": (r"(4), true $\mathrm{Rem}_n$", "(2) to (4)"),
-    "with_proposition": ("(4), Proposition 1", "Proposition 1"),
-    "theorem_2": ("(6), Theorem 2", "Corollary 15"),
-    "equation_11": ("(11)", "(6) to (11)"),
+    "equation_2": ("PAC-Bayes bound (2)", "PAC-Bayes bound (2)"),
+    "equation_4": ("split in two terms (4)", "split in two terms (4)"),
+    "with_proposition": ("with Proposition 1", "Proposition 1"),
+    "theorem_2": ("Theorem 2", "Corollary 15"),
+    "equation_11": ("final bound (11)", "squaring, to (11)"),
 }
 
 
@@ -45,10 +45,10 @@ def bounds(rows: pd.DataFrame) -> Figure:
     widths, sizes = np.unique(main["width"]), np.unique(main["n"])
     width, n = widths[len(widths) // 2], sizes[len(sizes) // 2]
     views = [
-        (main[main["width"] == width], "n", f"$D_1 = {width}$"),
+        (main[main["width"] == width], "n", f"width {width}"),
         (main[main["n"] == n], "width", f"$n = {n}$"),
-        (main[main["on_rule"].astype(bool)], "n", "$D_1$ from (12)"),
-        (narrow, "n", "(12), narrow prior"),
+        (main[main["on_rule"].astype(bool)], "n", "the theorem's width"),
+        (narrow, "n", "too narrow a prior"),
     ]
     views = [view for view in views if len(view[0])]
     figure, (axes,) = style.panels(1, len(views), height=3.1, sharey=True)
@@ -74,8 +74,13 @@ def losses(cases: list[pd.DataFrame]) -> Figure:
         panel.set_xticks(x, [f"{np.log10(n):.1f}" for n in main["n"]], fontsize=6, rotation=90)
         for width, own in main.assign(x=x).groupby("width"):
             place = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "top"}
-            panel.annotate(f"$D_1 = {width}$", (own["x"].mean(), 1.0), **place)
-        panel.set(yscale="log", title=_name(rows), xlabel=r"$\log_{10} n$", ylabel="bound / risk")
+            panel.annotate(f"width {width}", (own["x"].mean(), 1.0), **place)
+        panel.set(
+            yscale="log",
+            title=_name(rows),
+            xlabel=r"sample size, as $\log_{10} n$",
+            ylabel="bound / risk",
+        )
     axes[0, 0].set_ylim(0.8, 2.5 * axes[0, 0].get_ylim()[1])
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return figure

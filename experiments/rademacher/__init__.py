@@ -98,7 +98,7 @@ def _below(statement: Statement, rows: pd.DataFrame, bound: str = "repaired") ->
 def _rules(rows: pd.DataFrame) -> Iterator[Claim]:
     for name, broken, ratio in zip(rows["rule"], rows["broken"], rows["ratio"], strict=True):
         rule = RULES[name]
-        text = f"{rule.text} (ratio, worst case); {rule.control if broken else 'random classes'}"
+        text = f"{rule.text} holds; {rule.control if broken else 'random classes'}"
         statement = Statement(text, f"notes {name}", Role.CONTROL if broken else Role.STATEMENT)
         yield (statement.within if rule.identity else statement.at_most)(ratio, 1.0, ROUNDING)
 
@@ -106,9 +106,9 @@ def _rules(rows: pd.DataFrame) -> Iterator[Claim]:
 def _errata(arms: dict[Any, pd.DataFrame]) -> Iterator[Claim]:
     two_points, node = arms["hadamard"].iloc[0], arms["one-node"].iloc[0]
     points = "the points (1, 1) and (1, −1), b = 1"
-    lacks = "The printed bound, which lacks"
+    lacks = "The printed bound holds, though it lacks"
     for text, source, row in (
-        (f"RAD ≤ b/√n, as printed; {points}", LINEAR, two_points),
+        (f"The printed bound b/√n holds; {points}", LINEAR, two_points),
         (f"{lacks} √(2 log 2d); one linear node, {points}", NETWORKS, two_points),
         (f"{lacks} a bias; one tanh node, x = 1, a = 1, b = 1/2", NETWORKS, node),
     ):
@@ -116,13 +116,13 @@ def _errata(arms: dict[Any, pd.DataFrame]) -> Iterator[Claim]:
 
 
 def _bounds(arms: dict[Any, pd.DataFrame]) -> Iterator[Claim]:
-    text = "RAD ≤ b √(2 log(2d)/n), as repaired (ratio, worst case); "
+    text = "The repaired bound b √(2 log(2d)/n) holds; "
     linear = pd.concat([arms["linear"], arms["hadamard"]])
     yield _below(Statement(text + "ℓ1 balls", LINEAR), linear)
     yield _below(Statement(text + "a Euclidean ball", LINEAR, Role.CONTROL), arms["euclidean"])
-    text = "RAD ≤ b/√n when d = 1 (ratio, worst case)"
+    text = "The bound b/√n holds when d = 1"
     yield _below(Statement(text, LINEAR), arms["one-input"], "printed")
-    text = "The repaired bound (ratio, worst case); "
+    text = "The repaired bound holds; "
     exact = pd.concat([arms["identity"], arms["one-node"]])
     yield _below(Statement(text + "networks whose supremum has a closed form", NETWORKS), exact)
     climbed = _below(Statement(text + "lower bounds by ascent", NETWORKS), arms["network"])
@@ -156,7 +156,7 @@ def _with_bounds(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
-    """Claims, two drawn, and each complexity beside its bounds."""
+    """The claims, two figures, and each complexity beside its bounds."""
     rows = _with_bounds(table)
     arms = dict(list(rows.groupby("arm")))
     claims = [*_rules(table[table["arm"] == "rule"]), *_errata(arms), *_bounds(arms)]

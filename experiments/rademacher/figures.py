@@ -45,7 +45,7 @@ def sweeps(rows: pd.DataFrame, settings: Settings) -> Figure:
             _sweep(axes[0, column], own[own["arm"] == "linear"], sweep, ["n", "dim"])
         _sweep(axes[1, column], own[own["arm"] != "linear"], sweep, list(_AXES))
     for row in axes:
-        row[0].set_ylabel(r"$\widehat{\mathrm{RAD}}_S$")
+        row[0].set_ylabel("Rademacher complexity")
     limits = f"$a = {settings.bias:g}$, $b = {settings.weight_norm:g}$"
     names = [
         "linear maps, $b = 1$",

@@ -1,4 +1,4 @@
-"""The cells of `rate`: each curve, and the same data sets under other methods and designs."""
+"""The cells of `rate`: each curve, and its variants, which meet the same data."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""What `rate` claims of its arms, and the tables behind that."""
+"""What `rate` claims of each curve and of its variants, and the tables behind that."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -69,7 +69,7 @@ def _reached(cells: pd.DataFrame) -> pd.Series:
 def _beside(main: Curve, variant: Curve) -> Claim:
     ratios = _ratios_by_size(main, variant)
     if (arm := variant.first.arm) == "prior-hidden":
-        text = "Hidden weights left at a prior draw raise the risk (ratio to main)"
+        text = "Hidden weights that are left at a draw from the prior raise the risk"
         return curve_claims.judge(main, text, _riskier, beside=variant).noted(_spread(ratios))
     most = SAMPLER_TOLERANCE if arm == "nuts" else DESIGN_TOLERANCE
     subject = "NUTS alone" if arm == "nuts" else f"The {arm} design"
@@ -90,13 +90,13 @@ def best_single(group: list[Curve]) -> Curve | None:
 def _single_claims(main: Curve, best: Curve) -> Iterator[Claim]:
     """The best is chosen on the same data, which can only favour it."""
     subject, chosen = "The best single width and prior", f"It is width {best.first.width}."
-    text = f"{subject} have more risk than equation (12) (ratio)"
+    text = f"{subject} have more risk than equation (12)"
     yield curve_claims.judge(main, text, _riskier, beside=best).noted(chosen)
-    passes = curve_claims.tight(best, "", Role.CONTROL)
+    passes = curve_claims.matches_oracle(best, "", Role.CONTROL)
     opposite = {Verdict.CONSISTENT: Verdict.CONTRADICTED, Verdict.CONTRADICTED: Verdict.CONSISTENT}
     yield replace(
         passes.noted(chosen),
-        claim=f"{subject} fail the tight test; {main.name}",
+        claim=f"{subject} miss the slope of theory or the oracle's risk; {main.name}",
         role=Role.STATEMENT,
         verdict=opposite.get(passes.verdict, passes.verdict),
     )
@@ -112,8 +112,8 @@ def of_group(group: list[Curve]) -> Iterator[Claim]:
         elif arm in ("rival", "frozen-width"):
             yield control_claim(curve, main)
         elif arm == "steep-prior":
-            detail = f"the first rule with {STEEP_FACTOR:g} of its ρ2"
-            claim = curve_claims.level(curve, detail, Role.CONTROL)
+            detail = f"the prior first-rule with {STEEP_FACTOR:g} of its ρ2"
+            claim = curve_claims.near_oracle(curve, detail, Role.CONTROL)
             slope = curve.slope.value
             yield claim.noted(f"Its slope is {slope:.3f}.") if pd.notna(slope) else claim
         elif main and not arm.startswith((SINGLE, "strict")):
@@ -177,7 +177,7 @@ def of_covers(covers: pd.DataFrame) -> Iterator[Claim]:
         first, widths = rows.iloc[0], f"{rows['width'].min()} to {rows['width'].max()}"
         text = (
             f"At widths {widths}, the prior's balls hold a network within width^(-r/dim) of every "
-            f"function of the unit ball (ratio); {case_name(first, [*_NAMED, 'prior'])}"
+            f"function of the unit ball; {case_name(first, [*_NAMED, 'prior'])}"
         )
         least, most = (rows[end].max(skipna=False) for end in ("at_least", "at_most"))
         claim = Statement(text, "conjecture").at_most(Interval(most, least, most), 1.0)

@@ -1,4 +1,4 @@
-"""The cells of `rate` that sample nothing: the floors and the approximant."""
+"""The cells of `rate` that sample nothing: the linear oracle's exact risks, and the hypothesis."""
 
 from dataclasses import replace
 from typing import Any

@@ -84,11 +84,14 @@ def _claims(curve: Curve) -> list[Claim]:
     standard = replace(curve.standard, logarithms=_logarithms(first))
     curve = replace(curve, name=name, standard=standard, hypotheses=HYPOTHESES[first.space])
     if first.arm != "main":
-        return [curve_claims.upper(curve, source, "prior collapsed onto zero", Role.CONTROL)]
+        return [curve_claims.steep_enough(curve, source, "prior collapsed onto zero", Role.CONTROL)]
     if curve.yours:
-        return [curve_claims.upper(curve)]
-    claims = [curve_claims.upper(curve, source), curve_claims.lower(curve, first.minimax)]
-    claims += [curve_claims.level(curve)] if standard.tight and len(curve.ratios) else []
+        return [curve_claims.steep_enough(curve)]
+    claims = [
+        curve_claims.steep_enough(curve, source),
+        curve_claims.not_too_steep(curve, first.minimax),
+    ]
+    claims += [curve_claims.near_oracle(curve)] if standard.tight and len(curve.ratios) else []
     if standard.tight and first.minimax < first.theory:
         middle = (first.theory + first.minimax) / 2
         text = "The slope is nearer to the minimax one than to the guaranteed one"

@@ -1,5 +1,7 @@
 """The figures of `relu`."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -15,8 +17,14 @@ SYMBOLS = {"barron": "s", "sobolev": "r"}
 _TITLES = {"barron": "Proposition 7", "sobolev": "Proposition 8"}
 _GUARANTEED = {"barron": relu_rates.barron_exponent, "sobolev": relu_rates.relu_sobolev_exponent}
 _MINIMAX = {"barron": relu_rates.barron_minimax_exponent, "sobolev": sobolev_exponent}
-_PANEL = ["dim", "space", "target", *PARTS]
-_SHOWN = ("target", *PARTS)
+_SHOWN = ("target", *(kind for kind in PARTS if kind != "prior"))
+_PANEL = ["dim", "space", *_SHOWN]
+
+
+def _by_prior(rows: pd.DataFrame, every: pd.DataFrame) -> Iterator[tuple[int, pd.DataFrame, dict]]:
+    for place, prior in enumerate(every["prior"].unique()):
+        if len(own := rows[rows["prior"] == prior]):
+            yield place, own, style.look(place) | {"label": style.label(f"prior {prior}")}
 
 
 def exponents(slopes: pd.DataFrame) -> Figure:
@@ -27,7 +35,7 @@ def exponents(slopes: pd.DataFrame) -> Figure:
         dim, space = rows.iloc[0][["dim", "space"]]
         names = ", ".join(part_labels(rows.iloc[0], ["target"], _SHOWN))
         lead = "" if rows["estimator"].iloc[0] == "gibbs" else "Beside "
-        panel.set_title(f"{lead}{_TITLES[space]}: {names}, $D_0 = {dim}$")
+        panel.set_title(f"{lead}{_TITLES[space]}: {names}, {style.inputs(dim)}")
         least = 0.5 if space == "barron" else dim / 2
         orders = np.linspace(least, rows["smoothness"].max() + 0.5, 120)
         for formula, line in ((_GUARANTEED, "-"), (_MINIMAX, "--")):
@@ -36,11 +44,12 @@ def exponents(slopes: pd.DataFrame) -> Figure:
             panel.axvline(knee, color=style.GREY, linestyle=":", lw=0.7)
             where: dict = {"xy": (knee, 0.03), "xycoords": panel.get_xaxis_transform()}
             panel.annotate(" $2s = 3D_0 + 4$", fontsize=7, **where)
-        bars = (rows["slope"] - rows["low"]).fillna(0)
-        panel.errorbar(rows["smoothness"], -rows["slope"], bars, fmt="o", elinewidth=0.9)
-        name = "Barron order $s$" if space == "barron" else "Sobolev order $r$"
-        panel.set(xlabel=name, ylabel="measured exponent")
-    curves.key_below(figure, None, solid="guaranteed", dashed="minimax")
+        for place, own, look in _by_prior(rows, slopes):
+            x, bars = own["smoothness"] + 0.01 * place * np.ptp(orders), own["slope"] - own["low"]
+            panel.errorbar(x, -own["slope"], bars.fillna(0), ls="none", elinewidth=0.9, **look)
+        panel.set(xlabel=f"smoothness ${SYMBOLS[space]}$", ylabel="measured exponent")
+    priors = style.labelled(axes).values()
+    curves.key_below(figure, None, *priors, solid="guaranteed", dashed="minimax")
     return figure
 
 
@@ -49,14 +58,17 @@ def risks(main: pd.DataFrame) -> Figure:
     groups = main.groupby([*_PANEL, "smoothness"])
     figure, axes = style.grid(groups.ngroups, columns=4, height=2.0)
     for panel, (_, curve) in zip(axes, groups, strict=True):
-        means, first = curves.plot_means(panel, paired(curve), zorder=3), curve.iloc[0]
-        label = curves.slope_text(slope_interval(paired(curve)))
-        panel.text(0.03, 0.03, label, transform=panel.transAxes, fontsize=7)
+        for place, own, look in _by_prior(curve, main):
+            means = curves.plot_means(panel, paired(own), zorder=3, markersize=2.5, **look)
+            text, where = curves.slope_text(slope_interval(paired(own))), (0.03, 0.03 + 0.1 * place)
+            panel.text(*where, text, transform=panel.transAxes, fontsize=7, color=look["color"])
+        first = curve.iloc[0]
         curves.plot_slope(panel, means, first.theory, color=style.GREY)
         curves.plot_slope(panel, means, first.minimax, color=style.GREY, linestyle="--")
-        title = case_title(first, ["target"], _SHOWN, SYMBOLS[first.space])
+        title = case_title(first, ["target"], _SHOWN).replace(", smoothness", ",\nsmoothness")
         panel.set(xlabel="sample size $n$", title=title)
     for panel in axes[::4]:
         panel.set_ylabel(curves.RISK_LABEL)
-    curves.key_below(figure, main, solid="guaranteed slope", dashed="minimax slope")
+    priors = style.labelled(axes).values()
+    curves.key_below(figure, main, *priors, solid="guaranteed slope", dashed="minimax slope")
     return figure

@@ -25,7 +25,7 @@ LIMIT = 1e-3  # Of τ/ρ, from its limits.
 _SEARCHES = {
     "proposition-i": ("Proposition 1 i", PROPOSITION, Role.STATEMENT),
     "proposition-ii": ("the repaired Proposition 1 ii", PROPOSITION, Role.STATEMENT),
-    "sharper-ii": ("our sharper form of Proposition 1 ii", "conjecture", Role.STATEMENT),
+    "sharper-ii": ("our stronger form of Proposition 1 ii", "conjecture", Role.STATEMENT),
     "corollary-i": ("Corollary 15 i", COROLLARY, Role.STATEMENT),
     "corollary-ii": ("the repaired Corollary 15 ii", COROLLARY, Role.STATEMENT),
     "printed-ii": ("Proposition 1 ii without the factor D1", PROPOSITION, Role.CONTROL),
@@ -99,15 +99,15 @@ def _ladder_claims(ladder: pd.DataFrame) -> Iterator[Claim]:
     text = "The free energy is at most the best Gaussian's objective (ratio)"
     yield Statement(text, EQUATION).never_above(over(ladder, "best_gaussian"), 1.0, ROUNDING)
     middle, widest = ladder["gap"].abs().agg(["median", "max"])
-    text = f"On the ladder, the two mean works differ by at most {GAP:.0%} of the remainder"
+    text = f"The two ends of each bracket differ by at most {GAP:.0%} of the remainder"
     yield Statement(text, CHECK).at_most(widest, GAP).noted(f"The median is {middle:.1%}.")
-    text = "The proof's Gaussian, the sharper form and the bound come in that order (ratio)"
+    text = "The proof's Gaussian, our stronger form and the bound come in that order (ratio)"
     links = ladder["proof_gaussian"] / ladder["sharper"], ladder["sharper"] / ladder["proposition"]
     yield Statement(text, PROPOSITION).at_most(np.max(links), 1.0, ROUNDING)
     for case, rows in ladder.groupby("case"):
         for column, source in (("proposition", PROPOSITION), ("corollary", COROLLARY)):
             name = f"{source.removeprefix('paper ')} {case}" + (", repaired," * (case == "ii"))
-            statement = Statement(f"{name} is above the bracket on the ladder (ratio)", source)
+            statement = Statement(f"{name} is above the true remainder (ratio)", source)
             yield statement.all_at_most(over(rows, column), 1.0, ROUNDING)
 
 

@@ -20,7 +20,7 @@ _RUNGS = {
 _BOUNDS = {
     "proposition-i": "Prop. 1 i",
     "proposition-ii": "Prop. 1 ii, repaired",
-    "sharper-ii": "Prop. 1 ii, sharper",
+    "sharper-ii": "Prop. 1 ii, our form",
     "corollary-i": "Cor. 15 i",
     "corollary-ii": "Cor. 15 ii, repaired",
     "printed-ii": "Prop. 1 ii without $D_1$",
@@ -34,7 +34,7 @@ def _ladder(panel: Axes, rows: pd.DataFrame, x: str) -> None:
     for index, (column, label) in enumerate(_RUNGS.items()):
         panel.plot(rows[x], rate * rows[column], label=label, ms=2.5, **style.look(index))
     value, low, high = rate * np.array(brackets.ends(rows, "remainder", family=False))
-    panel.plot(rows[x], value, ".-", color="black", label=r"true $\mathrm{Rem}_n$")
+    panel.plot(rows[x], value, ".-", color="black", label="true remainder")
     panel.fill_between(rows[x], low, high, color="black", alpha=0.25, lw=0)
     panel.set(xscale="log", yscale="log")
 
@@ -46,13 +46,13 @@ def ladders(ladder: pd.DataFrame, held_n: int, held_width: int) -> Figure:
     for (top, bottom), ((outputs, activation), rows) in zip(axes.T, groups, strict=True):
         _ladder(top, rows[rows["width"] == held_width], "n")
         _ladder(bottom, by_width := rows[rows["n"] == held_n], "width")
-        name = style.literal(style.activation_name(activation))
-        top.set(title=f"{name}, $D_2 = {outputs}$", xlabel=f"$n$, at $D_1 = {held_width}$")
+        name = f"{style.label(activation)}, {outputs} output{'s' * (outputs > 1)}"
+        top.set(title=name, xlabel=f"sample size, at width {held_width}")
         top.xaxis.get_major_locator().set_params(numticks=4)
-        bottom.set_xlabel(f"$D_1$, at $n = {held_n}$")
+        bottom.set_xlabel(f"width, at $n = {held_n}$")
         curves.ticks_at(bottom, by_width["width"])
     for panel in axes[:, 0]:
-        panel.set_ylabel(r"$(n/\beta)\ \mathrm{Rem}_n$ and its bounds")
+        panel.set_ylabel(r"remainder and bounds, times $n/\beta$")
     handles = axes[0, 0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=5 if len(groups) > 1 else 2)
     return figure
@@ -80,12 +80,12 @@ def searches(found: pd.DataFrame, atoms: pd.DataFrame) -> Figure:
         missed = ends[1] > 1.01 * exact
         left.plot(exact[missed], y[missed], "x", color=style.colour(1), label=label)
     left.set_yticks(range(len(groups)), [_BOUNDS[str(bound)] for bound, _ in groups])
-    left.set(xscale="log", xlabel=r"$\mathrm{Rem}_n$ / bound", title="The search")
+    left.set(xscale="log", xlabel="remainder / bound", title="The search")
     left.set_xlim(left=min(0.03, found["ratio"].min() / 2))
     ends = np.array(brackets.ends(atoms, "remainder", family=False)) / atoms["exact"].to_numpy()
     _bars(right, ends, np.arange(len(atoms)), **style.look(0))
     right.set_yticks(range(len(atoms)), [case.replace(", c", ",\nc") for case in atoms["case"]])
-    right.set(xlabel=r"annealed / exact $\mathrm{Rem}_n$", title="Exact ReLU cases")
+    right.set(xlabel="annealed / exact remainder", title="Exact ReLU cases")
     for panel in (left, right):
         panel.axvline(1, color="black", lw=0.7)
         panel.invert_yaxis()

@@ -1,4 +1,4 @@
-"""One rung of each bound in `remainder`: the truth, two Gaussians, and the paper's closed forms."""
+"""The true remainder and each bound on it, for one network at one sample size."""
 
 import math
 from functools import partial

@@ -22,8 +22,8 @@ _RANDOM_SHARE = 0.3  # Of the trials. The rest perturb the best case so far.
 _TRIAL_STEPS = 24
 
 
-class Quarry(NamedTuple):
-    """A bound, the activations that it is tried on, and how far out the weights may lie."""
+class Searched(NamedTuple):
+    """A bound to search, the activations to try, and how far out the weights may lie."""
 
     bound: Callable[[bounds.Setup, Weights], float]
     activations: tuple[Activation, ...]
@@ -34,18 +34,18 @@ _BOUNDED = tuple(map(get_activation, ("tanh", "logistic", "maiorov", "maiorov-ha
 _VANISHING = tuple(map(get_activation, ("relu", "identity", "tanh")))
 _MISLABELLED = (replace(get_activation("logistic"), vanishes_at_zero=True),)
 
-QUARRIES = {
-    "proposition-i": Quarry(partial(bounds.proposition_1, case="i"), _BOUNDED),
-    "proposition-ii": Quarry(partial(bounds.proposition_1, case="ii"), _VANISHING),
-    "sharper-ii": Quarry(partial(bounds.proposition_1, case="ii", sharper=True), _VANISHING),
-    "corollary-i": Quarry(lambda setup, _: bounds.corollary_15(setup, "i"), _BOUNDED, 1.0),
-    "corollary-ii": Quarry(lambda setup, _: bounds.corollary_15(setup, "ii"), _VANISHING, 1.0),
-    "printed-ii": Quarry(partial(printed.proposition_1_ii, literal=False), _VANISHING),
-    "logistic-ii": Quarry(partial(bounds.proposition_1, case="ii"), _MISLABELLED),
+SEARCHED = {
+    "proposition-i": Searched(partial(bounds.proposition_1, case="i"), _BOUNDED),
+    "proposition-ii": Searched(partial(bounds.proposition_1, case="ii"), _VANISHING),
+    "sharper-ii": Searched(partial(bounds.proposition_1, case="ii", sharper=True), _VANISHING),
+    "corollary-i": Searched(lambda setup, _: bounds.corollary_15(setup, "i"), _BOUNDED, 1.0),
+    "corollary-ii": Searched(lambda setup, _: bounds.corollary_15(setup, "ii"), _VANISHING, 1.0),
+    "printed-ii": Searched(partial(printed.proposition_1_ii, literal=False), _VANISHING),
+    "logistic-ii": Searched(partial(bounds.proposition_1, case="ii"), _MISLABELLED),
 }
 
 
-def _decode(genes: np.ndarray, quarry: Quarry, outputs: int) -> tuple[Centre, bounds.Setup]:
+def _decode(genes: np.ndarray, searched: Searched, outputs: int) -> tuple[Centre, bounds.Setup]:
     """A case from numbers in [0, 1]: shapes and scales first, then the arrays' entries."""
     knobs = iter(genes[:_KNOBS])
 
@@ -55,7 +55,7 @@ def _decode(genes: np.ndarray, quarry: Quarry, outputs: int) -> tuple[Centre, bo
     def decades(low: float, high: float) -> float:
         return float(10 ** (low + (high - low) * next(knobs)))
 
-    activation = quarry.activations[count(len(quarry.activations)) - 1]
+    activation = searched.activations[count(len(searched.activations)) - 1]
     inputs, width, points = count(_INPUTS), count(_WIDTH), count(_POINTS)
     mass, rate, extent = decades(-2, 1), decades(-3, 4), decades(-1, 1)
     prior = Prior(decades(-1.5, 1.5), decades(-1.5, 0.5))
@@ -68,7 +68,7 @@ def _decode(genes: np.ndarray, quarry: Quarry, outputs: int) -> tuple[Centre, bo
     directions = table[_INPUTS : _INPUTS + inputs, :width], table[2 * _INPUTS :, :width].T
     hidden, output = (
         # Weights at or near zero, where the bounds can be attained, get a fair chance.
-        quarry.reach * max(0, 1.5 * next(knobs) - 0.5) ** 2 * radius * each / np.linalg.norm(each)
+        searched.reach * max(0, 1.5 * next(knobs) - 0.5) ** 2 * radius * each / np.linalg.norm(each)
         for each, radius in zip(directions, setup.radii, strict=True)
     )
     return Centre(get_activation(activation.name), x, masses, hidden, output), setup
@@ -78,7 +78,7 @@ def search(
     seeds: Seeds, bound: str, outputs: int, restart: int, trials: int, annealers: int, steps: int
 ) -> Result:
     """Climb the ratio of truth to bound on one stream of noise; then measure it on another."""
-    quarry, rng = QUARRIES[bound], seeds.rng()
+    searched, rng = SEARCHED[bound], seeds.rng()
     length = _KNOBS + (2 * _INPUTS + outputs) * max(_WIDTH, _POINTS)
     chance = np.where(np.arange(length) < _KNOBS, 0.35, 0.15)
     best, ratios = np.zeros(length), [-np.inf]
@@ -88,21 +88,21 @@ def search(
         else:
             jump = rng.normal(0, 0.25, length) * (rng.uniform(size=length) < chance)
             genes = np.clip(best + jump, 0, 1)
-        centre, setup = _decode(genes, quarry, outputs)
+        centre, setup = _decode(genes, searched, outputs)
         rough = anneal(seeds.rng("trials"), centre, setup, 8, _TRIAL_STEPS)
         # Less its gap and its error, or the climb would seek out the annealer's failures.
         doubt = abs(rough.upper - rough.lower) + math.hypot(rough.lower_error, rough.upper_error)
-        ratio = (rough.lower - doubt) / quarry.bound(setup, centre.weights)
+        ratio = (rough.lower - doubt) / searched.bound(setup, centre.weights)
         best = genes if ratio > max(ratios) else best
         ratios.append(ratio)
-    centre, setup = _decode(best, quarry, outputs)
+    centre, setup = _decode(best, searched, outputs)
     fresh = anneal(seeds.rng("fresh"), centre, setup, annealers, steps)
     shares = np.sqrt(setup.squared_norms(centre.weights)) / setup.radii
     found = {"n_over_beta": setup.n, "mass": setup.measure.mass, **vars(setup.prior)}
     found |= {"hidden_over_b1": shares[0], "output_over_b2": shares[1], "ratio_found": max(ratios)}
-    found["ratio_gaussian"] = proof_gaussian(centre, setup) / quarry.bound(setup, centre.weights)
+    found["ratio_gaussian"] = proof_gaussian(centre, setup) / searched.bound(setup, centre.weights)
     return {
-        **brackets.columns("ratio", fresh.scaled(1 / quarry.bound(setup, centre.weights))),
+        **brackets.columns("ratio", fresh.scaled(1 / searched.bound(setup, centre.weights))),
         "activation": centre.activation.name,
         "inputs": setup.measure.inputs,
         "width": setup.width,

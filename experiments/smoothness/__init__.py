@@ -46,17 +46,17 @@ def _figure(slopes: pd.DataFrame) -> Figure:
     orders = np.linspace(0.6 * slopes["smoothness"].min(), 1.08 * slopes["smoothness"].max(), 80)
     for dim in slopes["dim"].unique():
         exponent.plot(orders, [sobolev_exponent(r, dim) for r in orders], color=style.GREY, lw=0.8)
-    exponent.plot([], [], color=style.GREY, lw=0.8, label="$2r/(2r + D_0)$")
+    exponent.plot([], [], color=style.GREY, lw=0.8, label="theory")
     tolerance = slopes["tolerance"].min()
     band = f"tolerance $\\pm{tolerance:g}$"
     excess.axhspan(-tolerance, tolerance, color="#000000", alpha=0.07, lw=0, label=band)
     excess.axhline(0, color=style.GREY, lw=0.8)
     series = slopes.groupby(["arm", *(key for key in CASE if key != "smoothness")], sort=False)
     for index, ((arm, *_), rows) in enumerate(series):
-        name = ", ".join([*part_labels(rows.iloc[0], ["target"]), f"$D_0 = {rows['dim'].iloc[0]}$"])
+        name = ", ".join([*part_labels(rows.iloc[0]), style.inputs(rows["dim"].iloc[0])])
         bars = (rows["slope"] - rows["low"]).fillna(0)
         look = {**style.look(index), "linestyle": "none", "elinewidth": 0.8}
-        label = name if arm == "main" else f"{arm} (control), {name}"
+        label = name if arm == "main" else f"too slow a rate (control), {name}"
         exponent.errorbar(rows["smoothness"], -rows["slope"], bars, label=label, **look)
         if arm == "main":
             nudged = rows["smoothness"] + 0.01 * index * np.ptp(orders)

@@ -96,7 +96,7 @@ def _claims(cells: pd.DataFrame) -> Iterator[Claim]:
         role = Role.CONTROL if dense or rows["prior"].iloc[0] == "learned" else Role.STATEMENT
         boosted = cells.query("target == @target and dim == 2 * @n and estimator == 'boosting'")
         if len(wide := rows[rows["dim"] == 2 * n]) and len(boosted):
-            text = f"At D0 = 2n, at most {SHARE:g} of boosting's risk; {name}"
+            text = f"With 2n inputs, the risk is at most {SHARE:g} of boosting's; {name}"
             yield _over(text, wide, boosted, SHARE, role)
         if rows["dim"].nunique() > 2 and not dense:
             yield growth_claim(name, rows, role)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from pacjax.report import style
 from pacjax.report.curves import compare_methods
 
-_DIM = "inputs $D_0$"
+_DIM = "number of inputs"
 _INPUTS = {"line_active": "active input", "line_idle": "one of the five most relevant idle inputs"}
 
 
@@ -37,7 +37,7 @@ def _inputs(cells: pd.DataFrame) -> Figure:
             x = each["dim"] * np.exp((place - 0.5) * 0.3 + jitter)
             look = {**style.look(place), "markersize": 2, "alpha": 0.6, "linestyle": "none"}
             panel.loglog(x, each[column].astype(float), label=label, **look)
-        panel.set(title=style.literal(method), xlabel=_DIM)
+        panel.set(title=style.label(method), xlabel=_DIM)
     axes[0].set_ylabel("root mean square slope")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure

@@ -13,7 +13,7 @@ from pacjax.simulation.comparison import Comparison
 from pacjax.simulation.controls import told
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.data import Data, Known
-from pacjax.simulation.estimators import Estimate, Estimator, Given
+from pacjax.simulation.estimators import Estimate, Estimator, FitOptions
 from pacjax.simulation.planning import CurveSettings
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -30,7 +30,7 @@ _POINTS = 256, 8192  # The range of the design's size.
 _LINE = 768
 
 
-def _noiseless(data: Data, known: Known, rng: np.random.Generator, given: Given) -> Estimate:
+def _noiseless(data: Data, known: Known, rng: np.random.Generator, given: FitOptions) -> Estimate:
     """What the design alone costs: the target's own values there, joined by straight lines."""
     places, values = data.points[:, 0], given.truth(data.points)
     return Estimate(lambda x: np.interp(x[:, 0], places, values))
@@ -76,7 +76,7 @@ def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
             continue
         for rival, whose in ((linear, _LINEAR_IN_WORDS), (wavelet, "wavelets")):
             if rival:
-                text = f"At the largest n, less risk than {whose}"
+                text = f"At the largest n, the risk is below that of {whose}"
                 yield curve_claims.against(curve, rival, text, 1, _at_largest)
     if floor and len(others := [c for c in methods.values() if c is not floor]):
         best = min(others, key=lambda c: c.cells.groupby("n")["risk"].mean().iloc[-1])

@@ -42,7 +42,7 @@ def draw_fits(cells: pd.DataFrame) -> Figure:
         if place == 0:
             panel.set_title(f"{style.literal(row.target)}\n$n = {row.n}$")
     for panel, method in zip(axes[:, 0], methods, strict=True):
-        lines = [style.wrapped(each, 24) for each in method.split(", ")]
+        lines = [style.label(each, 18) for each in method.split(", ")]
         panel.set_ylabel(",\n".join(lines), fontsize=7)
     for panel in axes[-1]:
         panel.set(xlabel="$x$", xticks=[0, 1])

@@ -92,14 +92,14 @@ def _order_gaps(cases: pd.DataFrame, expected: pd.Series) -> np.ndarray:
 
 
 def _smooth_enough(case: str, cases: pd.DataFrame, expected: pd.Series, role: Role) -> Claim:
-    text = f"Measured order falls short of r by at most {ORDER_TOLERANCE:g}; {case}"
+    text = f"The measured order falls short of r by at most {ORDER_TOLERANCE:g}; {case}"
     statement = Statement(text, "conjecture", role)
     return statement.all_at_most(_order_gaps(cases, expected), 0.0, ORDER_TOLERANCE)
 
 
 def _on_the_edge(name: str, cases: pd.DataFrame, gain: float) -> Claim:
     order = f"s + {gain:g}" if gain else "r"
-    text = f"Measured order at dim 1 within {ORDER_TOLERANCE:g} of {order}; {name}"
+    text = f"The measured order at dim 1 is within {ORDER_TOLERANCE:g} of {order}; {name}"
     value, low, high = _order_gaps(cases, cases["smoothness"] + gain)
     ends = np.abs(value), np.maximum(0, np.maximum(low, -high)), np.maximum(-low, high)
     return Statement(text, "conjecture").all_at_most(ends, 0.0, ORDER_TOLERANCE)

@@ -117,16 +117,16 @@ class Check:
     needs_weights: bool = False
 
 
-_SOBOLEV = Check("Sobolev norm at most 1", Probe.sobolev_norm, 1.0, NORM_TOLERANCE, 0.0)
+_SOBOLEV = Check("The Sobolev norm is at most 1", Probe.sobolev_norm, 1.0, NORM_TOLERANCE, 0.0)
 _LOCAL = Check("Roughness lies at a few points", Probe.spread_roughness, 0.0, 1e-2)
 CHECKS = {
     "sobolev": _SOBOLEV,
     "zero-mean": _SOBOLEV,
-    "barron": Check("Barron norm at most 1", Probe.barron_norm, 1.0, NORM_TOLERANCE, 0.5),
-    "holder": Check("Hölder-Zygmund ratio at most 1", Probe.holder_ratio, 1.0, NORM_TOLERANCE, 0.0),
+    "barron": Check("The Barron norm is at most 1", Probe.barron_norm, 1.0, NORM_TOLERANCE, 0.5),
+    "holder": Check("The Hölder ratio is at most 1", Probe.holder_ratio, 1.0, NORM_TOLERANCE, 0.0),
     "bumps": _SOBOLEV,
     "ridge": Check("Gradients have one direction", Probe.second_direction, 0.0, 1e-3, 0.0),
-    "teacher": Check("Equals a tanh network", Probe.network_gap, 0.0, 1e-12, needs_weights=True),
+    "teacher": Check("It is a tanh network", Probe.network_gap, 0.0, 1e-12, needs_weights=True),
     "analytic": Check("Chebyshev terms decay geometrically", Probe.chebyshev_tail, 0.0, 1e-10),
     "cusps": _LOCAL,
     "jumps": _LOCAL,

@@ -47,7 +47,7 @@ def draw(main: pd.DataFrame) -> Figure:
             _curves(panel, cases, orders)
         else:
             _image(panel, cases)
-        panel.set_title(f"{style.literal(name)}, $D_0 = {dim}$")
+        panel.set_title(f"{style.literal(name)}, {style.inputs(dim)}")
     for panel in axes.ravel():
         if not panel.has_data():
             panel.remove()

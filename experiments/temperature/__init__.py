@@ -1,4 +1,4 @@
-"""Section 4.1: the temperature from which exponential weights meet the sharp bound (2)."""
+"""Section 4.1: the temperature from which exponential weights meet the bound (2)."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import FAMILY_ALARM
 from pacjax.simulation import brackets
 from pacjax.simulation.cases import CASE, complete
-from pacjax.simulation.hypotheses import SHARP_BOUND, by_pool
+from pacjax.simulation.hypotheses import EQUATION_2, by_pool
 from pacjax.simulation.planning import CurveSettings
 from pacjax.simulation.trial import TASK, Trial
 from pacjax.study.findings import Findings
@@ -74,7 +74,7 @@ def _network_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
         (fits["ratio"] >= GAUSSIAN_RATIO, f"every β ≥ {GAUSSIAN_RATIO:g}σ²", Role.STATEMENT),
         (cold, f"β = {coldest:g}σ²", Role.CONTROL),
     ):
-        text = f"The networks' risk is at most the right side of (2) (ratio) at {where}"
+        text = f"The networks' risk is at most the right side of (2) at {where}"
 
         def judge(rows: pd.DataFrame, text: str = text, role: Role = role) -> Claim:
             m = _means(rows, sides, family=True)
@@ -82,12 +82,12 @@ def _network_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
             return Statement(text, SECTION, role).all_at_most(ends, 1.0)
 
         if chosen.any():
-            yield SHARP_BOUND.file(guarded(judge, fits[chosen], [*CASE, "ratio"]), fits[chosen])
+            yield EQUATION_2.file(guarded(judge, fits[chosen], [*CASE, "ratio"]), fits[chosen])
 
 
 def _dictionary_claims(largest: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[Claim]:
     for law, rows in largest.groupby("law", sort=False):
-        text = f"Exact risk on random dictionaries is within (2) (ratio, worst case); {law} noise"
+        text = f"The exact risk on random dictionaries is within (2); {law} noise"
         source = SECTION if law == "gaussian" else "paper Equation 2"  # The other laws are ours.
         warm, cold = (rows[c]["largest"].max() for c in (rows.share >= 1, rows.share == COLD_SHARE))
         yield Statement(f"{text}, from its threshold on", source).at_most(warm, 1.0, ROUNDING)

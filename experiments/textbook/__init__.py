@@ -1,4 +1,4 @@
-"""Twelve known rates and a near miss of each, judged by `pacjax.rate_test`."""
+"""Twelve known rates and a common mistake beside each, judged by `pacjax.rate_test`."""
 
 import textwrap
 from collections.abc import Iterator

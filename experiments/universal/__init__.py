@@ -100,7 +100,7 @@ def _proposition_2(stairs: pd.DataFrame) -> Iterator[Claim]:
     for (arm, activation), rows in stairs.groupby(["arm", "activation"], sort=False):
         case = activation if arm == "main" else "unsaturated logistic units (α = 1)"
         role = Role.STATEMENT if arm == "main" else Role.CONTROL
-        text = f"Sup error at most L |I| / m (ratio, worst case); {case}"
+        text = f"The largest error is at most L |I| / m; {case}"
         ratio = (rows["width"] * rows["sup_error"]).max()
         claim = Statement(text, "notes Proposition 2", role).at_most(ratio, 1.0, ROUNDING)
         yield CONTINUOUS.file(claim, rows)
@@ -110,7 +110,7 @@ def _theorem_3(composed: pd.DataFrame) -> Iterator[Claim]:
     for (arm, function, dim), rows in composed.groupby(["arm", "function", "dim"], sort=False):
         case = f"{function}, dim {dim:g}" if arm == "main" else f"1/{THINNED} of the units"
         role = Role.STATEMENT if arm == "main" else Role.CONTROL
-        text = f"Each composed network is within its ε (ratio, worst case); {case}"
+        text = f"Each composed network is within its ε; {case}"
         ratios = rows["sup_error"] / rows["epsilon"]
         claim = Statement(text, "notes Theorem 3", role).at_most(ratios.max(), 1.0).only_exhibits()
         if refused := ratios.isna().sum():
@@ -120,7 +120,7 @@ def _theorem_3(composed: pd.DataFrame) -> Iterator[Claim]:
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
-    """Claims, two drawn, and the size of each composed network or why there is none."""
+    """The claims, two figures, and the size of each composed network or why there is none."""
     table = table.reindex(columns=table.columns.union(["refusal", "sup_error"], sort=False))
     table = table.sort_values("arm", ascending=False, kind="stable")
     orders = table["smoothness"].map(", r = {:g}".format)

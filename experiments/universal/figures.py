@@ -23,10 +23,10 @@ def _staircases(axes: list, stairs: pd.DataFrame) -> None:
         control = stairs[(stairs["arm"] == "control") & (stairs["activation"] == activation)]
         if len(control):
             errors = control.groupby("width")["sup_error"].max()
-            panel.plot(errors, "--", color=style.GREY, label=r"line, $\alpha = 1$ (control)")
+            panel.plot(errors, "--", color=style.GREY, label=r"flat units (control)")
         panel.set(xscale="log", yscale="log", xlabel="units $m$")
         panel.set_title(f"Proposition 2, {style.literal(activation)}")
-    axes[0].set_ylabel(r"$\|f - h\|_\infty \, / \, (L\,|I|)$")
+    axes[0].set_ylabel(r"largest error / $L\,|I|$")
 
 
 def stages(stairs: pd.DataFrame, fits: pd.DataFrame) -> Figure:
@@ -44,8 +44,8 @@ def stages(stairs: pd.DataFrame, fits: pd.DataFrame) -> Figure:
             errors = fits[fits["arm"] == "control"].groupby("terms")["sup_error"].max()
             panel.plot(errors, ":", color=style.GREY, label="jump (control)")
         panel.set(xscale="log", yscale="log", xlabel="exponentials", xlim=(1, None))
-        panel.set_title(f"Proposition 1, $d = {dim:g}$")
-    axes[1, 0].set_ylabel(r"$\|f - g\|_\infty$ / range of $f$")
+        panel.set_title(f"Proposition 1, {style.inputs(dim)}")
+    axes[1, 0].set_ylabel("largest error / range")
     for row, count in zip(axes, counts, strict=True):
         for unused in row[count:]:
             unused.remove()
@@ -69,8 +69,8 @@ def sizes(composed: pd.DataFrame, trained: pd.DataFrame, max_width: int) -> Figu
             errors = own["sup_error"].cummin().clip(lower=_FLOOR)
             panel.plot(errors, own["width"], linestyle="--", **look)
         panel.axhline(max_width, color=style.GREY, lw=0.6, linestyle=":")
-        panel.set(xscale="log", yscale="log", title=f"$d = {dim:g}$")
-        panel.set_xlabel(r"sup error $\varepsilon$ / range of $f$")
+        panel.set(xscale="log", yscale="log", title=style.inputs(dim))
+        panel.set_xlabel("largest error / the function's range")
         panel.invert_xaxis()
     axes[0, 0].set_ylabel("hidden units")
     key = [

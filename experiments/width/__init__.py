@@ -25,12 +25,12 @@ from pacjax.theory.rates import size_for_width, sobolev_exponent
 from pacjax_experiments.width import figures, optimum
 
 SWEEP = [*CASE, "arm"]
-ARMS = ("tied", "fixed")
+_ARMS = {"tied": "growing with the width", "fixed": "fixed"}
 LOSS_FACTOR = 1.5  # Of a risk over the least risk.
 GROWTH_TOLERANCES = {"tight": 0.05, "loose": 0.1}
 _POWERS = {
     Role.STATEMENT: ("equation (12)", sobolev_exponent),
-    Role.CONTROL: ("the rival exponent", rival_exponent),
+    Role.CONTROL: ("the rule for one more input", rival_exponent),
 }
 _FLAT = "This estimator does not use the width."
 _ANCHOR = 32
@@ -117,7 +117,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
             replace(t, design_size=size, member=0 if settings.targets == "one" else _member(t))
             for t in own.trials(case)
         ]
-        for arm, trial in itertools.product(ARMS, curve):
+        for arm, trial in itertools.product(_ARMS, curve):
             for width in _swept(trial, settings.swept):
                 yield _cell(_resized(trial, width, arm), arm, trial.width)
         if case.estimator.traits.network and not sized[0].general_prior().learned:
@@ -148,7 +148,7 @@ def _ignores_width(sweep: pd.DataFrame) -> bool:
 
 def _sweep_claims(sweep: pd.DataFrame, standard: str) -> Iterator[Claim]:
     first = sweep.iloc[0]
-    case = f"ρ1 {first.arm}, {case_name(first, ['target'])}"
+    case = f"ρ1 {_ARMS[first.arm]}, {case_name(first, ['target'])}"
     limits = replace(STANDARDS[standard], tolerances=(GROWTH_TOLERANCES[standard],) * 2)
     tolerance = limits.tolerance(first.smoothness, int(first.dim))
 
@@ -171,7 +171,7 @@ def _sweep_claims(sweep: pd.DataFrame, standard: str) -> Iterator[Claim]:
         return replace(found, note="At some n it may lie beyond the sweep.") if at_an_end else found
 
     yield loss("The width of equation (12)", "rule")
-    yield growth(f"The least width within {optimum.NEAR:g} of the best risk", optimum.least_good)
+    yield growth(f"The least width with {optimum.NEAR:g} times the best risk", optimum.least_good)
     if first.arm == "tied":
         yield growth("The best width", optimum.best)
         yield loss("The narrowest network", "min", Role.CONTROL)
@@ -184,7 +184,7 @@ def _sweep_claims(sweep: pd.DataFrame, standard: str) -> Iterator[Claim]:
 def _prior_claim(grid: pd.DataFrame) -> Claim:
     first = grid.iloc[0]
     case = case_name(first, ["target"])
-    text = f"The default prior has at most {LOSS_FACTOR:g} times the best prior's risk; {case}"
+    text = f"The prior has at most {LOSS_FACTOR:g} times the best prior's risk; {case}"
 
     def judge(rows: pd.DataFrame) -> Claim:
         mean = rows.groupby(["scale1", "scale2"])["risk"].transform("mean")

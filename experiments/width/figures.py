@@ -11,7 +11,7 @@ from pacjax.report import curves, style
 from pacjax.simulation.cases import CASE, case_title
 
 _CASE = list(CASE)
-_ARMS = {"tied": r"$\rho_1$ tied to the width", "fixed": r"$\rho_1$ fixed"}
+_ARMS = {"tied": r"sharper units as the width grows", "fixed": "units of one sharpness"}
 _RING: dict = {"marker": "o", "ls": "none", "ms": 9, "mfc": "none", "color": "black", "mew": 0.7}
 _DARKEST = 4.0  # The heat map's colours end at this multiple of the least risk.
 
@@ -41,7 +41,7 @@ def _sweeps(sweeps: pd.DataFrame) -> Figure:
     for row, (case, both) in zip(axes, cases, strict=True):
         for panel, (arm, name) in zip(row, _ARMS.items(), strict=True):
             _sweep(panel, both[both["arm"] == arm])
-            panel.set_title(f"{_title(case)}: {name}")
+            panel.set_title(f"{_title(case)}:\n{name}")
         row[0].set_ylabel(curves.RISK_LABEL)
         row[-1].legend(title="$n$", loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.2)
     ring = Line2D([], [], label="width of equation (12)", **_RING)
@@ -72,9 +72,9 @@ def _growth(optima: pd.DataFrame) -> Figure:
     cases = optima.groupby(_CASE)
     figure, axes = style.grid(len(cases), 3, height=2.9)
     series = [
-        ("tied", "best_width", r"best, $\rho_1$ tied"),
-        ("tied", "least_good_width", r"smallest adequate, $\rho_1$ tied"),
-        ("fixed", "least_good_width", r"smallest adequate, $\rho_1$ fixed"),
+        ("tied", "best_width", "best width, if wider means sharper"),
+        ("tied", "least_good_width", "least good width, if wider means sharper"),
+        ("fixed", "least_good_width", "least good width, at one sharpness"),
     ]
     for panel, (case, both) in zip(axes, cases, strict=True):
         rule = both.drop_duplicates("n")
@@ -87,7 +87,7 @@ def _growth(optima: pd.DataFrame) -> Figure:
         panel.set_yscale("log", base=2)
         panel.yaxis.set_major_formatter("{x:g}")
     legend = axes[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=2 * min(2, len(axes)))
+    figure.legend(*legend, loc="outside lower center", ncols=2)
     return figure
 
 
@@ -107,7 +107,10 @@ def _priors(priors: pd.DataFrame) -> Figure:
         panel.set_xticks(range(risk.shape[1]), [f"{scale:g}" for scale in risk.columns])
         panel.set_yticks(range(risk.shape[0]), [f"{scale:g}" for scale in risk.index])
         size = f"$n$ = {grid['n'].iloc[0]:,}, $D_1 = {grid['width'].iloc[0]}$"
-        panel.set(xlabel=r"$\rho_1$ / default", ylabel=r"$\rho_2$ / default")
+        panel.set(
+            xlabel=r"factor on the hidden scale $\rho_1$",
+            ylabel=r"factor on the output scale $\rho_2$",
+        )
         panel.set_title(f"{_title(case)}\n{size}")
     bar = figure.colorbar(image, ax=figure.axes, extend="max", label="risk / least risk")
     bar.set_ticks([1, 1.5, 2, 3, _DARKEST], labels=["1", "1.5", "2", "3", f"{_DARKEST:g}"])

@@ -88,7 +88,9 @@ def cells(settings: Settings) -> Iterator[Cell]:
 
 def _norm_claim(text: str, cells: pd.DataFrame, role: Role) -> Claim:
     norm, error = cells[["norm", "norm_error"]].dropna().to_numpy().T
-    statement = Statement(f"Sobolev norm at most 1 + {NORM_TOLERANCE:g}; {text}", CHECK, role)
+    statement = Statement(
+        f"The Sobolev norm is at most 1 + {NORM_TOLERANCE:g}; {text}", CHECK, role
+    )
     return statement.all_at_most((norm, norm - error, norm + error), 1.0, NORM_TOLERANCE)
 
 
@@ -98,20 +100,22 @@ def _over_pinsker(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _claims(curve: Curve) -> list[Claim]:
     if curve.first.arm == OUTSIDE:
-        return [curve_claims.upper(curve, THEOREM, "a frequency outside the ball", Role.CONTROL)]
+        return [
+            curve_claims.steep_enough(curve, THEOREM, "a frequency outside the ball", Role.CONTROL)
+        ]
     if curve.yours:
-        return [curve_claims.sharp(curve, "worst family")]
+        return [curve_claims.matches_theory(curve, "the worst of the families")]
     return [
-        curve_claims.upper(curve, THEOREM, "worst family"),
-        curve_claims.sharp(curve, "worst family"),
+        curve_claims.steep_enough(curve, THEOREM, "the worst of the families"),
+        curve_claims.matches_theory(curve, "the worst of the families"),
         curve_claims.judge(
             curve,
-            "Worst risk at least Pinsker's at every size",
+            "At every n, the worst risk is at least Pinsker's",
             lambda s, rows: s.at_least(Interval(*_over_pinsker(rows).min()), 1.0),
         ),
         curve_claims.judge(
             curve,
-            f"Worst risk at most {PINSKER_FACTOR:g} times Pinsker's at every size",
+            f"At every n, the worst risk is at most {PINSKER_FACTOR:g} times Pinsker's",
             lambda s, rows: s.at_most(Interval(*_over_pinsker(rows).max()), PINSKER_FACTOR),
         ),
     ]

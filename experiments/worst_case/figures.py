@@ -10,10 +10,9 @@ from pacjax.simulation.curve import Curve
 
 
 def _name(row: pd.Series) -> str:
-    reach = "D_1^{1/D_0}"
-    count = f"${row.multiple:g}\\,{reach}$" if "multiple" in row else ""
+    count = f"${row.multiple:g}\\,m$" if "multiple" in row else ""
     return {
-        "edge": f"draw {row.multiple:g}" if pd.notna(row.get("multiple")) else "edge of the class",
+        "edge": f"draw {row.multiple:g}" if pd.notna(row.get("multiple")) else "typical function",
         "pinsker": "Pinsker's least favourable",
         "constant": "the constant 1",
         "bumps": f"{count} bumps",

@@ -1,1 +1,1 @@
-"""Estimators: the Gibbs aggregate, mirror averaging, and the rivals they are compared with."""
+"""Estimators: the Gibbs aggregate, mirror averaging, and the methods they are compared with."""

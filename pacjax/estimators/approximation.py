@@ -1,7 +1,8 @@
 r"""The best network of a given width for a known function, as nearly as an optimiser finds it.
 
 Least squares gives the output layer for any hidden layer, so the Gauss-Newton method moves the
-hidden layer alone (variable projection). What it finds is an upper bound on the error of best approximation.
+hidden layer alone (variable projection). What it finds is an upper bound on the error of best
+approximation.
 """
 
 import functools

@@ -119,7 +119,7 @@ class DeepPosterior:
 
 
 def in_blocks(rows: Rows, dtype: Any) -> Rows:
-    """From arrays with one entry for each row. Every block gets a part of the padding."""
+    """Cut the rows into blocks of one size. Every block gets a share of the padding."""
     blocks = -(-len(rows.y) // _BLOCK)
     size = round_size(-(-len(rows.y) // blocks))
     fields = (padded(each, blocks * size).reshape(size, blocks, *each.shape[1:]) for each in rows)

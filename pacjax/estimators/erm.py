@@ -1,4 +1,4 @@
-r"""The same network, trained: (penalised) empirical risk minimisation, the rival of section 6.3.
+r"""The same network, trained by penalised least squares, as in section 6.3 of the paper.
 
 It minimises $\sum_i \|y_i - f_w(x_i)\|^2/\beta + \lambda(\|w_1/\rho_1\|^2 + \|w_2/\rho_2\|^2)/2$,
 so $\lambda = 1$ is the mode of the Gibbs posterior and $\lambda = 0$ is plain least squares. At

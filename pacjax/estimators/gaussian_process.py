@@ -1,4 +1,4 @@
-"""A Gaussian process tuned by its evidence: a rival that is linear once it is tuned."""
+"""A Gaussian process whose kernel is tuned by marginal likelihood."""
 
 import warnings
 from collections.abc import Callable
@@ -51,7 +51,7 @@ def _pooled(data: Observations) -> Observations:
 
 
 def fit_adaptive_process(data: Observations, noise: float) -> Callable[[np.ndarray], np.ndarray]:
-    """The same, told nothing of the class: the evidence picks among `ORDERS` and infinity too."""
+    """The posterior mean when the marginal likelihood also chooses the kernel's order."""
     data = _pooled(data)
     scale = float(np.sqrt(np.average(data.means[:, 0] ** 2, weights=data.counts)))
     models = (_fitted(data, noise, order, scale) for order in (*ORDERS, np.inf))

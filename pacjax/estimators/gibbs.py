@@ -106,7 +106,7 @@ def _posterior(draws: Draws, prior: Prior | GeneralPrior, activation: Activation
 
 def _scales(eta: Any, prior: GeneralPrior, beta: float, dim: int) -> np.ndarray:
     logs = log_factors(eta, prior.owners(dim), prior.spread)
-    logs[..., -1] *= 2  # Its η moves σ.
+    logs[..., -1] *= 2  # The last scale is that of σ, and β is proportional to σ².
     return np.asarray(np.exp(logs) * [*[prior.rho1] * (dim + 1), prior.rho2, beta])
 
 

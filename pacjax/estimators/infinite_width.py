@@ -42,13 +42,13 @@ def _terms(activation: Activation, lengths: np.ndarray) -> np.ndarray:
         if (last := np.flatnonzero(roots.any(axis=(1, 2)))[-1]) < count / 2:
             return np.asarray(roots[: last + 1] @ roots[: last + 1].transpose(0, 2, 1))
     raise UsageError(
-        f"With {activation.name} units whose input has a standard deviation of {lengths.max():.3g}, "
+        f"With {activation.name} units whose input has the deviation {lengths.max():.3g}, "
         f"the kernel would need over {MOST_TERMS // 2} terms. Lower the width, n or rho1."
     )
 
 
 def kernel(activation: Activation, rho1: float, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """$K$ for each row of `x` and each row of `y`, with hidden weights and biases of scale `rho1`."""
+    """$K$ for each row of `x` and each row of `y`, where weights and biases have the scale `rho1`."""
     x, y = (rho1 * np.insert(points, 0, 1.0, axis=1) for points in (x, y))
     left, right = np.linalg.norm(x, axis=1), np.linalg.norm(y, axis=1)
     cosine = np.clip(x @ y.T / np.outer(left, right), -1, 1)

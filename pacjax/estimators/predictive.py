@@ -17,7 +17,7 @@ _STEP, _REACH = 1e-3, 16  # Of the table of a distribution function, in asinh of
 def log_density(
     y: np.ndarray, centres: np.ndarray, sigmas: np.ndarray, freedom: float
 ) -> np.ndarray:
-    """Of each row of `y`, with its outputs together."""
+    """The log density of each row of `y`, with its outputs together."""
     each = stats.t.logpdf((y - centres) / sigmas, freedom) - np.log(sigmas)
     return np.asarray(logsumexp(each.sum(axis=-1), axis=0) - np.log(len(centres)))
 
@@ -37,7 +37,7 @@ def _distribution(freedom: float) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def quantile(chance: float, centres: np.ndarray, sigmas: np.ndarray, freedom: float) -> np.ndarray:
-    """Of each output at each point. Those of the components bracket it."""
+    """The quantile of each output at each point."""
     means, widths = (a.reshape(len(centres), -1) for a in np.broadcast_arrays(centres, sigmas))
     own, below = means + widths * stdtrit(freedom, chance), _distribution(freedom)
 

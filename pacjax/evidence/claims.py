@@ -167,7 +167,7 @@ def guarded(
     keys = [cells[column] for column in ([size] if isinstance(size, str) else size)]
     share = float((~good).groupby(keys).mean().max())
     if share > MAX_FAILED + 1e-12:
-        return claim.undecided(f"{share:.0%} of the cells at one size are unconverged or failed.")
+        return claim.undecided(f"{share:.0%} of the fits at one size failed or did not converge.")
     if judge(cells[good]).verdict != claim.verdict:
-        return claim.undecided("Leaving out the unconverged cells changes the verdict.")
+        return claim.undecided("Leaving out the fits that did not converge changes the verdict.")
     return claim

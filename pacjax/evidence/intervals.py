@@ -38,7 +38,7 @@ def _exponentiated(interval: Interval) -> Interval:
 
 
 def positive_mean_interval(values: ArrayLike, alarm: float = 0.05) -> Interval:
-    """The same, but symmetric on a log axis, which suits risks. NaNs are dropped."""
+    """An interval for a mean that is symmetric on a log axis. NaNs are dropped."""
     sample = np.asarray(values, dtype=float)
     mean, low, _ = mean_interval(sample[~np.isnan(sample)], alarm)
     if not mean > 0:
@@ -108,5 +108,5 @@ def ratio_interval(
 def slope_gap_interval(
     top: pd.DataFrame, bottom: pd.DataFrame, y: str = "risk", x: str = "n", pair: str = "replicate"
 ) -> Interval:
-    """The slope in one table less that in another, from twins as in `ratio_interval`."""
+    """The slope in one table less that in another, from the rows that both have."""
     return _of_twins(top, bottom, y, x, pair, lambda n: slope_weights(np.log(n)), 2)

@@ -25,7 +25,7 @@ _STEEP = 3.0  # Of a switch. One standard deviation takes it from nearly shut to
 
 
 class Normals(NamedTuple):
-    """The parts of `eta`."""
+    """The standard normal variables behind the learned scales, which together are `eta`."""
 
     noise: Any  # Its size.
     levels: Any  # The scale of each layer's weights, the output's last.
@@ -92,7 +92,7 @@ class Architecture:
 
 
 def check_widths(widths: Any) -> tuple[int, ...]:
-    """One for each hidden layer, and at least one."""
+    """Refuse widths unless there is a positive one for each of one or more hidden layers."""
     if not len(widths):
         raise UsageError("width is empty. Give a number for each hidden layer, as in (16, 16).")
     return tuple(check_count("width", each, most=MAX_WIDTH) for each in widths)
@@ -105,7 +105,7 @@ def model(
     size: float = 1.0,
     tails: bool = True,
 ) -> tuple[Architecture, Medians]:
-    r"""Of $(\rho_1, \rho_2, \beta)$, those not `given` are learned. `size` is that of y."""
+    r"""The architecture and the prior's medians. Scales that are not `given` are learned."""
     rho1, rho2, beta = given
     noise = {"noise": beta is None, "tails": beta is None and tails}
     learns = {"hidden": rho1 is None, "output": rho2 is None, **noise}

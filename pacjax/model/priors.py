@@ -111,7 +111,7 @@ def get_law(law: Law | str, noun: str = "law") -> Law:
 
 @functools.cache  # A law is compiled in, so equal ones must be the same object.
 def shrunk(law: Law, factor: float) -> Law:
-    """With every weight but the bias times this factor."""
+    """The same law, with every weight but the bias multiplied by this factor."""
     return replace(
         law,
         stretch=lambda u: factor * law.stretch(u),

@@ -1,4 +1,4 @@
-"""Know a user's object by what it is: its code, and every value that the code refers to.
+"""Identify a user's object by its code, and by every value that the code refers to.
 
 A pickle cannot serve, because its bytes change with line numbers, paths and the order of sets.
 """
@@ -119,7 +119,7 @@ def _pieces(thing: Any, path: dict[int, int], done: dict[int, tuple[Any, bytes]]
 
 
 def fingerprint(thing: Any) -> str:
-    """The same in every process for the same code and values. What cannot be read is always new."""
+    """A hash that is the same in every process. It is always new for an unreadable object."""
     try:
         return hashlib.sha256(_pieces(thing, {}, {})).hexdigest()[:16]
     except Exception:

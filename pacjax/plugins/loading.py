@@ -76,7 +76,7 @@ def _execute(path: Path, source: str) -> ModuleType:
 
 @contextlib.contextmanager
 def afresh(source: str) -> Iterator[ModuleType]:
-    """The module `FILE.py` or `package.module`, with the files beside it read again too.
+    """Import `FILE.py` or `package.module` anew, with the files beside it.
 
     Inside the `with` they stand in `sys.modules`. After it, whatever stood there before is back.
     """

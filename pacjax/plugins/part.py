@@ -1,4 +1,4 @@
-"""What every kind of part shares: how it is found, called safely, and told from its edits."""
+"""What all kinds of part share: how one is found, called safely, and seen to have been edited."""
 
 import contextlib
 import math
@@ -38,7 +38,9 @@ class Part:
     spec: str | None = field(default=None, compare=False)
 
     KIND: ClassVar[str]
-    SITUATION: ClassVar[Mapping[str, Any]] = {}  # What its survey needs of a cell, with defaults.
+    PROBE_SETTINGS: ClassVar[
+        Mapping[str, Any]
+    ] = {}  # What its survey needs of a cell, with defaults.
 
     @classmethod
     def get(cls, part: Any = None) -> Self:

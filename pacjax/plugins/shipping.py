@@ -41,7 +41,7 @@ class Frozen:
 
 @functools.lru_cache(maxsize=64)
 def thaw(frozen: Frozen) -> Any:
-    """The object, and the same one for every cell of a run, so that JAX compiles it once."""
+    """Unpack the object. Every cell of a run gets the same one, so that JAX compiles it once."""
     return pickle.loads(frozen.pickled)
 
 

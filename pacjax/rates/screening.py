@@ -15,12 +15,12 @@ _PRINTED = 5  # An error of fewer units of its last decimal is mostly rounding.
 
 
 def written(number: float) -> str:
-    """A size for a sentence."""
+    """A size, as a sentence shows it."""
     return f"{number:.0f}" if number == round(number) and number < 1e7 else f"{number:.3g}"
 
 
 def counted(count: int, noun: str) -> str:
-    """As in "1 row" and "3 rows"."""
+    """A count with its noun, as in "1 row" and "3 rows"."""
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 

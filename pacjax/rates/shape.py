@@ -30,7 +30,7 @@ def default_tolerance(slope: float) -> float:
 
 
 class Floor(NamedTuple):
-    """A constant under a power. The `slope` of that power is NaN if their sum fits poorly."""
+    """A constant at which errors stop falling. `slope` is that of the part above it, or NaN."""
 
     level: float
     slope: float
@@ -58,7 +58,7 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """The search along one curve. A change in slope matters from the size `tolerance` on."""
+    """The search for a curve's straight stretch. Changes in slope below `tolerance` are ignored."""
 
     curve: LogCurve
     tolerance: float | None = None

@@ -70,7 +70,7 @@ def _keep(figure: Figure, kept: list[tuple[int, int]]) -> None:
 
 
 def narrowed(figures: dict[str, Figure]) -> dict[str, Figure]:
-    """The panels under one another. A figure of over three becomes NAME-1, NAME-2 and so on."""
+    """Set the panels under one another. A figure of over three becomes NAME-1, NAME-2, ..."""
     found = {}
     for name, figure in figures.items():
         places = sorted(_places(figure))

@@ -12,8 +12,8 @@ from pacjax.evidence.intervals import Interval, size_means
 from pacjax.report import style
 from pacjax.report.style import GREY
 
-RISK_LABEL = r"risk $\|\hat f_n - f_\mathbf{P}\|^2_{\mathbb{L}_2}$"
-SLOPE_TITLE = "slope, 95% (theory)"
+RISK_LABEL = "risk (mean squared error)"
+SLOPE_TITLE = "slope ± 95% margin (theory)"
 
 
 def error_bars(value: pd.Series, low: pd.Series, high: pd.Series) -> np.ndarray:
@@ -99,7 +99,7 @@ def compare_methods(
         panel.set(title=title, xlabel=xlabel)
         panel.set_ylabel("" if place % columns else ylabel)
     handles = [
-        Line2D([], [], label=style.wrapped(name), **style.look(i)) for i, name in enumerate(methods)
+        Line2D([], [], label=style.label(name), **style.look(i)) for i, name in enumerate(methods)
     ]
     handles += _hollow(cells)
     figure.legend(handles=handles, loc="outside lower center", ncols=min(4, len(axes) + 1))
@@ -110,7 +110,7 @@ def _hollow(cells: pd.DataFrame | None) -> list[Line2D]:
     if cells is None or "converged" not in cells or cells["converged"].all():
         return []
     look: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": "none"}
-    return [Line2D([], [], color=GREY, label="unconverged cell", **look)]
+    return [Line2D([], [], color=GREY, label="fit that did not converge", **look)]
 
 
 def three_sizes(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -126,6 +126,6 @@ def key_below(figure: Figure, cells: pd.DataFrame | None, *more: Line2D, **lines
     """
     looks: list[dict] = [{"linestyle": line, "label": text} for line, text in lines.items()]
     handles = [*(Line2D([], [], color=GREY, **look) for look in looks), *more, *_hollow(cells)]
-    columns = len(handles) if figure.get_figwidth() > 5 else 2
+    columns = (len(handles) if len(handles) < 6 else 3) if figure.get_figwidth() > 5 else 2
     if handles:
         figure.legend(handles=handles, loc="outside lower center", ncols=columns)

@@ -39,7 +39,7 @@ _HEADERS = {
     "over_pinsker": "risk / Pinsker's",
     "pinsker": "Pinsker's risk",
     "lipschitz": "Lipschitz constant",
-    "rival": "rival slope",
+    "rival": "one more input",
     "bound_slope": "bound's slope",
     "slope_from_8": "slope from width 8",
     "first_width_under_quarter": "first width with risk < 1/4",

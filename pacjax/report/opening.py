@@ -1,5 +1,6 @@
 """The few sentences with which a report opens. Their numbers come from the run's tables."""
 
+import numpy as np
 import pandas as pd
 
 from pacjax.report.scoreboard import STATEMENTS
@@ -12,19 +13,20 @@ def _main(slopes: pd.DataFrame) -> pd.DataFrame:
     return slopes[slopes["arm"] == "main"] if "arm" in slopes else slopes
 
 
-def of_rate(slopes: pd.DataFrame) -> str:
+def of_rate(slopes: pd.DataFrame, claims: pd.DataFrame) -> str:
     """What the published curves of `rate` show."""
-    curves = _main(slopes)
-    gaps = (curves["slope"] - curves["theory"]).abs()
-    near = gaps <= curves["tolerance"]
+    curves = _main(slopes).assign(gap=lambda rows: (rows["slope"] - rows["theory"]).abs())
+    own, tuned = (curves[curves["prior"] == prior] for prior in ("theorem", "rule"))
+    verdicts = claims.query("source == 'paper Theorem 6' and role == 'statement'")["verdict"]
     return (
-        "Tinsi and Dalalyan (2022) prove that averaging networks over a Gibbs posterior has the "
-        "best possible rate of error on smooth functions, up to logarithms. That rate is the slope "
-        "of log risk on log n, and we chose the targets and the prior so that it can show. "
-        f"On {near.sum()} of {len(curves)} curves it is within {gaps[near].max():.3f} of theory, "
-        f"and on all within {gaps.max():.3f}. "
-        f"The risk is at most {curves['worst_ratio'].max():.2f} times that of the best linear "
-        "estimator."
+        "Tinsi and Dalalyan (2022) prove that an average of neural networks learns smooth "
+        "functions as fast as any estimator can, up to a logarithm. We simulated that estimator, "
+        "with a prior that meets the theorem's hypothesis. "
+        f"{verdicts.eq('consistent').sum()} of our {len(verdicts)} tests of the theorem agree "
+        f"with it. On all {len(own)} curves of risk against sample size, the slope is within "
+        f"{np.ceil(1000 * own['gap'].max()) / 1000:g} of the best possible. The risk is up to "
+        f"{own['worst_ratio'].max():.1f} times the linear oracle's, and a tuned prior lowers that "
+        f"to {tuned['worst_ratio'].max():.1f} times."
     )
 
 

@@ -46,6 +46,12 @@ class Section:
         return [] if self.answer else opening.of_slopes(self.slopes, list(self.yours))
 
     @property
+    def unguarded(self) -> list[str]:
+        """The controls that did not fail, and so leave the claims beside them without a guard."""
+        controls = self.claims[self.claims["role"] == "control"]
+        return list(controls.loc[controls["verdict"] != "contradicted", "claim"])
+
+    @property
     def tallies(self) -> dict[str, str]:
         """The verdicts on the claims, by whose they are."""
         source, held = self.claims["source"], self.claims["role"] == "statement"
@@ -107,7 +113,9 @@ def _render(template: str, is_html: bool, **context: Any) -> str:
 
 def render_report(sections: Sequence[Section], board: pd.DataFrame) -> dict[str, str]:
     lead = min(sections, key=lambda each: (not each.yours, not each.figures, bool(each.answer)))
-    of_rate = opening.of_rate(lead.slopes) if lead.answer and lead.name == "rate" else lead.answer
+    of_rate = lead.answer
+    if lead.answer and "theorem" in set(lead.slopes.get("prior", ())) and lead.name == "rate":
+        of_rate = opening.of_rate(lead.slopes, lead.claims)
     groups: dict[str, list[Section]] = {}
     for section in sorted(sections, key=lambda each: each.group == OPEN):
         groups.setdefault(section.group, []).append(section)

@@ -14,7 +14,7 @@ COLUMNS = ["statement", "says", "verdict", "form", "kind", "repaired", "remark",
 COLUMNS += ["claim", "measured", "reference", "note", "checks", "experiment"]
 _EVIDENCE = {
     "exact": "exact computation",
-    "proxy": "finite-range proxy",
+    "proxy": "simulation",
     "example": "example of existence",
 }
 _FORMS = {"error": "as repaired", "hypothesis": "given the added hypothesis", "typo": "as meant"}

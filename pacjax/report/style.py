@@ -27,6 +27,29 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 GREY = "#555555"
 PANEL = (3.3, 2.6)  # Inches: one column. Rows of several panels fit a page's width.
 PAGE_WIDTH = 7.0
+# What a figure calls the things that settings and tables know by a short name.
+_IN_WORDS = {
+    "maiorov": "Maiorov units",
+    "maiorov-hat": "Maiorov's ramps",
+    "relu": "ReLU",
+    "sobolev": "Sobolev class",
+    "zero-mean": "Sobolev class",
+    "barron": "Barron class",
+    "ridge": "ridge functions",
+    "gibbs": "aggregate",
+    "adaptive-gp": "Gaussian process",
+    "shift-oracle": "best linear estimator",
+    "wavelet": "wavelets",
+    "prior theorem": "the theorem's prior",
+    "prior rule": "tuned prior",
+    "prior relu-rule": "tuned prior",
+    "prior first-rule": "simple prior",
+    "prior learned": "learned scales",
+    "prior adaptive": "not told r",
+    "prior sharp": "heavy-tailed units",
+    "prior cauchy": "Cauchy prior",
+    "prior laplace": "Laplace prior",
+}
 
 _STYLE: dict[Any, Any] = {
     "font.family": "DejaVu Sans",  # Ships with Matplotlib, so every machine draws the same.
@@ -199,11 +222,6 @@ def labelled(axes: Iterable[Axes]) -> dict[str, Any]:
     return {k: h for each in axes for h, k in zip(*each.get_legend_handles_labels(), strict=True)}
 
 
-def activation_name(name: str) -> str:
-    """An activation's name as the paper writes it."""
-    return {"maiorov": "Maiorov", "maiorov-hat": "Maiorov's hat", "relu": "ReLU"}.get(name, name)
-
-
 def literal(text: object) -> str:
     """A user's text as a label: Matplotlib must not read it as mathematics, or hide it."""
     return str(text).replace("$", r"\$").lstrip("_")
@@ -212,3 +230,13 @@ def literal(text: object) -> str:
 def wrapped(text: object, width: int = 40) -> str:
     """`literal`, on as many lines as the text needs."""
     return literal(textwrap.fill(str(text), width))
+
+
+def label(name: object, width: int = 40) -> str:
+    """`wrapped`, with our own short names put into words."""
+    return wrapped(", ".join(_IN_WORDS.get(each, each) for each in str(name).split(", ")), width)
+
+
+def inputs(dim: Any) -> str:
+    """As in "1 input" and "3 inputs"."""
+    return f"{dim:g} input{'s' * int(dim != 1)}"

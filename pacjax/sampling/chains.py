@@ -157,7 +157,7 @@ def rounds(
     diagnose: Callable[[Draws, int], Diagnostics],
     report: Report = silent,
 ) -> Iterator[tuple[Draws, Diagnostics]]:
-    """Ever longer runs, while the effort lasts. `diagnose` gets the draws and the iterations.
+    """Yield ever longer runs while the effort lasts, each judged by `diagnose`.
 
     Each further round doubles the stride. It is judged together with every other draw of the round
     before, so the last three quarters of a run are kept, evenly spaced, in bounded memory.

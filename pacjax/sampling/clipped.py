@@ -89,7 +89,7 @@ class _Fit(NamedTuple):
 
 
 def draw_noise(rng: np.random.Generator, chains: int, inputs: int, width: int) -> Noise:
-    """Wider layers get more moves an iteration, so that all their units have a turn."""
+    """Draw the random numbers of one block. Wider layers get more moves an iteration."""
     shape = chains, BLOCK, max(2, width // 12)
     return Noise(
         rng.standard_normal((*shape, inputs, width)),
@@ -191,7 +191,7 @@ def advance(
     activation: Activation,
     nuts: bool,
 ) -> tuple[State, Record]:
-    """`BLOCK` iterations. With a gain of zero nothing adapts, and the posterior is invariant."""
+    """Run `BLOCK` iterations. With a gain of zero nothing adapts."""
     moves = _Moves(conditions, loss, activation)
     move = in_turn(repeat(moves.metropolis), moves.nuts)
 

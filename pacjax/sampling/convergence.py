@@ -25,7 +25,7 @@ Judged = TypeVar("Judged", bound=Mixing)
 
 
 def converged(mixing: Mixing, limits: Thresholds = THRESHOLDS) -> bool:
-    """Predictions agree between chains, are precise, and the hidden layer is not stuck."""
+    """Whether the chains agree, their mean is precise, and the hidden layer is not stuck."""
     rhat, draws, hidden = mixing.worst()
     return rhat <= limits.rhat and draws >= limits.effective_draws and hidden <= limits.hidden_rhat
 
@@ -33,7 +33,7 @@ def converged(mixing: Mixing, limits: Thresholds = THRESHOLDS) -> bool:
 def grow(
     rounds: Iterable[tuple[Kept, Judged]], fixed: bool, limits: Thresholds = THRESHOLDS
 ) -> tuple[Kept, Judged]:
-    """The first of ever longer rounds that converges, or else the last. `fixed` takes the first."""
+    """Take rounds until one converges, or else the last. With `fixed`, take the first."""
     for kept, mixing in rounds:  # noqa: B007
         if fixed or converged(mixing, limits):
             break

@@ -21,7 +21,7 @@ _HELD = 1e24  # The mass of what is held.
 
 
 class Length(NamedTuple):
-    """Of a run. The warm-up is the work of that many iterations on all the rows."""
+    """The length of a run. The warm-up costs as much as that many iterations on all the rows."""
 
     chains: int
     warmup: int
@@ -36,7 +36,7 @@ class Length(NamedTuple):
 
 
 class DeepDraws(NamedTuple):
-    """By chain and draw."""
+    """The draws of a run, indexed by chain and then by draw."""
 
     w: Any
     eta: Any

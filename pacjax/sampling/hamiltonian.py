@@ -137,6 +137,6 @@ def leapfrog(
     problem: Problem,
     batching: str,
 ) -> Path:
-    """For each chain. A metric holds $F$ for each weight, and a mass for each normal."""
+    """Take leapfrog steps in each chain. A metric holds $F$ and the masses of the scales."""
     move = over_chains(lambda *own: _leapfrog(*own, steps, problem), batching)  # type: ignore[call-arg]
     return move(starts, momenta, metrics, sizes)

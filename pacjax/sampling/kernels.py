@@ -39,7 +39,7 @@ class Chain(NamedTuple):
 
 
 class Noise(NamedTuple):
-    """The variates of a call, by step. All but `firsts` may have an axis of chains in front."""
+    """The random numbers of a call, by step. All but `firsts` may have an axis of chains."""
 
     firsts: Any
     offers: Any
@@ -78,7 +78,7 @@ class _Walk(NamedTuple):
 def start_chains(
     rng: np.random.Generator, count: int, problem: Problem, width: int, kernel: Kernel
 ) -> Chain:
-    """Weights from the prior. Learned scales start within a factor of about 2 of the given ones."""
+    """Draw the first weights from the prior, and learned scales near the given ones."""
     rows = problem.rows + kernel.joint * problem.response.shape[1]
     eta, mass = np.empty((count, 0)), 1.0
     if (own := problem.learning) is not None:
@@ -91,7 +91,7 @@ def start_chains(
 def draw_noise(
     rng: np.random.Generator, chains: int, steps: int, problem: Problem, width: int, kernel: Kernel
 ) -> Noise:
-    """For this many steps of each chain. None stands for a move that is left out."""
+    """Draw the random numbers for this many steps. None stands for a move that is left out."""
     shape, firsts, offers, single, shifts = (chains, steps), None, None, None, None
     if kernel.visits:
         passes = (*shape, kernel.passes)

@@ -22,7 +22,7 @@ Potential = Callable[[Array, Problem, Activation], Array]
 
 
 class Langevin(NamedTuple):
-    """What is compiled in."""
+    """The method, the activation and the potential, which are fixed at compile time."""
 
     method: str
     activation: Activation
@@ -30,7 +30,7 @@ class Langevin(NamedTuple):
 
 
 def curvature_bound(problem: Problem, width: int) -> float:
-    """Of the potential in the output weights, for units in [-1, 1]. Steps are measured by it."""
+    """A bound on the potential's curvature in the output weights, for units in [-1, 1]."""
     return float(1 + width * np.sum(np.square(problem.scale)))
 
 

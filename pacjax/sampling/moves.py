@@ -17,7 +17,7 @@ class Stage(NamedTuple):
 
 
 class Move(Protocol):
-    """Leaves the posterior at `stage.fraction` invariant.
+    """A Markov move, which leaves the posterior at `stage.fraction` invariant.
 
     `noise` holds its random variates. They are drawn with NumPy: JAX's generator would take longer
     to compile than the rest of a sweep, and longer to run than a narrow network's products.
@@ -46,7 +46,7 @@ def repeat(move: Move) -> Move:
 
 
 def in_turn(*moves: Move) -> Move:
-    """One move after another, with their healths added. One whose noise is None is left out."""
+    """Make one move after another, and add up their statistics. Skip one whose noise is None."""
 
     def composed(noise: Any, state: Any, stage: Stage) -> tuple[Any, Health]:
         total = health()

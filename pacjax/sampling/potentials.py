@@ -24,7 +24,7 @@ from pacjax.sampling.settings import MANY_ROWS
 
 
 class Learning(NamedTuple):
-    r"""How $\eta$ enters a problem."""
+    r"""Which scales are learned, and how the normal variables $\eta$ determine them."""
 
     owners: Int[Array, " scales"]  # As from `GeneralPrior.owners`.
     spread: Float[Array, ""]
@@ -90,7 +90,7 @@ class Problem(NamedTuple):
 
 
 def rank_covariates(data: Observations) -> Int[np.ndarray, " dim"]:
-    """By how much of the response a cubic in each alone explains. It only steers proposals."""
+    """Rank the inputs by how well a cubic in each fits the response, to steer proposals."""
     root, x = np.sqrt(data.counts)[:, None], data.points - data.points.mean(axis=0)
     bases = np.linalg.qr(root * np.polynomial.polynomial.polyvander(x.T, 3)).Q
     return np.argsort(-np.sum((bases.mT @ (root * data.means)) ** 2, axis=(1, 2)), kind="stable")

@@ -1,4 +1,4 @@
-r"""Metropolis moves on the learned scales, through their standard normals $\eta$.
+r"""Metropolis moves on the learned scales, each of which is a function of a normal variable η.
 
 Where the data say little, a $\rho_1$ moves best with the units' normals held. Where they pin the
 weights down, it can only move with the weights held. So it gets one move of each kind.
@@ -29,7 +29,7 @@ class Scaled(NamedTuple):
 
 
 class Shifts(NamedTuple):
-    r"""Symmetric proposals for $\eta$, and their exponential allowances."""
+    r"""Proposed steps for the log scales, and the exponential variables that accept them."""
 
     change: Any  # (..., tries, learned)
     allowance: Any  # (..., tries), or one for each scale.
@@ -81,7 +81,7 @@ def _rescaled(layer: Layer, log_factors: Array) -> Layer:
 
 
 def log_jacobians(slopes: Array) -> Array:
-    """Of an entrywise map, for each row."""
+    """The log Jacobian of an entrywise map, for each row."""
     return jnp.sum(jnp.log(slopes), axis=1)
 
 

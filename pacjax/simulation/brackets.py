@@ -1,4 +1,4 @@
-"""Annealed brackets: of a fit's bound, as columns of a cell, and back."""
+"""Bracket the right side of (2) by annealing, and store the bracket as columns of a cell."""
 
 from collections.abc import Iterator
 from dataclasses import replace

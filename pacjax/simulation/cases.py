@@ -1,4 +1,4 @@
-"""A case is what the trials of one curve share: its parts, its dimension and its order."""
+"""Name a case, which is what the trials of one curve share: their parts, dim and smoothness."""
 
 from collections.abc import Collection, Sequence
 
@@ -14,7 +14,7 @@ _PHRASES = {"design": "{} design", "noise_law": "{} noise", "prior": "prior {}"}
 
 
 def complete(cells: pd.DataFrame) -> pd.DataFrame:
-    """With every part named. Cells that earlier releases stored name only some."""
+    """The cells with every part named. Those that earlier releases stored name only some."""
     table = cells.reindex(columns=cells.columns.union([*KINDS, "hidden"], sort=False))
     table = table.astype(dict.fromkeys(KINDS, object))
     table.loc[table["hidden"].notna() & table["estimator"].isna(), "estimator"] = "random-features"
@@ -71,7 +71,7 @@ def pool_names(cells: pd.DataFrame) -> pd.Series:
 
 
 def users_first(cells: pd.DataFrame) -> pd.DataFrame:
-    """For a figure of one case: a user has come to see their own."""
+    """Sort the user's own parts first, for a figure that shows only one case."""
     if "yours" not in cells:
         return cells
     return cells.sort_values("yours", key=lambda mark: mark.fillna("") == "", kind="stable")
@@ -87,15 +87,12 @@ def part_labels(
     row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER
 ) -> list[str]:
     """`part_names` as a figure shows them."""
-    names = map(style.activation_name, part_names(row, named, among))
-    return list(map(style.wrapped, names))
+    return list(map(style.label, part_names(row, named, among)))
 
 
-def case_title(
-    row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER, order: str = "r"
-) -> str:
+def case_title(row: pd.Series, named: Collection[str] = (), among: Sequence[str] = _ORDER) -> str:
     """How a figure names the case of this row, on as many lines as one panel needs."""
     labels = part_labels(row, named, among)
-    sizes = f"$D_0 = {row.dim:g}$, ${order} = {row.smoothness:g}$"
-    separator = ",\n" if len("".join(labels)) > 24 else ", "
+    sizes = f"{style.inputs(row.dim)}, smoothness {row.smoothness:g}"
+    separator = ",\n" if len("".join(labels)) > 16 else ", "
     return separator.join(filter(None, [", ".join(labels), sizes]))

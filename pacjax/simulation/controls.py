@@ -1,4 +1,4 @@
-"""Near misses of Theorem 6's curves, which the tight test should fail."""
+"""Controls for Theorem 6's curves: estimators that are slightly wrong, and should be rejected."""
 
 import math
 from dataclasses import replace
@@ -20,7 +20,7 @@ from pacjax.theory.rates import balanced_width, round_width, sobolev_exponent
 
 
 def frozen(trial: Trial, at: Trial) -> Trial:
-    """The network and the prior of one size of the curve, on the data of another."""
+    """The trial with the width and the prior of another size of its curve."""
     if at.n == trial.n:
         return trial
     prior = at.general_prior()
@@ -30,7 +30,7 @@ def frozen(trial: Trial, at: Trial) -> Trial:
 
 
 def told(trial: Trial, smoothness: float, least_width: int = 1) -> Trial:
-    """The width of equation (12) and the prior for this order, on the same data."""
+    """The trial with the width and the prior for another smoothness, on the same data."""
     exponent = sobolev_exponent(smoothness, trial.dim)
     width = max(least_width, round_width(balanced_width(trial.n, trial.beta, trial.dim, exponent)))
     own = replace(trial, width=width, design_size=trial.points)
@@ -76,25 +76,27 @@ def rival_cell(trial: Trial, labels: Result, first_n: int) -> Cell:
 
 
 def _tight_where_mixed(curve: Curve, main: Curve | None, detail: str) -> Claim:
-    """Far too narrow a network stops mixing as n grows. What fails before then has failed, if the
+    """Too narrow a network stops mixing as n grows. It has failed if it fails before then and the
     main curve passes on those same sizes."""
     stuck = (~curve.cells["converged"].astype(bool)).groupby(curve.cells["n"]).mean()
     sizes = stuck.index[(stuck > MAX_FAILED).cumsum() == 0]
     if main and 2 <= len(sizes) < len(stuck):
         early, fair = (
-            curve_claims.tight(replace(each, cells=each.cells[each.cells["n"].isin(sizes)]), detail)
+            curve_claims.matches_oracle(
+                replace(each, cells=each.cells[each.cells["n"].isin(sizes)]), detail
+            )
             for each in (curve, main)
         )
         if (early.verdict, fair.verdict) == (Verdict.CONTRADICTED, Verdict.CONSISTENT):
             return early.noted(f"That is up to n = {sizes[-1]}, beyond which chains do not mix.")
-    return curve_claims.tight(curve, detail)
+    return curve_claims.matches_oracle(curve, detail)
 
 
 def control_claim(curve: Curve, main: Curve | None = None) -> Claim:
     """For the arms `rival` and `frozen-width`. It should be contradicted."""
-    detail = f"width and prior frozen at width {curve.first.width}"
+    detail = f"the width {curve.first.width} and its prior at every n"
     if curve.first.arm == "rival":
-        detail = "a linear estimator with the rival exponent"
+        detail = "a linear estimator with the rate for one more input"
     if curve.standard.tight or curve.first.arm == "rival":
         return _tight_where_mixed(curve, main, detail)
-    return curve_claims.upper(curve, detail=detail, role=Role.CONTROL)
+    return curve_claims.steep_enough(curve, detail=detail, role=Role.CONTROL)

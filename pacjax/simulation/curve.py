@@ -1,4 +1,4 @@
-"""One measured curve of risk against n: its slope, and its level over the linear oracle."""
+"""One measured curve of risk against n: its slope, and its ratio to the linear oracle's risk."""
 
 import math
 from collections.abc import Callable

@@ -98,25 +98,34 @@ def _of_yours(curve: Curve, detail: str, bound: str | None = None) -> Claim | No
     return claim.noted(f"The cells show that {coarse}.") if coarse else claim
 
 
-def upper(
+def allowance(curve: Curve) -> float:
+    """The slope that the theorem's logarithms add over the curve's range of n."""
+    beta = curve.first.get("beta")
+    beta = beta if pd.notna(beta) else GAUSSIAN_RATIO
+    return log_allowance(curve.cells["n"], beta, curve.standard.logarithms)
+
+
+def steep_enough(
     curve: Curve, source: str = THEOREM, detail: str = "", role: Role = Role.STATEMENT
 ) -> Claim:
     """The risk falls at least as fast as `source` says.
 
     Under the tight standard, the slope may be shallower by what the theorem's logarithms add over
-    these n. A user's estimator is not lent them.
+    these n. A user's estimator is not lent them. A shallower slope cannot contradict a theorem
+    whose bound, with its constants, the risk stays under.
     """
     if role == Role.STATEMENT and (own := _of_yours(curve, detail, "upper")):
         return own
-    room, words = curve.tolerance, f"{curve.tolerance:g}"
+    room, words = curve.tolerance, f"to within {curve.tolerance:g}"
     if allowed := curve.standard.tight and source != "conjecture" and not curve.yours:
-        beta = curve.first.get("beta")
-        beta = beta if pd.notna(beta) else GAUSSIAN_RATIO
-        room = log_allowance(curve.cells["n"], beta, curve.standard.logarithms)
-        words = "what its logarithms allow"
-    text = _joined(f"Upper (finite-range proxy): slope at most theory + {words}", detail)
+        room, words = allowance(curve), "allowing for its logarithms"
+    text = _joined(f"The risk falls as fast as theory says, {words}", detail)
     claim = _of_slope(curve, text, Statement.at_most, curve.first.theory, room, source, role)
-    claim = claim.noted(f"The logarithms allow {room:.3f}.") if allowed and room > 0 else claim
+    claim = (
+        claim.noted(f"The logarithms add {room:.3f} to the slope.")
+        if allowed and room > 0
+        else claim
+    )
     if role == Role.CONTROL or not claim.source.startswith("paper") or not curve.over_bound <= 1:
         return claim
     claim = claim.noted(f"The risk is at most {curve.over_bound:.2g} times the theorem's bound.")
@@ -124,29 +133,29 @@ def upper(
     return claim.undecided("So this slope does not contradict the theorem.") if too_slow else claim
 
 
-def sharp(curve: Curve, detail: str = "") -> Claim:
+def matches_theory(curve: Curve, detail: str = "") -> Claim:
     """Our conjecture that the slope equals theory."""
-    text = f"Sharp (finite-range proxy): slope within {curve.tolerance:g} of theory"
+    text = f"The slope is within {curve.tolerance:g} of theory"
     text, limits = _joined(text, detail), (curve.first.theory, curve.tolerance)
     return _of_yours(curve, detail) or _of_slope(curve, text, Statement.within, *limits)
 
 
-def lower(curve: Curve, minimax: float) -> Claim:
+def not_too_steep(curve: Curve, minimax: float) -> Claim:
     """Our conjecture that the slope is no steeper than the class allows."""
-    text = f"Lower (finite-range proxy): slope at least minimax − {curve.tolerance:g}"
+    text = f"The slope is no steeper than the minimax one, to within {curve.tolerance:g}"
     return _of_slope(curve, text, Statement.at_least, minimax, curve.tolerance)
 
 
-def beats_rival(curve: Curve) -> Claim:
-    """Our conjecture that the slope is steeper than the rival exponent's."""
-    text = "The slope excludes the rival exponent 2r/(2r + dim + 1)"
+def beats_next_dim(curve: Curve) -> Claim:
+    """Our conjecture that the slope is steeper than the minimax slope for one more input."""
+    text = "The slope is steeper than the minimax one for one more input"
     return _of_slope(curve, text, Statement.at_most, curve.rival, 0.0)
 
 
-def level(curve: Curve, detail: str = "", role: Role = Role.STATEMENT) -> Claim:
-    """Our conjecture that the risk stays near the best linear estimator's, at every n."""
+def near_oracle(curve: Curve, detail: str = "", role: Role = Role.STATEMENT) -> Claim:
+    """Our conjecture that the risk stays near the linear oracle's, at every n."""
     most = curve.standard.level
-    text = f"Risk at most {most:g} times the best linear estimator's at every size"
+    text = f"At every n, the risk is at most {most:g} times the linear oracle's"
 
     def rule(statement: Statement, rows: pd.DataFrame) -> Claim:
         each = over_oracle(rows) if curve.standard.tight else rows["risk"] / rows["risk_linear"]
@@ -156,26 +165,27 @@ def level(curve: Curve, detail: str = "", role: Role = Role.STATEMENT) -> Claim:
     return judge(curve, _joined(text, detail), rule, role=role)
 
 
-def tight(curve: Curve, detail: str, role: Role = Role.CONTROL) -> Claim:
-    """The curve passes both `sharp` and `level`. Its figure is the slope."""
-    text = f"Tight test: slope within {curve.tolerance:g} of theory, and a low level"
+def matches_oracle(curve: Curve, detail: str, role: Role = Role.CONTROL) -> Claim:
+    """The curve passes both `matches_theory` and `near_oracle`. Its figure is the slope."""
+    text = f"The slope is within {curve.tolerance:g} of theory, and the risk near the oracle's"
     limits = curve.first.theory, curve.tolerance
     claim = _of_slope(curve, _joined(text, detail), Statement.within, *limits, role=role)
     if not len(curve.referenced):
         return claim
-    low = level(curve)
+    low = near_oracle(curve)
     return claim.needing(low).noted(
-        f"The slope is {claim.verdict}. The risk reaches {low.measured:.3g} times the best "
-        f"linear estimator's, against {low.reference:g}, which is {low.verdict}."
+        f"The slope is {claim.verdict}. The risk reaches {low.measured:.3g} times the "
+        f"linear oracle's, against {low.reference:g}, which is {low.verdict}."
     )
 
 
 def usual(curve: Curve) -> list[Claim]:
-    """`upper` and `sharp`, and `beats_rival` and `level` where they have a reference.
+    """The claims on one of our own curves: each for which it has a reference.
 
     A user's estimator gets one verdict, on its exponent.
     """
     if curve.yours:
-        return [sharp(curve)]
-    rival = [beats_rival(curve)] if curve.standard.tight and pd.notna(curve.rival) else []
-    return [upper(curve), sharp(curve), *rival, *([level(curve)] if len(curve.referenced) else [])]
+        return [matches_theory(curve)]
+    claims = [steep_enough(curve), matches_theory(curve)]
+    claims += [beats_next_dim(curve)] if curve.standard.tight and pd.notna(curve.rival) else []
+    return claims + ([near_oracle(curve)] if len(curve.referenced) else [])

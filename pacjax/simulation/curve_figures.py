@@ -65,7 +65,7 @@ def dress_ratios(panel: Axes, group: list[Curve], compared: bool = False) -> Non
     columns = 2 if max(map(len, panel.get_legend_handles_labels()[1])) < 24 else 1
     rows = 0 if _long(panel) else math.ceil(len(group) / columns)
     panel.set_ylim(low, high * (high / low) ** (0.11 * rows))
-    panel.set_ylabel("risk / linear oracle's")
+    panel.set_ylabel("risk / linear oracle's risk")
     style.mark_ratios(panel, None if all(curve.yours for curve in group) else level, 1.2 * high)
     if _long(panel):
         return _legend_below(panel)
@@ -75,12 +75,14 @@ def dress_ratios(panel: Axes, group: list[Curve], compared: bool = False) -> Non
 
 def _label(row: pd.Series, compared: list[str]) -> str:
     others = [style.wrapped(row[key]) for key in compared if key not in PARTS]
-    return ", ".join(others + part_labels(row, compared, compared)) or f"$r = {row.smoothness:g}$"
+    return (
+        ", ".join(others + part_labels(row, compared, compared)) or f"smoothness {row.smoothness:g}"
+    )
 
 
 def _title(row: pd.Series, compared: list[str]) -> str:
     rest = [key for key in CASE if key not in compared]
-    plain = ", ".join([f"$D_0 = {row.dim}$", *part_labels(row, ["activation"], rest)])
+    plain = ", ".join([style.inputs(row.dim), *part_labels(row, ["activation"], rest)])
     return case_title(row, (), rest) if compared else plain
 
 

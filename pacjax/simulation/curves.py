@@ -129,11 +129,11 @@ class RateCurves:
         """Risk against $n$."""
         lines = {"solid": "theoretical slope"}
         if self.table["risk_linear"].notna().any():
-            lines["dotted"] = "best linear estimator"
+            lines["dotted"] = "linear oracle"
         return self._draw(curve_figures.plot_risk, curve_figures.dress_risks, **lines)
 
     def ratio_figure(self) -> Figure:
         """Risk over the best linear estimator's, against $n$. Every curve needs that reference."""
         claimed = not all(curve.yours for curve in self)
-        lines = {"dashed": "the most that the claim allows"} if claimed else {}
+        lines = {"dashed": "the most that we conjectured"} if claimed else {}
         return self._draw(curve_figures.plot_ratio, curve_figures.dress_ratios, **lines)

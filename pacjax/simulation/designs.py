@@ -41,7 +41,7 @@ class Design(Part):
     """A function `(size, dim, rng)` that returns (size, dim) points, which share the n rows."""
 
     KIND = "design"
-    SITUATION: ClassVar = {"dim": 1, "width": 1, "design_size": None}
+    PROBE_SETTINGS: ClassVar = {"dim": 1, "width": 1, "design_size": None}
 
     def points(self, size: int, dim: int, rng: np.random.Generator) -> np.ndarray:
         with self.guard():

@@ -51,7 +51,7 @@ def causes(
         found.append(f"n spans only {span:.1f} decades (add larger widths or n)")
     if (linear_slope - expected) * math.copysign(1, slope - expected) > tolerance / 2:
         found.append(
-            f"the linear reference is off too, with the slope {linear_slope:.3f}, so over these n "
+            f"the linear oracle is off too, with the slope {linear_slope:.3f}, so over these n "
             "the class itself accounts for some of the gap"
         )
     if cells["n"].nunique() > 3 and abs(later_slope - expected) <= tolerance:
@@ -61,7 +61,7 @@ def causes(
     unexplained = "Neither the design, the chains nor the range of n explains the slope."
     if math.isnan(linear_slope):
         return unexplained
-    return f"{unexplained} The linear reference has the slope {linear_slope:.3f}."
+    return f"{unexplained} The linear oracle has the slope {linear_slope:.3f}."
 
 
 def beside_zero(bounds: pd.Series, risks: ArrayLike, guess: str = "zero") -> str:

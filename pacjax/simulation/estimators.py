@@ -22,8 +22,8 @@ from pacjax.sweep.cells import Result, rounded
 from pacjax.targets.classes import Target
 
 
-class Given(NamedTuple):
-    """What our own estimators get besides the data. Only an oracle looks at `truth`."""
+class FitOptions(NamedTuple):
+    """The model and the sampler's settings for one fit. Only an oracle looks at `truth`."""
 
     activation: Activation
     prior: GeneralPrior
@@ -78,7 +78,7 @@ class Estimator(Part):
     """A function `(data, known, rng)` that returns a function on the unit cube."""
 
     KIND = "estimator"
-    SITUATION: ClassVar = KNOWN | {"design": Design.get(), "design_size": None, "side": None}
+    PROBE_SETTINGS: ClassVar = KNOWN | {"design": Design.get(), "design_size": None, "side": None}
 
     @classmethod
     def accepts(cls, thing: Any) -> bool:
@@ -115,7 +115,7 @@ class Estimator(Part):
             )
 
     def fit(
-        self, data: Data, known: Known, rng: np.random.Generator, given: Given | None = None
+        self, data: Data, known: Known, rng: np.random.Generator, given: FitOptions | None = None
     ) -> Estimate:
         """A user's estimator gets a copy of the points that have rows, and nothing of `given`."""
         if not self.is_users:

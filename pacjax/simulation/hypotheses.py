@@ -1,4 +1,4 @@
-"""Under whose name a claim is filed.
+"""Decide whether a claim may carry the name of a statement of the sources.
 
 A claim stands under a statement of the sources only if its cells are of that statement's estimator
 and are known to meet its hypotheses. Any other is a user's or a conjecture, and says what it lacks.
@@ -125,7 +125,7 @@ def by_pool(
 
 
 ANY_FUNCTION = Hypotheses()
-SHARP_BOUND = Hypotheses(aggregate=True)
+EQUATION_2 = Hypotheses(aggregate=True)
 SOBOLEV = Hypotheses(
     "the unit Sobolev ball",
     ("sobolev", "zero-mean", "bumps"),

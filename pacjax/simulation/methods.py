@@ -1,4 +1,4 @@
-"""The built-in estimators, each as a trial calls it: on the unit cube, with what it is given."""
+"""The built-in estimators, each in the form in which a trial calls it."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from pacjax.model.observations import Observations
 from pacjax.sampling.convergence import converged
 from pacjax.simulation.data import Data, Known, centred
 from pacjax.simulation.designs import side_of
-from pacjax.simulation.estimators import Estimate, Given
+from pacjax.simulation.estimators import Estimate, FitOptions
 from pacjax.simulation.risk import risk_of
 from pacjax.sweep.cells import Result, rounded
 from pacjax.targets.sobolev import frequency_norms
@@ -50,14 +50,14 @@ class Selected(Estimate):
 
 
 def _model(
-    data: Data, known: Known, given: Given
+    data: Data, known: Known, given: FitOptions
 ) -> tuple[Observations, int, Activation, Prior, float]:
     """For the estimators that take the paper's prior alone; a trial gives them no other."""
     prior = Prior(given.prior.rho1, given.prior.rho2)
     return data.observations, known.width, given.activation, prior, known.beta
 
 
-def gibbs(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def gibbs(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     model = known.width, given.activation, given.prior, known.beta
     posterior, health = fit_gibbs(rng, data.observations, *model, given.sampler)
     kept = ["rhat", "rhat_mean", "rhat_potential", "ess_min"]
@@ -70,12 +70,12 @@ def gibbs(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
     return Aggregate(lambda x: posterior.mean(centred(x))[:, 0], columns, posterior=posterior)
 
 
-def random_features(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def random_features(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     posterior = fit_random_features(rng, *_model(data, known, given))
     return Estimate(lambda x: posterior.mean(centred(x))[:, 0])
 
 
-def infinite_width(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def infinite_width(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     from pacjax.estimators.infinite_width import fit_infinite_width  # Slow to import.
 
     process = fit_infinite_width(*_model(data, known, given))
@@ -87,26 +87,26 @@ def _trained(network: TrainedNetwork) -> Estimate:
     return Estimate(lambda x: network.predict(centred(x))[:, 0], columns)
 
 
-def erm(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def erm(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     effort = PLAIN_STEPS * given.steps, given.restarts
     return _trained(fit_erm(rng, *_model(data, known, given), [0.0], *effort)[0])
 
 
-def penalised_erm(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def penalised_erm(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     effort = given.steps, given.restarts
     path = fit_erm(rng, *_model(data, known, given), PENALTIES, *effort)
     chosen = _trained(min(path, key=lambda network: network.mallows(known.noise)))
     return Selected(chosen.predict, chosen.columns, candidates=[_trained(each) for each in path])
 
 
-def gaussian_process(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def gaussian_process(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     from pacjax.estimators.gaussian_process import fit_gaussian_process  # Slow to import.
 
     process = fit_gaussian_process(data.observations, known.noise, known.smoothness, known.scale)
     return Estimate(lambda x: process(centred(x)))
 
 
-def adaptive_gp(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def adaptive_gp(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     from pacjax.estimators.gaussian_process import fit_adaptive_process
 
     process = fit_adaptive_process(data.observations, known.noise)
@@ -118,11 +118,11 @@ def _deviation(data: Data, known: Known) -> float:
     return known.noise * float(np.sqrt(np.mean(1 / data.counts)))
 
 
-def shift_oracle(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def shift_oracle(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     return Estimate(fit_shift_oracle(data.means, _deviation(data, known), given.truth))
 
 
-def wavelet(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def wavelet(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     fits = [Estimate(fit) for fit in fit_wavelets(data.means, _deviation(data, known))]
     return Selected(fits[0].predict, candidates=fits)
 
@@ -132,20 +132,20 @@ def _rows(data: Data) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return data.points[seen], data.means[seen], data.counts[seen]
 
 
-def lasso(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def lasso(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     from pacjax.estimators.tabular import fit_lasso
 
     return Estimate(fit_lasso(rng, *_rows(data)))
 
 
-def boosting(data: Data, known: Known, rng: Generator, given: Given) -> Estimate:
+def boosting(data: Data, known: Known, rng: Generator, given: FitOptions) -> Estimate:
     from pacjax.estimators.tabular import fit_boosting
 
     return Estimate(fit_boosting(rng, *_rows(data)))
 
 
 def linear_oracle(
-    data: Data, known: Known, rng: Generator, given: Given, highest: float = np.inf
+    data: Data, known: Known, rng: Generator, given: FitOptions, highest: float = np.inf
 ) -> Estimate:
     """It has as many terms as the design has points, and none of a frequency above `highest`."""
     side = side_of(len(data.points), known.dim)

@@ -48,7 +48,7 @@ class NoiseLaw(Part):
     """A function `(x, rng)` that returns one error for each row of x, in units of `noise`."""
 
     KIND = "noise_law"
-    SITUATION: ClassVar = {"dim": 1}
+    PROBE_SETTINGS: ClassVar = {"dim": 1}
 
     def errors(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw the errors of rows at these points of the unit cube."""

@@ -125,7 +125,7 @@ class PriorRule(Part):
     """A function `(known)` that returns (rho1, rho2), or a `GeneralPrior`."""
 
     KIND = "prior"
-    SITUATION: ClassVar = KNOWN
+    PROBE_SETTINGS: ClassVar = KNOWN
 
     def general(self, known: Known) -> GeneralPrior:
         with self.guard():

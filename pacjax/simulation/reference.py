@@ -1,4 +1,4 @@
-r"""The best linear estimator as a yardstick: on a trial's own noise, and exactly on a grid.
+r"""The linear oracle, with which every estimator is compared.
 
 It shrinks each cosine coefficient, seen with noise of variance $\sigma^2/n$, by the factor that is
 ideal for its true size. No design limits it, so no estimator gains from a poor one.
@@ -88,7 +88,7 @@ def over_oracle(cells: pd.DataFrame) -> np.ndarray:
 
 
 def paired(cells: pd.DataFrame) -> pd.DataFrame:
-    """The cells of one curve, with `risk` as `over_oracle` times the oracle's exact risk.
+    """The cells with less noisy risks: their ratio to the linear oracle times its exact risk.
 
     That estimates the same mean, less the luck of the noise that the two estimators share.
     """

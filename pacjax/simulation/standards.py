@@ -11,12 +11,12 @@ from pacjax.theory.rates import sobolev_exponent
 
 
 def rival_exponent(smoothness: float, dim: int) -> float:
-    """The nearest wrong answer: the exponent of one more covariate, as in Proposition 8."""
+    """The minimax exponent for one more input, which is the nearest wrong answer."""
     return sobolev_exponent(smoothness, dim + 1)
 
 
 def rival_slope(theory: float, smoothness: float, dim: int) -> float:
-    """Minus the rival exponent; NaN unless the slope `theory` is the Sobolev one."""
+    """The minimax slope for one more input; NaN unless `theory` is the Sobolev slope."""
     usual = math.isclose(theory, -sobolev_exponent(smoothness, dim))
     return -rival_exponent(smoothness, dim) if usual else math.nan
 

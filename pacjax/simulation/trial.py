@@ -20,7 +20,7 @@ from pacjax.simulation.costs import fit_cost
 from pacjax.simulation.covering import cover
 from pacjax.simulation.data import Data, Known, known_of
 from pacjax.simulation.designs import Design, default_size, side_of
-from pacjax.simulation.estimators import Estimate, Estimator, Given
+from pacjax.simulation.estimators import Estimate, Estimator, FitOptions
 from pacjax.simulation.noise import NoiseLaw, deviation
 from pacjax.simulation.priors import KNOWN, PriorRule
 from pacjax.simulation.reference import linear_loss, noise_scores
@@ -230,7 +230,7 @@ class Trial:
     def fit(self, rng: np.random.Generator, data: Data, truth: Target) -> Estimate:
         """Fit the estimator. Only an oracle gets to see the `truth`."""
         model = self.activation.function, self.general_prior()
-        given = Given(*model, self.sampler, *self._training, truth)
+        given = FitOptions(*model, self.sampler, *self._training, truth)
         return self.estimator.fit(data, self.known, rng, given)
 
     def noise_scores(self, truth: Target, data: Data, series: CosineSeries) -> np.ndarray:

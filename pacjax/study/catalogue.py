@@ -25,6 +25,14 @@ class Experiment:
     `statement`, `method` and the captions in `figures` are prose with $LaTeX$ in it. `limits`
     says in plain text which combinations of settings are refused. The report asks the
     `question` under the heading `group`, and gives the `answer` for the full profile alone.
+
+    The file's `include` names files of shared settings, such as "sampler.toml". Each of its
+    `profiles` replaces some defaults. A profile may also have a `seed`, the `commit` that froze it,
+    and a list of `blocks` if its grid is not a product. `cells` is then called for each block.
+
+    If a cell failed, `report` gets the other rows, and its claims become inconclusive. A module
+    with `COUNTS_FAILURES = True` gets every row instead. One with `curve_of(cell)` takes each curve
+    from the first block that has it.
     """
 
     name: str

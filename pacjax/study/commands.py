@@ -12,7 +12,7 @@ from pacjax.study.catalogue import Experiment
 
 
 def program() -> list[str]:
-    """What starts this pacjax. Under make, for one, the command is not on the path."""
+    """The command that starts this pacjax, which may not be on the path."""
     found = shutil.which("pacjax")
     if found and Path(found).parent == Path(sys.executable).parent:
         return ["pacjax"]
@@ -20,7 +20,7 @@ def program() -> list[str]:
 
 
 def command(*words: str, out: Path) -> str:
-    """For a message."""
+    """A pacjax command as a message shows it."""
     return f"`{shlex.join([*program(), *words, '--out', os.fspath(out)])}`"
 
 

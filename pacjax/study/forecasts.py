@@ -13,7 +13,7 @@ def worker_megabytes(cells: list[Cell]) -> float:
 
 
 def call_seconds(cells: list[Cell], jobs: int) -> float:
-    """From the command to its report, with nothing compiled. A cell cannot be shared out."""
+    """The time from the command to its report, if nothing is compiled yet."""
     seconds = [cell.cost.seconds for cell in cells]
     compiling = _COMPILE_SECONDS * len({cell.cost.shape for cell in cells})
     return _CALL_SECONDS + max([(sum(seconds) + compiling) / jobs, *seconds])

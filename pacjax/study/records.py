@@ -109,7 +109,7 @@ def announce_replacement(plan: Plan) -> None:
 
 
 def write_record(plan: Plan, computed: int) -> None:
-    """A call that repeats the last one and computed nothing changes no file."""
+    """Record the call. One that repeats the last and computed nothing changes no file."""
     path, call = plan.store.folder.parent / "run.json", _call(plan)
     environment = machine.environment()
     if not computed and (before := _read(path)):

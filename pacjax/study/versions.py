@@ -1,4 +1,4 @@
-"""Tell apart the versions of a user's parts and tasks.
+"""Notice when a user has edited a part or a task, so that its cells are computed again.
 
 A part is known by its fingerprint, and by its values in a trial run, which are compared and not
 hashed. Those also show a change in what no fingerprint holds, such as an environment variable.
@@ -84,7 +84,7 @@ class Versions:
         if not part.is_users:
             return str(part.revision)
         situation = {
-            name: cell.settings.get(name) or usual for name, usual in part.SITUATION.items()
+            name: cell.settings.get(name) or usual for name, usual in part.PROBE_SETTINGS.items()
         }
         if (key := (part, *situation.values())) not in self._seen:
             self._seen[key] = self._look_up(part, situation)

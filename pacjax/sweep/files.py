@@ -91,7 +91,7 @@ def _entry(name: str, content: str | bytes) -> bytes:
 
 
 def refuse_to_replace(path: Path) -> NoReturn:
-    """For a file that is the user's own."""
+    """Raise the error for a file of the user's own that we would have replaced."""
     raise StoreError(
         f"{path} would be replaced, but it is not as pacjax wrote it. Move it, or choose another "
         "output folder."

@@ -15,7 +15,7 @@ from pacjax.sweep.cells import Cell, Task
 
 
 def digest_of(source: Path) -> str:
-    """Of a Python file, or of those under a folder. Line ends do not count."""
+    """A hash of a Python file, or of all under a folder. Line ends do not count."""
     digest = hashlib.sha256()
     for path in sorted(source.rglob("*.py")) if source.is_dir() else [source]:
         if not any(part.startswith(".") for part in path.relative_to(source).parts):
@@ -27,7 +27,7 @@ _IMPORTED = digest_of(Path(__file__).parent.parent)  # An upgrade on disk leaves
 
 
 def package_digest(name: str) -> str:
-    """Of a top-level package as it is on disk, but of pacjax as it was imported."""
+    """A hash of a top-level package on disk, or of pacjax as it was imported."""
     if name == "pacjax":
         return _IMPORTED
     if (spec := importlib.util.find_spec(name)) is None:

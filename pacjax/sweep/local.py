@@ -25,7 +25,7 @@ _EDITED = "The files changed after they were imported: start Python, or the comm
 
 
 def count_jobs(jobs: int | None) -> int:
-    """By default one for each core that this process may use."""
+    """The number of workers: by default one for each core that this process may use."""
     return usable_cores() if jobs is None else check_count("jobs", jobs, most=MAX_JOBS)
 
 
@@ -64,7 +64,7 @@ class _Queue:
 
 
 class LocalWorkers:
-    """Spawned, never forked, so the caller may have used JAX. They start when first needed.
+    """Worker processes, which start when first needed. They are spawned, as JAX cannot fork.
 
     Each worker is a pool of its own: when one dies, only its cell is affected.
     """

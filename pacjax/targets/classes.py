@@ -29,7 +29,7 @@ class TargetClass(Part):
     """A function `(smoothness, dim, rng)` that returns a function on the unit cube."""
 
     KIND = "target"
-    SITUATION: ClassVar = {"smoothness": 1.0, "dim": 1}
+    PROBE_SETTINGS: ClassVar = {"smoothness": 1.0, "dim": 1}
 
     def draw(self, smoothness: float, dim: int, rng: np.random.Generator) -> Target:
         with self.guard():

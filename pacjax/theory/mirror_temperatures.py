@@ -1,4 +1,4 @@
-r"""Temperatures from which mirror averaging satisfies the sharp bound (1) of the paper.
+r"""Temperatures from which mirror averaging satisfies the bound (1) of the paper.
 
 Sections 4.2 to 4.4 state no condition. Write $\bar f$ for the mean of $f_w$ under a law $p$. If
 

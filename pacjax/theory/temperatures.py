@@ -1,4 +1,4 @@
-r"""Temperatures at which exponential weights meet the sharp bound (2) on a fixed design.
+r"""Temperatures at which exponential weights meet the bound (2) on a fixed design.
 
 Let $e_i$ be the noise, and $m_i$, $V_i$ the posterior mean and variance of $f_w(x_i)$. The bound
 follows from $E[e_i m_i] \le E[V_i]/2$, and $m_i$ has the derivative $2V_i/\beta$ in $Y_i$. Each

@@ -1,4 +1,4 @@
-"""The kernel of the limit against closed forms and a sample of units, and the sampler against it."""
+"""The limit's kernel against closed forms and a sample of units, and the sampler against it."""
 
 import numpy as np
 import pytest

@@ -89,7 +89,7 @@ def verdicts(table):
     (curve,) = RateCurves(
         table.assign(task="regression", arm="main", theory=-0.8, **case), standard=LOOSE
     )
-    return {curve_claims.upper(curve).verdict, curve_claims.sharp(curve).verdict}
+    return {curve_claims.steep_enough(curve).verdict, curve_claims.matches_theory(curve).verdict}
 
 
 def test_the_sampler_never_decides_a_claim():

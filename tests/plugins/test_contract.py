@@ -55,6 +55,6 @@ def test_a_builtin_part_passes_the_checks_on_a_users(kind, name):
     builtin = getattr(Trial(**{**BASE, kind: name}), kind)
     copy = replace(builtin, revision=None)
     assert copy.is_users
-    first, again = (copy.survey(**copy.SITUATION) for _ in range(2))
+    first, again = (copy.survey(**copy.PROBE_SETTINGS) for _ in range(2))
     assert np.ptp(first) > 0
     np.testing.assert_array_equal(first, again)

@@ -19,14 +19,15 @@ def table(slope=-2 / 3, linear=-2 / 3, sizes=(1e3, 1e4, 1e5, 1e6), scatter=0.01,
     risk = (n / 1e3) ** slope * np.exp(scatter * np.random.default_rng(0).normal(size=len(n)))
     usual = {"arm": "main", "target": "sobolev", "dim": 1, "smoothness": 1.0, "theory": -2 / 3}
     usual |= {"task": "regression"}
-    usual |= {"noise": 1.0, "beta": 4.0, "converged": True, "design_size": 96, "prior": "rule"}
+    usual |= {"noise": 1.0, "beta": 4.0, "converged": True, "design_size": 96, "prior": "theorem"}
+    usual |= {"width": 16, "cover_error": 1 / 17}
     measured = {"risk": risk, "risk_design": risk, "risk_linear": (n / 1e3) ** linear / 2}
     return pd.DataFrame({"n": n, "replicate": np.arange(len(n)) % 8} | usual | measured | columns)
 
 
 def upper(cells):
     (curve,) = RateCurves(cells)
-    return curve_claims.upper(curve)
+    return curve_claims.steep_enough(curve)
 
 
 def test_the_slopes_table():
@@ -37,7 +38,7 @@ def test_the_slopes_table():
         "gibbs",
         "grid",
         "gaussian",
-        "rule",
+        "theorem",
     ]
     blank = RateCurves(table().drop(columns="risk_linear")).slopes
     assert blank[["linear_slope", "worst_ratio"]].isna().all(axis=None)
@@ -59,8 +60,10 @@ def test_the_slopes_table():
         ({"activation": "relu"}, "conjecture", "activation relu"),
         ({"noise_law": "student"}, "conjecture", "student noise"),
         ({"prior": "learned"}, "conjecture", "prior learned is not"),
+        ({"prior": "rule"}, "conjecture", "prior rule is not checked"),
         ({"beta": 1.0}, "conjecture", "beta is below 4"),
-        ({"rho1": 0.01}, "conjecture", "given scales"),
+        ({"cover_error": 1 / 15}, "conjecture", "at width 16, no close network"),
+        ({"cover_error": np.nan}, "conjecture", "no close network"),
     ],
 )
 def test_only_a_run_that_meets_its_hypotheses_can_contradict_the_theorem(columns, source, gap):
@@ -71,6 +74,12 @@ def test_only_a_run_that_meets_its_hypotheses_can_contradict_the_theorem(columns
     )
 
 
+@pytest.mark.parametrize(("bound", "verdict"), [(2.0, "inconclusive"), (0.5, "contradicted")])
+def test_a_shallow_slope_contradicts_the_theorem_only_above_its_bound(bound, verdict):
+    claim = upper(table(-0.4, risk_bound=bound))
+    assert (claim.verdict, claim.source) == (verdict, "paper Theorem 6")
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
@@ -78,7 +87,7 @@ def test_only_a_run_that_meets_its_hypotheses_can_contradict_the_theorem(columns
         ({"risk_design": 1e-3, "dim": 5, "design_size": 1024}, "too coarse at 4 points an axis"),
         ({"converged": False}, "did not mix"),
         ({"sizes": (1e9, 3e9, 1e10)}, "spans only 1.0 decades"),
-        ({"linear": -0.45}, "reference is off too"),
+        ({"linear": -0.45}, "oracle is off too"),
     ],
 )
 def test_a_slope_that_is_off_gets_its_own_cause_alone(changes, cause):
@@ -89,7 +98,7 @@ def test_a_slope_that_is_off_gets_its_own_cause_alone(changes, cause):
 
 def test_the_lower_claim_compares_the_reference_with_its_own_slope():
     (curve,) = RateCurves(table(-0.9, linear=-0.8))
-    assert "Neither" in curve_claims.lower(curve, -0.8).note
+    assert "Neither" in curve_claims.not_too_steep(curve, -0.8).note
 
 
 @pytest.mark.parametrize(
@@ -97,7 +106,7 @@ def test_the_lower_claim_compares_the_reference_with_its_own_slope():
     [
         ({"slope": -0.45, "scatter": 0.5}, "too wide"),
         ({"sizes": (1e3,)}, "too few cells"),
-        ({"converged": False}, "unconverged"),
+        ({"converged": False}, "did not converge"),
     ],
 )
 def test_an_inconclusive_claim_gives_its_reason(changes, reason):
@@ -110,11 +119,12 @@ def test_filing_does_not_depend_on_the_verdict_or_the_role():
     assert (claim.verdict, claim.source) == ("consistent", "conjecture")
     assert "too coarse at 96 points an axis" in claim.note
     (curve,) = RateCurves(table(-0.4, estimator="erm"))
-    assert curve_claims.upper(curve, role=Role.CONTROL).source == "conjecture"
+    assert curve_claims.steep_enough(curve, role=Role.CONTROL).source == "conjecture"
 
 
 def test_a_pooled_claim_is_made_apart_for_other_parts():
-    cells = [table(), table(activation="relu"), table(prior="mine", yours="prior")]
+    usual = table(prior="rule")
+    cells = [usual, usual.assign(activation="relu"), table(prior="mine", yours="prior")]
     claims = by_pool(
         lambda own: [Statement("Few", "conjecture").at_most(len(own), 40)],
         pd.concat(cells, ignore_index=True),
@@ -132,7 +142,10 @@ def test_the_theorem_gets_its_logarithms_and_the_tight_test_does_not():
 
 def test_a_steep_slope_from_a_high_start_fails_the_tight_test_on_level():
     (curve,) = RateCurves(table().eval("risk_linear = risk_linear / 2"))
-    assert (curve_claims.sharp(curve).verdict, curve_claims.tight(curve, "").verdict) == (
+    assert (
+        curve_claims.matches_theory(curve).verdict,
+        curve_claims.matches_oracle(curve, "").verdict,
+    ) == (
         "consistent",
         "contradicted",
     )
@@ -148,7 +161,7 @@ def test_a_control_that_stops_mixing_fails_early_only_where_main_passes(slope, v
 def test_a_slope_that_only_the_first_size_spoils_says_so():
     cells = table(scatter=0).eval("risk = risk * (1 + (n == 1e3))")
     (curve,) = RateCurves(cells.assign(risk_design=cells["risk"]))
-    assert "the slope is -0.667 without it" in curve_claims.sharp(curve).note
+    assert "the slope is -0.667 without it" in curve_claims.matches_theory(curve).note
 
 
 @pytest.mark.parametrize(
@@ -165,7 +178,7 @@ def test_a_table_of_another_method_gets_one_verdict_under_its_own_name(cells):
     assert (claim.source, claim.verdict) == ("user", "contradicted")
     assert not any(word in claim.claim + claim.note for word in ("Theorem", "tanh", "logarithms"))
     assert measured.slopes.loc[0, ["activation", "prior", "tolerance"]].tolist() == ["", "", 0.05]
-    assert curve_claims.upper(*measured).verdict == "contradicted"
+    assert curve_claims.steep_enough(*measured).verdict == "contradicted"
 
 
 def test_a_table_that_is_not_of_trials_is_sent_to_the_rate_test():

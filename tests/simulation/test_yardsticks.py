@@ -18,7 +18,7 @@ from pacjax.simulation.covering import cover, cover_floor
 from pacjax.simulation.reference import grid_risk, linear_loss, noise_scores, paired
 from pacjax.simulation.standards import TIGHT, log_allowance, rival_exponent
 from pacjax.sweep.cells import plain
-from pacjax.targets.sobolev import CosineSeries, cosines, sobolev
+from pacjax.targets.sobolev import CosineSeries, cosines, frequency_norms, sobolev
 from pacjax.theory.rates import sobolev_exponent
 
 
@@ -82,13 +82,18 @@ def test_the_tight_test_passes_the_oracle_and_fails_the_rival(dim, smoothness):
     cells = [rival_cell(trial, labels, trials[0].n) for trial in trials]
     table = pd.DataFrame([{**c.labels, **plain(c.settings), **c.compute()} for c in cells])
     (rival,), (oracle,) = map(pacjax.RateCurves, (table, table.assign(risk=table["risk_oracle"])))
-    assert (curve_claims.tight(rival, "").verdict, curve_claims.tight(oracle, "").verdict) == (
+    assert (
+        curve_claims.matches_oracle(rival, "").verdict,
+        curve_claims.matches_oracle(oracle, "").verdict,
+    ) == (
         "contradicted",
         "consistent",
     )
-    assert curve_claims.beats_rival(oracle).verdict == "consistent"
-    assert curve_claims.beats_rival(rival).verdict != "consistent"
-    assert curve_claims.upper(rival).verdict == "consistent" or dim == 1  # The logarithms allow it.
+    assert curve_claims.beats_next_dim(oracle).verdict == "consistent"
+    assert curve_claims.beats_next_dim(rival).verdict != "consistent"
+    assert (
+        curve_claims.steep_enough(rival).verdict == "consistent" or dim == 1
+    )  # The logarithms allow it.
 
 
 def test_a_tolerance_is_never_more_than_half_the_distance_to_the_rival():
@@ -110,19 +115,32 @@ def test_a_frozen_trial_keeps_the_first_prior_and_its_own_data():
     assert vars(held.scales()) == pytest.approx(vars(first.scales()), rel=1e-5)
 
 
-@pytest.mark.parametrize(("dim", "width"), [(1, 24), (2, 24), (3, 16)])
+@pytest.mark.parametrize(("dim", "width"), [(1, 24), (2, 24), (3, 16), (5, 12)])
 @pytest.mark.parametrize("rho2", [0.03, 0.4])
 def test_a_cover_holds_for_functions_of_the_ball(dim, width, rho2):
     found = cover(2, dim, width, get_activation("tanh"), Prior(2.0, rho2))
     assert np.linalg.norm(found.hidden) <= 2.0 * np.sqrt(2 * (dim + 1) * width) * (1 + 1e-9)
-    rng, x = np.random.default_rng(0), midpoint_grid({1: 512, 2: 48, 3: 16}[dim], dim)
+    rng, x = np.random.default_rng(0), midpoint_grid({1: 512, 2: 48, 3: 16, 5: 6}[dim], dim)
     units, errors = np.tanh(np.insert(2 * x - 1, 0, 1, axis=1) @ found.hidden), []
     side = found.frequencies.max() + 3
-    singles = np.eye(side**dim).reshape(-1, *[side] * dim)
-    for a in [*singles, *(sobolev(2, dim, rng).coefficients for _ in range(3))]:
+    lowest = np.argsort(frequency_norms((side,) * dim).ravel())[:40]
+    singles = np.eye(side**dim)[lowest].reshape(-1, *[side] * dim)
+    for a in [*singles, *(sobolev(2, dim, rng).coefficients for _ in range(3 * (dim < 5)))]:
         a = a / CosineSeries(a).sobolev_norm(2)
         output = found.outputs @ a[tuple(found.frequencies.T)]
         assert np.linalg.norm(output) <= rho2 * np.sqrt(2 * width)
         errors.append(np.sqrt(np.mean((units @ output - CosineSeries(a)(x)) ** 2)))
     assert found.error / 2 <= max(errors) <= 1.01 * found.error
     assert cover_floor(width, get_activation("tanh"), Prior(2.0, rho2)) <= errors[0]
+
+
+@pytest.mark.parametrize(("dim", "width"), [(1, 64), (4, 81)])
+def test_the_theorems_prior_has_the_norms_of_its_networks(dim, width):
+    """Their units have the slope width^(1/dim)/2, and their output layer the radius 1."""
+    trial = pacjax.Trial("sobolev", dim, 2.0, 10**5, width, prior="theorem")
+    found = cover(2.0, dim, width, get_activation("tanh"), prior := trial.scales())
+    slopes = np.linalg.norm(found.hidden[1:, 2:], axis=0)
+    np.testing.assert_allclose(slopes, width ** (1 / dim) / 2, rtol=0.01)
+    assert prior.rho2 * np.sqrt(2 * width) == pytest.approx(1)
+    guarantee = trial.guarantee()
+    assert guarantee["cover_error"] < width ** (-2 / dim) < np.sqrt(guarantee["risk_bound"])

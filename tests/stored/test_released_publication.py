@@ -4,19 +4,18 @@ import hashlib
 import json
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from stored.restated import standing
+from stored.restated import assert_standing
 
 from pacjax.study.catalogue import find
 from pacjax.study.plans import make_plan
 
 # Experiments that a later release has republished on purpose. Give the reason beside each name.
-# Longer curves, a new prior and the tight test.
+# Longer curves, new priors and tighter limits.
 REPUBLISHED = {"rate", "smoothness", "baselines", "worst-case", "misspecified"}
 REPUBLISHED |= {"width", "relu", "mirror-regression", "mirror-density", "mirror-classification"}
-REPUBLISHED |= {"remainder", "approximation"}  # Each has one more check.
+REPUBLISHED |= {"remainder", "approximation"}  # Slower cooling, and another optimiser.
 
 RELEASE = Path(__file__).parent / "release-0.1.0"
 RESULTS = Path(__file__).parent.parent.parent / "results"
@@ -38,9 +37,4 @@ def test_the_full_profile_plans_the_published_cells(tmp_path, name):
 def test_the_published_claims_stand(name):
     released = pd.read_csv(RELEASE / "published-claims.csv").query("experiment == @name")
     claims, path = pd.read_csv(RESULTS / name / "claims.csv"), RESULTS / name / "checks.csv"
-    assert len(released) > 0
-    for old, new in standing(released, claims, pd.read_csv(path) if path.exists() else None):
-        text = old["claim"].iloc[0]
-        assert list(new["source"]) == list(old["source"]), text
-        assert list(new["verdict"]) == list(old["verdict"]), text
-        np.testing.assert_allclose(new["measured"], old["measured"], 1e-6, 1e-12, err_msg=text)
+    assert_standing(released, claims, pd.read_csv(path) if path.exists() else None)

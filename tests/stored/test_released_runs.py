@@ -3,10 +3,9 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from stored.restated import standing
+from stored.restated import assert_standing
 
 import pacjax
 
@@ -30,7 +29,7 @@ def assert_equal(now, released, label):
             assert new == old, (label, row)
 
 
-def assert_opens_whole(name, folder, kept):
+def assert_opens_whole(name, folder, same_source=True):
     cells, claims = read(folder / name / "cells.csv"), read(folder / name / "claims.csv")
     for path in (folder / name).glob("*.csv"):
         path.unlink()  # Everything follows from run.json and the store.
@@ -40,19 +39,14 @@ def assert_opens_whole(name, folder, kept):
     assert results.run["profile"] == "smoke"
     for column in cells:
         assert_equal(results.cells[column], cells[column], column)
-    assert len(claims) > 0
-    for old, new in standing(claims, results.claims, results.checks):
-        text = old["claim"].iloc[0]
-        assert new[kept].to_numpy().tolist() == old[kept].to_numpy().tolist(), text
-        for column in ("measured", "reference"):
-            np.testing.assert_allclose(new[column], old[column], 1e-6, 1e-12, err_msg=text)
+    assert_standing(claims, results.claims, results.checks, same_source)
 
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.slow
 def test_a_released_run_opens_whole(stored, name):
-    assert_opens_whole(name, stored / "smoke", ["verdict", "source"])
+    assert_opens_whole(name, stored / "smoke")
 
 
 def test_a_run_with_a_users_target_opens_without_its_file(stored):
-    assert_opens_whole("rate", stored / "own-target", ["verdict"])
+    assert_opens_whole("rate", stored / "own-target", same_source=False)

@@ -58,7 +58,7 @@ def deep_length(net: Architecture, rows: int, sampler: Sampler, effort: float | 
 
 
 def default_width(points: int) -> int:
-    """Few different values, so that fits on similar data share a compilation."""
+    """The width for so many rows. It takes few values, so that fits share compilations."""
     return 16 if points < 50 else 32 if points < 2000 else 48
 
 
@@ -87,7 +87,7 @@ def complete_model(
     rho2: float | None,
     beta: float | None,
 ) -> Model:
-    """Each scale that is None is learned, about a median of the size of the data."""
+    """Make a model in which each scale that is None is learned."""
     rows, outputs = len(data.points) + data.repeats, data.means.shape[1]
     mean = np.average(data.means, axis=0, weights=data.counts)
     squares = float(np.sum(data.counts @ (data.means - mean) ** 2)) + data.scatter
@@ -105,7 +105,7 @@ def complete_model(
 
 
 def suit_sampler(sampler: Sampler, prior: GeneralPrior, width: int, data: Observations) -> Sampler:
-    """Learned scales take longer to settle, and gain more from gradients than from sweeps.
+    """Adjust the sampler to learned scales, which need a longer warm-up and gradient moves.
 
     On real data their chains stay apart however they cool, so no draws are given up for that.
     """
@@ -123,7 +123,7 @@ def suit_sampler(sampler: Sampler, prior: GeneralPrior, width: int, data: Observ
 
 
 def second_try(sampler: Sampler, prior: GeneralPrior, health: Diagnostics) -> Sampler | None:
-    """Sweeps alone can leave the scales where much of the signal passes for noise."""
+    """The sampler for a second run, after sweeps alone have mistaken signal for noise."""
     stuck = prior.learned and not (health.nuts or converged(health))
     free = sampler.kernel == "auto" and sampler.draws is None
     return replace(sampler, kernel="mixed") if stuck and free else None

@@ -1,4 +1,4 @@
-"""Would another seed give other predictions at new inputs?"""
+"""Decide whether another seed would give other predictions at new inputs."""
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -13,7 +13,7 @@ _JUDGED, _SEARCHED, _NEIGHBOURS = 256, 4096, 4
 
 
 def new_points(points: np.ndarray) -> np.ndarray:
-    """Inputs like the training ones, at which chains are not pinned together by a response.
+    """Inputs between the training rows, where no response holds the chains together.
 
     Each lies halfway between a training point and a near neighbour.
     """
@@ -38,5 +38,5 @@ def seed_error(fit: Fitted, points: np.ndarray) -> float:
 
 
 def is_settled(health: Diagnostics, error: float) -> bool:
-    """R-hat has no say: networks that differ in many ways can have much the same average."""
+    """Whether the predictions can be trusted. They can, even where R-hat is large."""
     return error <= MOST_ERROR and health.iterations >= LEAST_ITERATIONS

@@ -15,7 +15,7 @@ from pacjax.sampling.diagnostics import Diagnostics
 
 @dataclass(frozen=True)
 class Fitted:
-    """The posterior for one or more outputs, which `y` has scaled, under an even normal noise.
+    """A posterior for one or more scaled outputs, whose noise is normal and the same at every x.
 
     Attributes:
         scales: The draws of the bias's ρ1, each input's, ρ2 and β.

@@ -33,7 +33,7 @@ class _Packed(bytes):
 
 
 class Front(BaseEstimator):
-    """It can be pickled even with a user's lambda or JAX function as its activation or loss."""
+    """The base of our estimators. It can be pickled even if it holds a user's lambda."""
 
     verbose: bool | None
 

@@ -32,7 +32,7 @@ _BUMPS = 12
 
 
 class Pilot(NamedTuple):
-    """The network is added to `centre`. Its prior has `rho1`, and rho2 = `size` / √width."""
+    """A pilot's choices: the constant `centre`, the scale `rho1`, and rho2 = `size` / √width."""
 
     centre: float
     rho1: float
@@ -80,7 +80,7 @@ def _ridge(
 
 
 def squared_pilot(features: Features, x: np.ndarray, y: np.ndarray) -> Pilot:
-    """About the mean of y, at the temperature 2σ² of a Gaussian likelihood."""
+    """The pilot for regression: about the mean of y, at the temperature 2σ²."""
     centre, keep = float(y.mean()), _some(np.arange(len(y)), _ROWS)
     spread = float(y.std()) or 1e-6 * (abs(centre) or 1.0)
     own = (y[keep] - y[keep].mean()) / (y[keep].std() or 1.0)
@@ -95,7 +95,7 @@ def _some(rows: np.ndarray, most: int) -> np.ndarray:
 
 
 def logistic_pilot(features: Features, x: np.ndarray, signs: np.ndarray) -> Pilot:
-    """About the log odds of the base rate, at the temperature 1 of the likelihood."""
+    """The pilot for the logistic loss: about the base rate's log odds, at the temperature 1."""
     keep = np.concatenate([_some(np.flatnonzero(signs == s), _ROWS // 2) for s in (-1, 1)])
     events, fits = signs[keep] > 0, []
     offset, centre = logit(events.mean()), float(logit(np.mean(signs > 0)))
@@ -117,7 +117,7 @@ def logistic_pilot(features: Features, x: np.ndarray, signs: np.ndarray) -> Pilo
 
 
 def density_pilot(features: Features, x: np.ndarray, nodes: np.ndarray) -> Pilot:
-    """About the uniform density. A count's variance is its mean, so σ² is 1 on average."""
+    """The pilot for a density: about the uniform one, with counts of variance 1 on average."""
     x, fits = x[_some(np.arange(len(x)), _ROWS)], []
     for rho1, units in features.at(np.vstack([nodes, x])):
         even, seen = units[: len(nodes)], units[len(nodes) :]
@@ -129,7 +129,7 @@ def density_pilot(features: Features, x: np.ndarray, nodes: np.ndarray) -> Pilot
 
 
 def margin_pilot(features: Features, x: np.ndarray, signs: np.ndarray, loss: str | None) -> Pilot:
-    """For a classifier. The best score is the log odds, half of it, or the mean of the signs."""
+    """The pilot for a classifier with any of the built-in losses."""
     if loss in ("squared", "soft-hinge"):
         return squared_pilot(features, x, signs)
     centre, rho1, size, beta, reach = logistic_pilot(features, x, signs)
@@ -139,7 +139,7 @@ def margin_pilot(features: Features, x: np.ndarray, signs: np.ndarray, loss: str
 
 @dataclass(frozen=True)
 class Shifted:
-    """A loss at the network plus a centre. That travels with the data, so fits share their code."""
+    """A loss for the network plus a constant. The constant is data, so fits share their code."""
 
     loss: PointLoss
 

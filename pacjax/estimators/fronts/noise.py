@@ -52,7 +52,7 @@ def independent_share(data: Observations) -> float:
 
 
 def discounted(data: Observations) -> Observations:
-    """The scatter and the repeats, as far as they tell the noise of the points' means."""
+    """Scale the scatter of repeated rows down to the share of it that is independent noise."""
     share = independent_share(data)
     return data._replace(scatter=share * data.scatter, repeats=share * data.repeats)
 
@@ -75,7 +75,7 @@ def _residual_variance(
 def at_temperature(
     beta: float, posterior: Any, x: np.ndarray, y: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A given temperature need not be the noise's, so the residuals measure it. Rows weigh 1.
+    """Estimate the noise from the residuals, since a given temperature need not match it.
 
     For each output, gives the noise, and the factor that suits the draws' spread to it.
     """
@@ -106,7 +106,7 @@ def separate_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
 
 
 def written_out(rows: Rows) -> Rows:
-    """Each row as often as its power says, for figures that count rows."""
+    """Repeat each row by its weight, for statistics that count rows."""
     ends = np.cumsum(rows.powers)
     chosen = np.searchsorted(ends, np.linspace(0, ends[-1], 2 * max(1, round(ends[-1])) + 1)[1::2])
     return Rows(rows.x[chosen], rows.y[chosen], rows.roots[chosen], np.ones(len(chosen)))

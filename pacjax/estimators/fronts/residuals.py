@@ -43,7 +43,7 @@ def outliers(x: np.ndarray, y: np.ndarray, gap: float = _GAP) -> np.ndarray:
 
 
 def skewed(residuals: np.ndarray) -> float:
-    """From 0 to 1: how sure it is that their mean is not their median. Chance alone gives 0."""
+    """How sure it is, from 0 to 1, that the mean of the values is not their median."""
     gap = (residuals.mean() - np.median(residuals)) ** 2
     doubt = _EVIDENT**2 * residuals.var() / len(residuals)
     return float(1 - (doubt / gap) ** 2) if gap > doubt else 0.0

@@ -46,7 +46,7 @@ class UnevenFit(Fitted):
 def with_noise(
     rng: np.random.Generator, posterior: DeepPosterior, health: Diagnostics, y: Scaling, rows: Rows
 ) -> UnevenFit:
-    """The network fits the noise's centre, so the residuals must say how far its mean is from that.
+    """Fit the law of the residuals, and find how far the noise's mean is from its centre.
 
     Gross outliers have no part in the mean, or in the law of a new response.
     """

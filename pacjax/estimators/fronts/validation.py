@@ -1,4 +1,4 @@
-"""Checks that the scikit-learn fronts share, of users' data and of the chains."""
+"""Checks of users' data and of the chains, which all our scikit-learn estimators share."""
 
 import dataclasses
 import math
@@ -51,7 +51,7 @@ def check_size_of(name: str, values: Any) -> None:
 
 
 def check_resolved(data: Observations, beta: float) -> None:
-    """Beyond this, rounding decides the sampler's moves."""
+    """Refuse data so large beside the temperature that rounding would steer the sampler."""
     if (energy := float(np.sum(data.counts @ data.means**2)) / beta) > _MOST_ENERGY:
         raise UsageError(
             f"The sum of y² is {energy:.3g} times beta = {beta:g}, which float64 cannot resolve. "
@@ -75,7 +75,7 @@ def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
 
 
 def generator(random_state: Any) -> np.random.Generator:
-    """From whatever scikit-learn accepts as `random_state`, or from a NumPy `Generator`."""
+    """A NumPy generator, from whatever scikit-learn accepts as `random_state`."""
     if isinstance(random_state, np.random.Generator):
         return random_state
     return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))

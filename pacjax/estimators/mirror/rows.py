@@ -1,4 +1,4 @@
-"""From a user's rows to the tallies of their prefixes. Rows that repeat cost nothing more."""
+"""Count a user's rows for each prefix of the data, so that repeated rows cost nothing more."""
 
 from collections.abc import Iterator
 

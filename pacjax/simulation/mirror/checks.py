@@ -100,7 +100,7 @@ def _fits(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _bound_claim(statement: Statement, fits: pd.DataFrame, bound: str) -> Claim:
-    """Each end of the interval takes the end of the bound's bracket that is against it."""
+    """The bound is known only within a bracket, so we use its least favourable end."""
 
     def judge(rows: pd.DataFrame) -> Claim:
         groups = [group for _, group in rows.groupby([*CURVE, "n"])]
@@ -136,7 +136,7 @@ def _strata_claim(statement: Statement, rows: pd.DataFrame, column: str) -> Clai
 
 def _exact_claims(table: pd.DataFrame, section: str) -> Iterator[Claim]:
     for row in table[table["task"] == exact.DICTIONARIES.name].itertuples():
-        text = "Exact risk on random finite dictionaries is within (1), as a ratio, at"
+        text = "The exact risk on random finite dictionaries is within (1) at"
         warm = f"{text} the threshold β; {row.problem}"
         yield Statement(warm, section).at_most(row.ratio, 1.0, ROUNDING)
         cold = f"{text} 1/{1 / exact.CONTROL_SHARE:g} of the threshold; {row.problem}"
@@ -187,7 +187,7 @@ def _bound_claims(fits: pd.DataFrame) -> Iterator[Claim]:
     shown = fits[fits["replicate"] == 0]
     zero = [_blind_risk(row) for _, row in shown.iterrows()]
     guess = "the flat density" if (fits["problem"] == "density").all() else "zero"
-    text = "Risk of the clipped networks' average, as a share of {}, is at most 1 at every size"
+    text = "At every n, the risk of the clipped networks' average is at most {}"
     for bound, name, source in (
         ("bound", "the right side of (1)", "paper Equation 1"),
         ("theorem", "the bound from (6)", "paper Theorem 2"),
@@ -212,12 +212,12 @@ class MirrorResults:
         """The bounds, the slopes, the shortcut, and the exact checks with their controls."""
         yield from by_pool(_bound_claims, self.fits)
         for curve in self.curves:
-            yield _filed(curve_claims.upper(_at_its_beta(curve), section), curve.cells)
-            yield curve_claims.sharp(curve)
+            yield _filed(curve_claims.steep_enough(_at_its_beta(curve), section), curve.cells)
+            yield curve_claims.matches_theory(curve)
             if curve.standard.tight and pd.notna(curve.rival):
-                yield curve_claims.beats_rival(curve)
+                yield curve_claims.beats_next_dim(curve)
             if curve.standard.tight and len(curve.ratios):
-                yield curve_claims.level(curve, "both averaged over the prefixes")
+                yield curve_claims.near_oracle(curve, "both averaged over the prefixes")
         yield from by_pool(lambda own: [_shortcut_claim(own)], self.fits)
         yield from _exact_claims(self.table, section)
 

@@ -24,7 +24,7 @@ def _title(row: pd.Series) -> str:
 
 def _curve(panel: Axes, curve: Curve, look: dict, last: bool) -> None:
     alone = paired(curve.cells).assign(risk_linear=np.nan, risk_oracle=np.nan)  # No line for those.
-    plot_risk(replace(curve, cells=alone), panel, f"$r = {curve.first.smoothness:g}$", look)
+    plot_risk(replace(curve, cells=alone), panel, f"smoothness {curve.first.smoothness:g}", look)
     sizes = curve.cells.groupby("n")[[*_LINES, "bound_low", "bound_high"]].mean()
     n, colour = sizes.index.to_numpy(float), look["color"]
     for column, line in _LINES.items():
@@ -43,7 +43,7 @@ def draw_risks(measured: RateCurves, label: str, last: bool) -> Figure:
             _curve(panel, curve, style.look(orders.index(curve.first.smoothness)), last)
         panel.set(xlabel="sample size $n$", ylabel=label, title=_title(group[0].first))
         curves.slope_legend(panel)
-    lines = {"dotted": "Theorem 2", "dashed": "right side of (1)", "solid": "theoretical slope"}
+    lines = {"dotted": "Theorem 2", "dashed": "PAC-Bayes bound (1)", "solid": "theoretical slope"}
     curves.key_below(figure, fits, **lines, **({"dashdot": "last posterior"} if last else {}))
     return figure
 
@@ -54,11 +54,13 @@ def draw_fits(fits: pd.DataFrame, label: str) -> Figure:
     figure, axes = style.panels(1, len(rows), height=2.4, sharey=True)
     for panel, (_, row) in zip(axes[0], rows.iterrows(), strict=True):
         x = (2 * np.arange(len(row.line_target)) + 0.5) / row.points
-        panel.plot(x, row.line_target, color="black", label=r"target $f_\mathbf{P}$")
-        panel.plot(x, row.line_fit, color=style.colour(1), label=r"mirror average $\hat f_n$")
+        panel.plot(x, row.line_target, color="black", label="true function")
+        panel.plot(x, row.line_fit, color=style.colour(1), label="mirror average")
         health = "" if row.converged else " (unconverged)"
-        panel.set(xlabel="$x$", title=f"$n = {row.n}$, $D_1 = {row.width:g}${health}")
+        panel.set(xlabel="$x$", title=f"$n = {row.n}$, width {row.width:g}{health}")
     axes[0, 0].set_ylabel(label)
-    figure.suptitle(f"{_title(rows.iloc[0])}, $r = {rows['smoothness'].iloc[0]:g}$", fontsize=8.5)
+    figure.suptitle(
+        f"{_title(rows.iloc[0])}, smoothness {rows['smoothness'].iloc[0]:g}", fontsize=8.5
+    )
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure

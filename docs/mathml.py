@@ -1,0 +1,16 @@
+"""A MkDocs hook that turns formulas into MathML, so that the manual needs no script for them."""
+
+import html
+import re
+from typing import Any
+
+from latex2mathml.converter import convert
+
+_FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
+
+
+def on_page_content(page_html: str, /, **_: Any) -> str:
+    def mathml(found: re.Match) -> str:
+        return convert(html.unescape(found[2]), display="block" if found[1] == "div" else "inline")
+
+    return _FORMULA.sub(mathml, page_html)
