@@ -26,7 +26,7 @@ SMALL = "--profile", "smoke", "--set", "arms=main", "--set", "kernel=units", "--
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PAGES = [page for page in PAGES if re.search("```(python|bash)", page.read_text())]
 NUMBER = r"[-−]?\d+\.\d+"
-(IN_JUPYTER,) = ROOT.glob("notebooks/4-*.ipynb")  # A kernel and its worker take long to start.
+(IN_JUPYTER,) = ROOT.glob("notebooks/3-*.ipynb")  # A kernel and its worker take long to start.
 NOTEBOOKS = sorted(set(ROOT.glob("notebooks/*.ipynb")) - {IN_JUPYTER})
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pacjax.estimators.approximation import best_network
+from pacjax.estimators.approximation import best_network, padded_width, polished
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import slope_interval
 from pacjax.model.observations import midpoint_grid
@@ -32,7 +32,7 @@ _POINTS_A_UNIT = {1: 16, 2: 32}
 
 def _side(width: int, dim: int) -> int:
     """Far more points than weights, so that fitting the points is fitting the function."""
-    return round((_POINTS_A_UNIT[dim] * max(32, width)) ** (1 / dim))
+    return round((_POINTS_A_UNIT[dim] * max(32, padded_width(width))) ** (1 / dim))
 
 
 def compute(
@@ -45,22 +45,26 @@ def compute(
     replicate: int,
     steps: int,
     restarts: int,
+    polish: int | None = None,
 ) -> Result:
     """Fit one function's values on a grid, and measure the L2 error on a finer one."""
     truth, side = shared_target(seeds, target, dim, smoothness, replicate), _side(width, dim)
     points, fine = midpoint_grid(side, dim), risk_points(dim, side)
     x, y = centred(points), truth(points)
     network = best_network(seeds.rng(), x, y, width, activation.function, steps, restarts)
-    errors = network(centred(fine)) - truth(fine)
+    networks = [network, polished(network, x, y, polish)] if polish else [network]
+    errors = [np.sqrt(np.mean((each(centred(fine)) - truth(fine)) ** 2)) for each in networks]
+    network = networks[np.argmin(errors)]
     return {
-        "l2_error": rounded(np.sqrt(np.mean(errors**2))),
-        "l2_error_fitted": rounded(np.nanmin(network.errors)),
+        "l2_error": rounded(min(errors)),
+        "l2_error_adam": rounded(errors[0]),
+        "l2_error_fitted": rounded(np.sqrt(np.mean((network(x) - y) ** 2))),
         "hidden_norm": rounded(np.linalg.norm(network.hidden), 4),
         "output_norm": rounded(np.linalg.norm(network.output), 4),
     }
 
 
-TASK = Task("approximation", 2, compute, verify={"l2_error": 0.5})  # Descent amplifies rounding.
+TASK = Task("approximation", 3, compute, verify={"l2_error": 0.5})  # Descent amplifies rounding.
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
@@ -75,12 +79,13 @@ def cells(settings: Settings) -> Iterator[Cell]:
         widths = sorted(settings.width or _WIDTHS[dim])
         for (arm, activation), width in itertools.product(arms.items(), widths):
             steps = settings.steps if arm == "main" else 0  # Least squares alone solves it.
-            size = width * _side(width, dim) ** dim
-            cost = Cost(
-                0.02 + 4e-7 * steps * settings.restarts * size, 1e-4 * size, activation.name
-            )
+            size, points = padded_width(width), _side(width, dim) ** dim
+            polish = settings.polish if arm == "main" and not relu else 0  # It needs no kinks.
+            seconds = 0.02 + 1e-8 * (steps * settings.restarts + 30 * polish) * size * points
+            cost = Cost(seconds, 1e-4 * size * points, f"{activation.name} {dim} {size}")
             case = {"target": target, "dim": dim, "smoothness": smoothness, "width": width}
             case |= {"activation": activation, "steps": steps, "restarts": settings.restarts}
+            case["polish"] = polish or None
             for replicate in range(settings.replicates if arm == "main" else settings.controls):
                 yield Cell(TASK, {**case, "replicate": replicate}, {"arm": arm, **labels}, cost)
 

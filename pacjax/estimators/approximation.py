@@ -1,27 +1,30 @@
 r"""The best network of a given width for a known function, as nearly as an optimiser finds it.
 
-Least squares gives the output layer for any hidden layer, so the Gauss-Newton method moves the
-hidden layer alone (variable projection). What it finds is an upper bound on the error of best
-approximation.
+Least squares gives the output layer for any hidden layer, so Adam moves the hidden layer alone
+(variable projection). What it finds is an upper bound on the error of best approximation.
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize
 
+from pacjax.compiling import compiled, own_settings
 from pacjax.errors import UsageError, check_count
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation, get_activation
-from pacjax.model.descent import check_data
+from pacjax.model.descent import check_data, minimise, solve_ridge
+from pacjax.model.network import hidden_layer
 
 MAX_WIDTH = 512
-_ROUNDING = 1e-12  # Of the largest singular value of the units.
+_RIDGE = 1e-14  # Of the trace of the Gram matrix: about the least that Cholesky survives.
 _SHARPNESS = (0.5, 1.0, 0.25)  # Of the restarts in turn, in units of one over the spacing.
-_NUDGE = 1e-5
+_RATE = 0.3  # Adam's first step, in the same units.
 
 
 @dataclass(frozen=True)
@@ -41,37 +44,37 @@ class Approximant:
         return ensemble.evaluate(self.hidden[None], self.output[None], x, self.activation)[0, :, 0]
 
 
+def padded_width(width: int) -> int:
+    """The width that is compiled: the least power of two that holds `width`, and at least 16.
+
+    The spare units are switched off.
+    """
+    return max(16, 1 << (width - 1).bit_length())
+
+
+@compiled("activation")
 def _descend(
-    start: np.ndarray, inputs: np.ndarray, y: np.ndarray, steps: int, activation: Activation
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """From one start: the hidden layer, its output layer and its error."""
+    start: Array,
+    gains: Array,
+    active: Array,
+    inputs: Array,
+    y: Array,
+    steps: Array,
+    rate: Array,
+    activation: Activation,
+) -> tuple[Array, Array, Array]:
+    """From one start: the hidden layer `gains * parameters`, its output layer and its error."""
 
-    @functools.lru_cache(maxsize=1)
-    def solve(hidden: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The units' inputs, an orthonormal basis of their values, and the output layer."""
-        sums = inputs @ np.reshape(hidden, start.shape)
-        if not np.isfinite(units := ensemble.activate(activation, sums)).all():
-            raise UsageError(f"The activation {activation.name!r} gave NaN. Check its values.")
-        left, sizes, right = linalg.svd(units, full_matrices=False, lapack_driver="gesvd")
-        kept = sizes > _ROUNDING * sizes[0]
-        return sums, left[:, kept], right[kept].T @ (y @ left[:, kept] / sizes[kept])
+    def solve(parameters: Array) -> tuple[Array, Array]:
+        units = active[:, None] * hidden_layer(gains * parameters, inputs, activation)
+        # The output is optimal, so to first order its own change does not move the error.
+        output, _ = solve_ridge(jax.lax.stop_gradient(units), y, 0.0, _RIDGE)
+        return output, jnp.mean((y - output @ units) ** 2)
 
-    def residuals(hidden: np.ndarray) -> np.ndarray:
-        basis = solve(tuple(hidden))[1]
-        return np.asarray(basis @ (y @ basis) - y)
-
-    def jacobian(hidden: np.ndarray) -> np.ndarray:
-        """Kaufman's form, which leaves out the change of the output layer."""
-        sums, basis, output = solve(tuple(hidden))
-        above, below = ensemble.activate(activation, np.stack([sums + _NUDGE, sums - _NUDGE]))
-        moves = inputs[:, :, None] * ((above - below) * output / (2 * _NUDGE))[:, None]
-        moves = moves.reshape(len(y), -1)
-        return np.asarray(moves - basis @ (basis.T @ moves))
-
-    best = start.ravel()
-    if steps:
-        best = optimize.least_squares(residuals, best, jacobian, max_nfev=steps, gtol=None).x
-    return best.reshape(start.shape), solve(tuple(best))[2], np.sqrt(np.mean(residuals(best) ** 2))
+    # On a log scale, since squared errors fall far below Adam's epsilon.
+    best, _ = minimise(lambda p: jnp.log(solve(p)[1] + 1e-30), start, steps, rate)
+    output, square = solve(best)
+    return gains * best, output, jnp.sqrt(square)
 
 
 def _start(rng: np.random.Generator, dim: int, width: int) -> np.ndarray:
@@ -92,14 +95,14 @@ def best_network(
     y: ArrayLike,
     width: int,
     activation: str | Activation = "tanh",
-    steps: int = 40,
+    steps: int = 400,
     restarts: int = 3,
 ) -> Approximant:
     r"""Minimise $\sum_i (y_i - f_w(x_i))^2$ over unbounded weights, and keep the best restart.
 
     `x` has the shape (n, dim), or (n,) for one covariate. The network has biases and takes `x` as
-    given. `width` may be at most `MAX_WIDTH`. With 0 `steps`, the hidden layer stays at its random
-    start.
+    given. `width` may be at most `MAX_WIDTH`. With 0 `steps` of Adam, the hidden layer stays at its
+    random start. If every restart gives NaN, `UsageError` is raised.
     """
     points, values = check_data(x, y)
     check_count("width", width, most=MAX_WIDTH)
@@ -109,12 +112,51 @@ def best_network(
     centre, radius = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2
     radius[radius == 0] = 1.0
     inputs = np.insert((points - centre) / radius, 0, 1.0, axis=1)
-    scale, fits = np.abs(values).max() or 1.0, []
-    for restart in range(restarts):
-        start = _SHARPNESS[restart % len(_SHARPNESS)] * width ** (1 / dim) * _start(rng, dim, width)
-        fits.append(_descend(start, inputs, values / scale, steps, unit))
+    scale, density = np.abs(values).max() or 1.0, width ** (1 / dim)
+    active = 1.0 * (np.arange(padded_width(width)) < width)
+    scaled, fits = values / scale, []
+    with own_settings():
+        for restart in range(restarts):
+            start = np.pad(_start(rng, dim, width), ((0, 0), (0, len(active) - width)))
+            gain = _SHARPNESS[restart % len(_SHARPNESS)] * density
+            fit = _descend(start, gain, active, inputs, scaled, steps, _RATE / density, unit)
+            fits.append([np.asarray(part) for part in fit])
     errors = scale * np.array([fit[2] for fit in fits])
-    hidden, output, _ = fits[np.argmin(errors)]
-    slopes = hidden[1:] / radius[:, None]
-    hidden = np.vstack([hidden[0] - centre @ slopes, slopes])
-    return Approximant(hidden, scale * output[:, None], unit, errors)
+    if np.isnan(errors).all():
+        raise UsageError(f"Every fit with the activation {unit.name!r} gave NaN. Check its values.")
+    hidden, output, _ = fits[np.nanargmin(errors)]
+    slopes = hidden[1:, :width] / radius[:, None]
+    hidden = np.vstack([hidden[0, :width] - centre @ slopes, slopes])
+    return Approximant(hidden, scale * output[:width, None], unit, errors)
+
+
+def polished(network: Approximant, x: np.ndarray, y: np.ndarray, steps: int) -> Approximant:
+    """The network after Gauss-Newton steps, which can go on where Adam stalls on smooth units."""
+    inputs, sigma = np.insert(x, 0, 1.0, axis=1), network.activation
+
+    @functools.lru_cache(maxsize=1)
+    def solve(hidden: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The units' inputs, an orthonormal basis of their values, and the output layer."""
+        sums = inputs @ np.reshape(hidden, network.hidden.shape)
+        units = ensemble.activate(sigma, sums)
+        left, sizes, right = linalg.svd(units, full_matrices=False, lapack_driver="gesvd")
+        kept = sizes > 1e-12 * sizes[0]
+        return sums, left[:, kept], right[kept].T @ (y @ left[:, kept] / sizes[kept])
+
+    def residuals(hidden: np.ndarray) -> np.ndarray:
+        basis = solve(tuple(hidden))[1]
+        return np.asarray(basis @ (y @ basis) - y)
+
+    def jacobian(hidden: np.ndarray) -> np.ndarray:
+        """Kaufman's form, which leaves out the change of the output layer."""
+        sums, basis, output = solve(tuple(hidden))
+        above, below = ensemble.activate(sigma, np.stack([sums + 1e-5, sums - 1e-5]))
+        moves = (inputs[:, :, None] * ((above - below) * output / 2e-5)[:, None]).reshape(
+            len(y), -1
+        )
+        return np.asarray(moves - basis @ (basis.T @ moves))
+
+    options = {"method": "lm", "x_scale": 1.0, "max_nfev": steps}
+    best = optimize.least_squares(residuals, network.hidden.ravel(), jacobian, **options).x
+    output = solve(tuple(best))[2][:, None]
+    return replace(network, hidden=best.reshape(network.hidden.shape), output=output)
