@@ -40,9 +40,7 @@ def errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
         panel.plot(own.groupby("width")["l2_error"].mean(), ":", color=look["color"])
         panel.set_ylabel("root mean squared error")
     for panel in axes:
-        low, high = panel.get_ylim()
-        panel.set_ylim(bottom=low * (low / high) ** 0.4)  # Room for the legend.
-        curves.slope_legend(panel)
+        curves.slope_legend(panel, room=0.4)
     control = {"dotted": "identity units (control)"} if len(controls) else {}
     curves.key_below(figure, None, solid="theoretical slope", **control)
     return figure

@@ -78,6 +78,7 @@ def _ratios(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _draw(ratios: pd.DataFrame) -> Figure:
     cases, widths = ratios.groupby(_CASE, sort=False), sorted(set(ratios["width"]))
+    least = 0.7 * min(0.5, ratios["ratio"].min())
     figure, axes = style.grid(cases.ngroups, height=2.4, sharey=True)
     for panel, (_, case) in zip(axes, cases, strict=True):
         for (name, width), own in case.groupby(["estimator", "width"]):
@@ -89,7 +90,9 @@ def _draw(ratios: pd.DataFrame) -> Figure:
             panel.plot(stuck["n"], stuck["ratio"], "o", color="black", mfc="none", markersize=8)
         first = case.iloc[0]
         title = f"{case_title(first, ['target'], _DATA)}: {style.label(f'prior {first.scales}')}"
-        panel.set(title=title, xlabel="sample size $n$", xscale="log", yscale="log", ylim=(0.15, 6))
+        panel.set(
+            title=title, xlabel="sample size $n$", xscale="log", yscale="log", ylim=(least, 6)
+        )
         style.mark_ratios(panel, None, 6)
     for panel in axes[::2]:
         panel.set_ylabel("risk / risk at infinite width")

@@ -56,4 +56,4 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     text = "The last posterior's mean has the lower risk (ratio)"
     last = [curve_claims.judge(curve, text, _last_is_better) for curve in found.curves]
     claims = [*found.claims(SECTION), *_one_unit_claims(table), *last]
-    return Findings(claims, found.figures(RISK_LABEL, "$f(x)$", last=True), found.tables())
+    return Findings(claims, found.figures(RISK_LABEL, "value", last=True), found.tables())

@@ -35,7 +35,7 @@ def draw_excess(measured: RateCurves) -> Figure:
                 curves.plot_slope(bottom, means.dropna(subset="value"), theory, **look)
         top.set_title(case_title(first))
         bottom.set_xlabel("sample size $n$")
-        curves.slope_legend(bottom, f"slope, 95% (theory ${theory:.3f}$)")
+        curves.slope_legend(bottom, f"slope, 95% (theory ${theory:.3f}$)", room=0.35)
     axes[0, 0].set_ylabel("root of the risk")
     axes[1, 0].set_ylabel("root of the risk, less the distance")
     curves.key_below(

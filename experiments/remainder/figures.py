@@ -81,7 +81,7 @@ def searches(found: pd.DataFrame, atoms: pd.DataFrame) -> Figure:
         left.plot(exact[missed], y[missed], "x", color=style.colour(1), label=label)
     left.set_yticks(range(len(groups)), [_BOUNDS[str(bound)] for bound, _ in groups])
     left.set(xscale="log", xlabel="remainder / bound", title="The search")
-    left.set_xlim(left=min(0.03, found["ratio"].min() / 2))
+    left.set_xlim(min(0.03, found["ratio"].min() / 2), 10 * max(1, found["ratio"].max()))
     ends = np.array(brackets.ends(atoms, "remainder", family=False)) / atoms["exact"].to_numpy()
     _bars(right, ends, np.arange(len(atoms)), **style.look(0))
     right.set_yticks(range(len(atoms)), [case.replace(", c", ",\nc") for case in atoms["case"]])

@@ -27,6 +27,7 @@ def draw(
     )
     shared = part_labels(fits.iloc[0], (), [kind for kind in KINDS if kind not in varied])
     left.set_title(", ".join(["Networks", *shared, f"$n = {fits['n'].iloc[0]:.0f}$"]))
+    left.set_ylim(top=3 * left.get_ylim()[1])  # Room for the legend.
     left.legend(loc="best" if varied else "upper left")
     for index, (law, rows) in enumerate(largest.groupby("law", sort=False)):
         name = law if law == "uniform" else str(law).title()

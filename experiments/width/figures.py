@@ -61,7 +61,7 @@ def _split(sweeps: pd.DataFrame) -> Figure:
             for column, line in (("squared_bias", "--"), ("variance", "-")):
                 label = f"{column.replace('_', ' ')}, {name}"
                 panel.plot(parts[column], line, label=label, **style.look(index))
-        panel.set(yscale="log", title=f"{_title(case)}\n$n$ = {n:,}")
+        panel.set(yscale="log", title=f"{_title(case)}, $n$ = {n:,}")
         _width_axis(panel)
     axes[0].set_ylabel("part of the risk")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -31,9 +31,7 @@ def _risks(panel: Axes, main: Curve, outside: Curve, worst: pd.DataFrame) -> Non
     panel.plot(n, worst["pinsker"], "--", color=style.GREY, label="Pinsker's risk")
     control = curves.with_slope("outside the ball (control)", outside.slope)
     curves.plot_means(panel, outside.cells, label=control, color="#999999", marker="x")
-    low, high = panel.get_ylim()
-    panel.set_ylim(bottom=low * (low / high) ** 0.35)  # Room for the legend.
-    panel.legend(loc="lower left", handletextpad=0.3)
+    curves.slope_legend(panel, None, room=0.45)
 
 
 def _ratios(panel: Axes, main: pd.DataFrame, names: list[str]) -> None:

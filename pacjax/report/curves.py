@@ -40,8 +40,13 @@ def with_slope(text: str, slope: Interval | float, theory: float | None = None) 
     return text + measured + ("" if theory is None else f" $({theory:.3f})$")
 
 
-def slope_legend(axes: Axes, title: str = SLOPE_TITLE) -> None:
-    """Put the entries of `with_slope` in the lower left corner, which falling curves leave free."""
+def slope_legend(axes: Axes, title: str | None = SLOPE_TITLE, room: float = 0.0) -> None:
+    """Put the entries of `with_slope` in the lower left corner, which falling curves leave free.
+
+    The logarithmic y axis first grows downwards by the share `room`.
+    """
+    low, high = axes.get_ylim()
+    axes.set_ylim(bottom=low * (low / high) ** room)
     axes.legend(title=title, loc="lower left", handletextpad=0.2, borderaxespad=0.1)
 
 

@@ -133,7 +133,9 @@ def mark_ratios(panel: Axes, most: float | None, top: float) -> None:
         panel.axhline(most, color=GREY, linestyle="--", linewidth=0.8)
     panel.axhline(1, color=GREY, linewidth=0.5)
     if top < 24:
-        ticks = [t for t in (0.25, 0.5, 1, 1.5, 2, 3, 5, 10) if panel.get_ylim()[0] <= t <= top]
+        ticks = [
+            t for t in (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10) if panel.get_ylim()[0] <= t <= top
+        ]
         panel.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
         panel.set_yticks([], minor=True)
 

@@ -51,10 +51,8 @@ def dress_risks(panel: Axes, group: list[Curve], compared: bool) -> None:
     panel.set_ylabel(curves.RISK_LABEL)
     if _long(panel):
         return _legend_below(panel, curves.SLOPE_TITLE)
-    low, high = panel.get_ylim()
     band = 0.07 * (len(group) + 1) if compared else 0.06 * len(group)
-    panel.set_ylim(bottom=low * (low / high) ** band)
-    return curves.slope_legend(panel)
+    return curves.slope_legend(panel, room=band)
 
 
 def dress_ratios(panel: Axes, group: list[Curve], compared: bool = False) -> None:

@@ -15,9 +15,8 @@ from pacjax.sweep.files import FORMAT
 
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
-# The checks that fall short, which docs/findings.md and docs/beyond.md report.
-MISSED = {"remainder": ["contradicted"], "spiky": ["inconclusive"] * 2}
-MISSED["layers"] = ["contradicted"] * 7
+# The checks that fall short, which the report shows.
+MISSED = {"spiky": ["inconclusive"] * 2, "layers": ["contradicted"] * 7}
 EVERY = pytest.mark.parametrize("name", experiments())
 
 

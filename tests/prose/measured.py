@@ -8,21 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 ROOT = Path(__file__).parents[2]
-WORDS = [
-    "no",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-]
+WORDS = "no one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 WORDS += ["thirteen", "fourteen", "fifteen", "sixteen"]
 
 
@@ -52,10 +38,6 @@ def up(value, decimals):
 
 def span(values, form):
     return f"{values.min():{form}} to {values.max():{form}}"
-
-
-def row(*entries):
-    return "| " + " | ".join(map(str, entries)) + " |"
 
 
 def check(page, phrases, constants=()):

@@ -42,7 +42,7 @@ def draw_risks(measured: RateCurves, label: str, last: bool) -> Figure:
         for curve in group:
             _curve(panel, curve, style.look(orders.index(curve.first.smoothness)), last)
         panel.set(xlabel="sample size $n$", ylabel=label, title=_title(group[0].first))
-        curves.slope_legend(panel)
+        curves.slope_legend(panel, room=0.25)
     lines = {"dotted": "Theorem 2", "dashed": "PAC-Bayes bound (1)", "solid": "theoretical slope"}
     curves.key_below(figure, fits, **lines, **({"dashdot": "last posterior"} if last else {}))
     return figure
@@ -57,7 +57,7 @@ def draw_fits(fits: pd.DataFrame, label: str) -> Figure:
         panel.plot(x, row.line_target, color="black", label="true function")
         panel.plot(x, row.line_fit, color=style.colour(1), label="mirror average")
         health = "" if row.converged else " (unconverged)"
-        panel.set(xlabel="$x$", title=f"$n = {row.n}$, width {row.width:g}{health}")
+        panel.set(xlabel="input $x$", title=f"$n = {row.n}$, width {row.width:g}{health}")
     axes[0, 0].set_ylabel(label)
     figure.suptitle(
         f"{_title(rows.iloc[0])}, smoothness {rows['smoothness'].iloc[0]:g}", fontsize=8.5
