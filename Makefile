@@ -65,7 +65,7 @@ manual: .venv/dev.stamp ## Build the manual as a site in build/manual; a broken 
 	ln -s $(addprefix ../../,README.md CHANGELOG.md CITATION.cff LICENSE benchmarks docs notebooks) build/pages
 	ln -s $(addprefix ../../../,$(filter-out %.md,$(wildcard results/*))) build/pages/results
 	printf '# The report\n\n[Open the report](report.html).\n' > build/pages/results/README.md
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 pictures: .venv/dev.stamp ## Run the tutorials again, and keep the pictures that they show
 	$(BIN)/pytest tests/test_docs.py -k "examples and (README or tutorials)" --basetemp build/pictures
@@ -80,6 +80,7 @@ pilot: .venv/base.stamp ## Repeat the pilots that chose the priors (ARGS=tanh or
 benchmark: .venv/benchmark.stamp ## Time the sampler against its peers, on an idle machine
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# The pins keep ml-dtypes at 0.6, because 0.7 slows the start of every process.
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 pin: .venv/base.stamp ## Bring the pinned versions in line with pyproject.toml
 	$(PIN) pyproject.toml -o requirements.txt

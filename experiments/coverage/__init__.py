@@ -65,20 +65,20 @@ def _method(learned: bool, beta: float) -> str:
 def _of_coverage(name: str, truth: str, learned: bool, beta: float, share: Interval) -> Claim:
     if truth == "prior" and beta <= _EXACT and not learned:
         role = Role.STATEMENT if beta == _EXACT else Role.CONTROL
-        stated = Statement(f"{name}: bands cover 90% of the time", "conjecture", role)
+        stated = Statement(f"The bands cover 90% of the time; {name}", "conjecture", role)
         return stated.within(share, LEVEL, TOLERANCE)
     if truth == "rougher" and not learned:
-        stated = Statement(f"{name}: bands cover under 85% of the time", "conjecture")
+        stated = Statement(f"The bands cover under 85% of the time; {name}", "conjecture")
         return stated.at_most(share, LEVEL - TOLERANCE)
     least = LEVEL - TOLERANCE * (learned or truth == "matched")
-    stated = Statement(f"{name}: bands cover at least {least:.0%} of the time", "conjecture")
+    stated = Statement(f"The bands cover at least {least:.0%} of the time; {name}", "conjecture")
     return stated.at_least(share, least)
 
 
 def _of_length(name: str, order: float, rows: pd.DataFrame) -> Claim:
     theory = -sobolev_exponent(order, 1) / 2
     row = rate_test(rows[["n", "length"]], theory, value="length").slopes.iloc[0]
-    text = f"{name}: the bands' length has the slope {theory:.2f}"
+    text = f"The bands' length has the slope {theory:.2f}; {name}"
     return Statement(text, "conjecture").of_slope(row)
 
 
@@ -116,7 +116,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     rows["method"] = list(map(_method, rows["learned"], rows["beta"]))
     claims, summary = [], []
     for (truth, learned, beta), own in rows.groupby(["truth", "learned", "beta"], sort=False):
-        name, share = f"Truth {TRUTHS[truth]}; {_method(learned, beta)}", _coverage(own)
+        name, share = f"truth {TRUTHS[truth]}; {_method(learned, beta)}", _coverage(own)
         length = _of_length(name, ORDERS.get(truth, 1) if learned else 1, own)
         claims += [_of_coverage(name, truth, learned, beta, share)]
         claims += [length] * (truth != "prior")

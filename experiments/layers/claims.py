@@ -56,15 +56,15 @@ def _slope(curve: pd.DataFrame) -> Claim:
         rows, theory, value="risk", bound="upper" if upper else None, tolerance=TOLERANCE
     )
     row, role = test.slopes.iloc[0], Role.CONTROL if method == "fixed" else Role.STATEMENT
-    text = f"{METHODS[method]}: the slope is {'at most ' * upper}{theory:.2f}"
+    text = f"The slope is {'at most ' * upper}{theory:.2f}; {METHODS[method]}"
     return Statement(text, "conjecture", role).of_slope(row)
 
 
 def _halves(curves: Curves, method: str, rival: str) -> Claim:
     own, role = curves[method], Role.CONTROL if method == "fixed" else Role.STATEMENT
-    text = f"at the largest n, the risk is at most half of that of {METHODS[rival]}"
+    text = f"At the largest n, the risk is at most half of that of {METHODS[rival]}"
     ratio = ratio_interval(own[own["n"] == own["n"].max()], curves[rival])
-    return Statement(f"{METHODS[method]}: {text}", "conjecture", role).at_most(ratio, 0.5)
+    return Statement(f"{text}; {METHODS[method]}", "conjecture", role).at_most(ratio, 0.5)
 
 
 def _conjectures(curves: Curves) -> Iterator[Claim]:
@@ -72,10 +72,10 @@ def _conjectures(curves: Curves) -> Iterator[Claim]:
     for deep in (method for method in DEEP if method in curves and "one" in curves):
         name, pair = METHODS[deep], (curves[deep], curves["one"])
         if pair[0]["target"].iloc[0] == "sobolev":
-            stated = Statement(f"{name}: the risk is no lower than with one layer", "conjecture")
+            stated = Statement(f"The risk is no lower than with one layer; {name}", "conjecture")
             yield stated.at_least(ratio_interval(*pair), 1, TOLERANCE)
             continue
-        stated = Statement(f"{name}: the slope is steeper than with one layer", "conjecture")
+        stated = Statement(f"The slope is steeper than with one layer; {name}", "conjecture")
         yield stated.at_most(slope_gap_interval(*pair), -TOLERANCE)
         yield from (_halves(curves, deep, rival) for rival in RIVALS if rival in curves)
 
@@ -95,13 +95,13 @@ def judge(table: pd.DataFrame) -> Iterator[Claim]:
                 claim.undecided("The short runs have the opposite verdict.") if opposite else claim
             ]
         for method, curve in short.items():
-            text = f"{METHODS[method]}: four times the iterations move no mean risk by over 10%"
+            text = f"Four times the iterations move no mean risk by over 10%; {METHODS[method]}"
             found += [Statement(text, CHECK).at_most(_largest_move(full[method], curve), TOLERANCE)]
         yield from (_of_target(name, claim) for claim in found)
 
 
 def _of_target(name: str, claim: Claim) -> Claim:
-    return replace(claim, claim=f"{name[0].upper()}{name[1:]}; {claim.claim}")
+    return replace(claim, claim=f"{claim.claim}; {name}")
 
 
 def of_control(table: pd.DataFrame) -> Iterator[Claim]:

@@ -22,19 +22,39 @@ ROUNDING = 1e-6
 
 # Column: label in the figure, claim, source. Those in _CONTROLS break a hypothesis.
 _INEQUALITIES = {
-    "lemma_10": ("Lemma 10, first", "E G2 is at most the middle term", "Lemma 10"),
-    "lemma_10_outer": ("Lemma 10, second", "The middle term is at most the last", "Lemma 10"),
-    "lemma_11": ("Lemma 11", "E G1 is within the bound for bounded σ", "Lemma 11"),
-    "lemma_12": ("Lemma 12, repaired", "E G1 is within the repaired bound", "Lemma 12"),
-    "lemma_13_bounded": ("Lemma 13, (17)", "(17) holds for bounded σ", "Lemma 13"),
-    "lemma_13_vanishing": ("Lemma 13, (16) repaired", "The repaired (16) holds", "Lemma 13"),
+    "lemma_10": ("Lemma 10, first", "The hidden layer's part meets its bound", "Lemma 10"),
+    "lemma_10_outer": ("Lemma 10, second", "The first bound is under the second", "Lemma 10"),
+    "lemma_11": (
+        "Lemma 11",
+        "For bounded units, the output layer's part meets its bound",
+        "Lemma 11",
+    ),
+    "lemma_12": (
+        "Lemma 12, repaired",
+        "The output layer's part meets the repaired bound",
+        "Lemma 12",
+    ),
+    "lemma_13_bounded": ("Lemma 13, (17)", "Equation (17) holds for bounded units", "Lemma 13"),
+    "lemma_13_vanishing": (
+        "Lemma 13, (16) repaired",
+        "The repaired equation (16) holds",
+        "Lemma 13",
+    ),
     "infimum": ("infimum in (5)", "No Gaussian's objective is below the free energy", "Equation 5"),
-    "lemma_10_steep": ("Lemma 10, σ doubled", "The bound holds with σ doubled", "Lemma 10"),
+    "lemma_10_steep": (
+        "Lemma 10, σ doubled",
+        "The bound holds for a doubled activation",
+        "Lemma 10",
+    ),
 }
 _IDENTITIES = {
-    "lemma_9": ("Lemma 9", "The loss splits into G1 and G2 under a product law", "Lemma 9"),
-    "equation_15": ("equation (15)", "(15) gives the mean of G1 exactly", "Lemma 11"),
-    "kl": ("Gaussian KL", "The Gaussian KL formula is the mean log ratio", None),
+    "lemma_9": ("Lemma 9", "The loss splits by layer if the layers are independent", "Lemma 9"),
+    "equation_15": (
+        "equation (15)",
+        "Equation (15) gives the output layer's part exactly",
+        "Lemma 11",
+    ),
+    "kl": ("Gaussian KL", "The formula for the divergence of two Gaussians is right", None),
     "gibbs": (
         "Gibbs identity",
         "The objective is the free energy plus the divergence from the Gibbs law",
@@ -74,7 +94,7 @@ def _pooled(table: pd.DataFrame, columns: dict) -> dict[str, np.ndarray]:
 def _statement(name: str, measure: str) -> Statement:
     _, text, source = (_INEQUALITIES | _IDENTITIES)[name]
     role = Role.CONTROL if name in _CONTROLS else Role.STATEMENT
-    return Statement(f"{text} ({measure})", f"paper {source}" if source else CHECK, role)
+    return Statement(f"{text}; {measure}", f"paper {source}" if source else CHECK, role)
 
 
 def _threshold(cases: int) -> float:
@@ -104,11 +124,13 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """The worst case of each statement, the spread of its slack, and the errata."""
     ratios, scores = _pooled(table, _INEQUALITIES), _pooled(table, _IDENTITIES)
     claims = [
-        _statement(name, "largest ratio").at_most(cases.max(), 1.0, ROUNDING)
+        _statement(name, "largest ratio of the two sides").at_most(cases.max(), 1.0, ROUNDING)
         for name, cases in ratios.items()
     ]
     claims += [
-        _statement(name, "largest absolute z").at_most(np.abs(z).max(), _threshold(len(z)))
+        _statement(name, "largest gap in standard errors").at_most(
+            np.abs(z).max(), _threshold(len(z))
+        )
         for name, z in scores.items()
     ]
     claims = ANY_FUNCTION.file_all(claims, table)

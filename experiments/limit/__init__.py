@@ -82,7 +82,7 @@ def _draw(ratios: pd.DataFrame) -> Figure:
     figure, axes = style.grid(cases.ngroups, height=2.4, sharey=True)
     for panel, (_, case) in zip(axes, cases, strict=True):
         for (name, width), own in case.groupby(["estimator", "width"]):
-            look = style.look(widths.index(width)) | {"linewidth": 0.9, "elinewidth": 0.7}
+            look: dict = style.look(widths.index(width)) | {"linewidth": 0.9, "elinewidth": 0.7}
             look |= {"label": f"width {width:g}"} if name == SAMPLED else {"ls": ":", "marker": ""}
             bars = curves.error_bars(own["ratio"], own["low"], own["high"])
             panel.errorbar(own["n"], own["ratio"], bars if name == SAMPLED else None, **look)

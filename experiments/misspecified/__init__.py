@@ -109,14 +109,14 @@ def _distance_claims(off: RateCurves, inside: Curve) -> Iterator[Claim]:
         role = Role.CONTROL if arm == "aliased" else Role.STATEMENT
         if curve := off.twin(inside, arm=arm):
             claim = curve_claims.steep_enough(
-                curve, THEOREM, f"the root of the risk, less {text}", role
+                curve, THEOREM, f"the root of the risk minus {text}", role
             )
             radius = curve.cells.reindex(columns=["radius"])["radius"].max()
             yield claim.noted(_LARGE_BALL.format(radius)) if radius > 1 else claim
     limit = inside.tolerance
     yield curve_claims.judge(
         inside,
-        f"Less a shrinking distance, the root of the risk keeps its slope, to within {limit:g}",
+        f"A shrinking distance from the class changes the slope by at most {limit:g}",
         lambda s, rows: s.within(slope_interval(excess_over_twin(rows), "ratio"), 0.0, limit),
         beside=off.twin(inside, arm="shrinking"),
     )

@@ -106,23 +106,27 @@ def _bound_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
     main, cold, narrow = (fits[fits["arm"] == arm] for arm in ("main", "cold", "narrow"))
     known = sides[sides["arm"] == "main"].dropna(subset="zero_risk")  # Earlier runs have none.
     for bound, source, name in (
-        ("equation_2", "paper Equation 2", "the exact right side of (2)"),
-        ("equation_4", "paper Equation 4", "(4) with the true remainder"),
-        ("theorem_2", "paper Theorem 2", "(6) with an approximant inside the balls"),
-        ("equation_11", "paper Equation 11", "(11) with an approximant inside the balls"),
+        ("equation_2", "paper Equation 2", "the exact right side of equation (2)"),
+        ("equation_4", "paper Equation 4", "the bound (4), with its true remainder"),
+        ("theorem_2", "paper Theorem 2", "the bound (6), for a network that the prior expects"),
+        (
+            "equation_11",
+            "paper Equation 11",
+            "the bound (11), for a network that the prior expects",
+        ),
     ):
-        text = f"The risk is at most {name} (ratio)"
+        text = f"The risk is at most {name}"
         claim = _under(Statement(text, source), main, sides, bound)
         yield claim.noted(beside_zero(known[bound], known["zero_risk"])) if len(known) else claim
         if len(narrow):
             yield _under(Statement(f"{text}; narrow prior", source), narrow, sides, bound)
-    text = "The right side of (2) is at most that of (4), squared (ratio)"
+    text = "The right side of (2) is at most the square of that of (4)"
     two, four = (sides[[k, f"{k}_low", f"{k}_high"]].to_numpy().T for k in STEPS[1:3])
     yield Statement(text, "paper Equation 4").never_above(two / four[[0, 2, 1]], 1.0, ROUNDING)
-    text = f"The risk is at most the exact right side of (2) at β = {COLD:g}σ² (ratio)"
+    text = f"The risk is at most the exact right side of (2) at β = {COLD:g}σ²"
     yield _under(Statement(text, "paper Equation 2", Role.CONTROL), cold, sides, "equation_2")
     if len(narrow):
-        text = "The risk is at most (6) with an approximant outside the balls (ratio)"
+        text = "The risk is at most the bound (6), for a network larger than the prior expects"
         yield _under(Statement(text, "paper Theorem 2", Role.CONTROL), narrow, sides, "outside")
 
 
@@ -142,7 +146,7 @@ def _rate_claims(fits: pd.DataFrame, settings: Settings) -> Iterator[Claim]:
 
 def _errata(row: pd.Series) -> Iterator[Claim]:
     for name in ("Theorem 6", "Equation 11"):
-        text = f"{name} holds under a narrow prior: the estimator 0, if Theorem 3's constant is 1"
+        text = f"{name} holds under a very narrow prior, if Theorem 3's constant is 1"
         bound = row[f"{name.lower().replace(' ', '_')}_printed"]
         claim = Statement(text, f"paper {name}", Role.ERRATUM).at_most(row.zero_risk, bound)
         meets = row.zero_risk <= 2 * row.floor * (1 + 1e-12)

@@ -176,13 +176,13 @@ def of_covers(covers: pd.DataFrame) -> Iterator[Claim]:
     for _, rows in covers.groupby(_COVERED, sort=False):
         first, widths = rows.iloc[0], f"{rows['width'].min()} to {rows['width'].max()}"
         text = (
-            f"At widths {widths}, the prior's balls hold a network within width^(-r/dim) of every "
-            f"function of the unit ball; {case_name(first, [*_NAMED, 'prior'])}"
+            f"At widths {widths}, every function of the ball is within width^(-r/dim) of a network "
+            f"with weights that the prior expects; {case_name(first, [*_NAMED, 'prior'])}"
         )
         least, most = (rows[end].max(skipna=False) for end in ("at_least", "at_most"))
         claim = Statement(text, "conjecture").at_most(Interval(most, least, most), 1.0)
         if claim.verdict == Verdict.CONTRADICTED:
-            claim = claim.noted("No network in the balls is large enough to fit the constant 1.")
+            claim = claim.noted("No such network is large enough to fit the constant 1.")
         elif most > 1:
             claim = replace(claim, note="None was found; one may still exist.")
         yield ANY_FUNCTION.file(claim, rows)

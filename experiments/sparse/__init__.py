@@ -77,7 +77,8 @@ def _over(text: str, top: pd.DataFrame, bottom: pd.DataFrame, most: float, role:
 def growth_claim(name: str, rows: pd.DataFrame, role: Role) -> Claim:
     """Over these dims, a + b log D0 has at most the slope of log D0. So has a useless estimator."""
     dims = rows["dim"].unique()
-    text = f"The risk grows no faster than log D0, within {TOLERANCE:g}, and stays below {USEFUL:g}"
+    text = f"The risk stays below {USEFUL:g}, and its slope in the number of inputs is at most "
+    text += f"that of a logarithm, plus {TOLERANCE:g}"
     statement = Statement(f"{text}; {name}", "conjecture", role)
     most = plain_slope(dims, np.log(dims))
 
@@ -96,8 +97,8 @@ def _claims(cells: pd.DataFrame) -> Iterator[Claim]:
         role = Role.CONTROL if dense or rows["prior"].iloc[0] == "learned" else Role.STATEMENT
         boosted = cells.query("target == @target and dim == 2 * @n and estimator == 'boosting'")
         if len(wide := rows[rows["dim"] == 2 * n]) and len(boosted):
-            text = f"With 2n inputs, the risk is at most {SHARE:g} of boosting's; {name}"
-            yield _over(text, wide, boosted, SHARE, role)
+            text = f"With two inputs for each row, the risk is at most {SHARE:g} of boosting's"
+            yield _over(f"{text}; {name}", wide, boosted, SHARE, role)
         if rows["dim"].nunique() > 2 and not dense:
             yield growth_claim(name, rows, role)
 

@@ -75,7 +75,7 @@ def _cell(trial: Trial, arm: str, rule: int, scale1: float = 1, scale2: float = 
     return replace(cell, cost=replace(cell.cost, seconds=2 * cell.cost.seconds))
 
 
-def _sharpness(trial: Trial) -> float:
+def _steepness(trial: Trial) -> float:
     """The prior's ρ1 over the units along an axis, at one fixed size: so it is free of n."""
     power = 1 - sobolev_exponent(trial.smoothness, trial.dim)
     n = size_for_width(_ANCHOR, trial.beta, trial.dim, power)
@@ -85,7 +85,7 @@ def _sharpness(trial: Trial) -> float:
 def _resized(trial: Trial, width: int, arm: str) -> Trial:
     """ρ1 is given only where the prior would have another, so that equal cells are shared."""
     prior, resized = trial.general_prior(), replace(trial, width=width)
-    rho1 = _sharpness(trial) * width ** (1 / trial.dim) if arm == "tied" else prior.rho1
+    rho1 = _steepness(trial) * width ** (1 / trial.dim) if arm == "tied" else prior.rho1
     own = arm == "tied" if prior.learned else math.isclose(resized.general_prior().rho1, rho1)
     return resized if own else replace(resized, rho1=rounded(rho1))
 

@@ -11,7 +11,7 @@ from pacjax.report import curves, style
 from pacjax.simulation.cases import CASE, case_title
 
 _CASE = list(CASE)
-_ARMS = {"tied": r"sharper units as the width grows", "fixed": "units of one sharpness"}
+_ARMS = {"tied": r"steeper units as the width grows", "fixed": "units of one steepness"}
 _RING: dict = {"marker": "o", "ls": "none", "ms": 9, "mfc": "none", "color": "black", "mew": 0.7}
 _DARKEST = 4.0  # The heat map's colours end at this multiple of the least risk.
 
@@ -72,9 +72,9 @@ def _growth(optima: pd.DataFrame) -> Figure:
     cases = optima.groupby(_CASE)
     figure, axes = style.grid(len(cases), 3, height=2.9)
     series = [
-        ("tied", "best_width", "best width, if wider means sharper"),
-        ("tied", "least_good_width", "least good width, if wider means sharper"),
-        ("fixed", "least_good_width", "least good width, at one sharpness"),
+        ("tied", "best_width", "best width, if wider means steeper"),
+        ("tied", "least_good_width", "least good width, if wider means steeper"),
+        ("fixed", "least_good_width", "least good width, at one steepness"),
     ]
     for panel, (case, both) in zip(axes, cases, strict=True):
         rule = both.drop_duplicates("n")

@@ -1,6 +1,7 @@
 r"""Functions on the boundary of the unit Sobolev ball that are hard at a given n.
 
-Lengths are set by `reach` = $D_1^{1/dim}$, which under equation (12) grows as $n^{1/(2r + dim)}$.
+Lengths are set by $D_1^{1/dim}$, the units along one axis. Under equation (12) it grows as
+$n^{1/(2r + dim)}$.
 """
 
 from collections.abc import Callable
@@ -18,12 +19,12 @@ OUTSIDE = "outside"  # The control: one frequency, of norm 1 at half the order.
 
 
 def count_along_axis(trial: Trial, multiple: float) -> int:
-    """A frequency, or a number of bumps: this multiple of the reach, rounded."""
+    """A frequency, or a number of bumps: this multiple of the units along one axis, rounded."""
     count = max(1, int(multiple * trial.width ** (1 / trial.dim) + 0.5 + 1e-9))
     if count >= (limit := len(edge_sizes(trial.smoothness, trial.dim))):
         raise UsageError(
-            f"{multiple:g} times the reach of width {trial.width} is {count}, beyond the limit of "
-            f"{limit - 1} at dim {trial.dim}. Use a smaller multiple or width."
+            f"At width {trial.width}, the multiple {multiple:g} gives {count} waves or bumps along "
+            f"an axis. The limit is {limit - 1} at dim {trial.dim}. Lower the multiple or width."
         )
     return count
 

@@ -23,7 +23,7 @@ from pacjax.model.network import hidden_layer
 
 MAX_WIDTH = 512
 _RIDGE = 1e-14  # Of the trace of the Gram matrix: about the least that Cholesky survives.
-_SHARPNESS = (0.5, 1.0, 0.25)  # Of the restarts in turn, in units of one over the spacing.
+_STEEPNESS = (0.5, 1.0, 0.25)  # Of the restarts in turn, in units of one over the spacing.
 _RATE = 0.3  # Adam's first step, in the same units.
 
 
@@ -118,7 +118,7 @@ def best_network(
     with own_settings():
         for restart in range(restarts):
             start = np.pad(_start(rng, dim, width), ((0, 0), (0, len(active) - width)))
-            gain = _SHARPNESS[restart % len(_SHARPNESS)] * density
+            gain = _STEEPNESS[restart % len(_STEEPNESS)] * density
             fit = _descend(start, gain, active, inputs, scaled, steps, _RATE / density, unit)
             fits.append([np.asarray(part) for part in fit])
     errors = scale * np.array([fit[2] for fit in fits])

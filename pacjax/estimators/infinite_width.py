@@ -5,7 +5,7 @@ $D_1 \rho_2^2\, K(x, x')$, where $K(x, x') = E\, \sigma(w^\top x)\, \sigma(w^\to
 
 Only the part of $w$ in the plane of $x$ and $x'$ matters. In polar coordinates there,
 $K = \sum_k B_k(s, s') \cos k\alpha$, where $\alpha$ is the angle between the two points and $s$,
-$s'$ are their lengths. The number of terms grows only as the units' sharpness, whereas a
+$s'$ are their lengths. The number of terms grows only as the units' steepness, whereas a
 Gauss-Hermite rule needs its square along each axis.
 """
 
@@ -48,7 +48,7 @@ def _terms(activation: Activation, lengths: np.ndarray) -> np.ndarray:
 
 
 def kernel(activation: Activation, rho1: float, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """$K$ for each row of `x` and each row of `y`, where weights and biases have the scale `rho1`."""
+    """$K$ for each row of `x` and each row of `y`. Weights and biases have the scale `rho1`."""
     x, y = (rho1 * np.insert(points, 0, 1.0, axis=1) for points in (x, y))
     left, right = np.linalg.norm(x, axis=1), np.linalg.norm(y, axis=1)
     cosine = np.clip(x @ y.T / np.outer(left, right), -1, 1)

@@ -41,7 +41,7 @@ def find(table: pd.DataFrame, name: Hashable, role: str) -> Hashable:
         near = difflib.get_close_matches(str(name), names, n=1)
         hint = f"Did you mean {near[0]!r}?" if near else f"Name one of them as `{role}`."
         hint += " A list of columns gives one curve each." * (role == "value" and not near)
-        raise UsageError(f"The table has no column {name!r}, but {', '.join(names)}. {hint}")
+        raise UsageError(f"The table has no column {name!r}. It has {', '.join(names)}. {hint}")
     if len(found) > 1:
         raise UsageError(f"The table has {len(found)} columns named {name!r}. Rename all but one.")
     return found[0]

@@ -192,7 +192,8 @@ def rate_test(
 
     Args:
         table: A DataFrame, or the path of a text table. Rows with the same `replicate` may share
-            their noise across sizes. Without such a column, rows are independent.
+            their noise across sizes. A column named rep, run, trial, seed or sim serves too.
+            Without such a column, rows are independent.
         theory: The signed slope: a number, a column's name, or a function of the `by` values and of
             `value`. None estimates the slope and gives no verdict.
         size: The column of sizes. A step such as "h" works too, and its slope is positive.

@@ -89,7 +89,7 @@ def _account(
     failed, negative = ~np.isfinite(errors), (errors < 0) & np.isfinite(errors)
     if failed.any():
         points.remarks.append(
-            f"Left out as failed: {counted(failed.sum(), 'row')} with a missing or infinite error, "
+            f"The fit leaves out {counted(failed.sum(), 'row')} with a missing or infinite error, "
             f"at {points.at(sizes[failed])}."
         )
         shares = pd.Series(failed).groupby(sizes).mean()
@@ -130,9 +130,8 @@ def screen(
         (a[sizes > 0] for a in (sizes, errors, replicates)),
     )
     points = Points(name, _direction(name, sizes, errors))
-    points.remarks += [f"Left out: {counted(zeros.sum(), 'row')} with {name} = 0."] * bool(
-        zeros.any()
-    )
+    if zeros.any():
+        points.remarks.append(f"The fit leaves out {counted(zeros.sum(), 'row')} with {name} = 0.")
     _account(points, sizes, errors, summary, wide)
     kept = np.isfinite(errors)
     if not kept.any():
@@ -150,7 +149,8 @@ def screen(
         (printed, "because the errors were rounded to too few decimals"),
         (nonpositive, f"because the {summary} error is not positive"),
     ):
-        points.remarks += [f"Left out, {why}: {points.at(distinct[lost])}."] if lost.any() else []
+        if lost.any():
+            points.remarks.append(f"The fit leaves out {points.at(distinct[lost])}, {why}.")
     kept[kept] = ~(printed | nonpositive)[rows.group]
     if (~(printed | nonpositive)).sum() < 2:
         return points

@@ -256,7 +256,7 @@ class Judgement:
         points, stretch = self.points, self.shape.stretch
         early, late = points.sizes[: stretch.start], points.sizes[stretch.stop :]
         return [
-            f"Left out, as {where} the straight stretch: {points.at(sizes)}."
+            f"The fit leaves out {points.at(sizes)}, {where} the straight stretch."
             for where, sizes in (("before", early), ("after", late))
             if len(sizes)
         ]

@@ -16,17 +16,15 @@ def _main(slopes: pd.DataFrame) -> pd.DataFrame:
 def of_rate(slopes: pd.DataFrame, claims: pd.DataFrame) -> str:
     """What the published curves of `rate` show."""
     curves = _main(slopes).assign(gap=lambda rows: (rows["slope"] - rows["theory"]).abs())
-    own, tuned = (curves[curves["prior"] == prior] for prior in ("theorem", "rule"))
+    own = curves[curves["prior"] == "theorem"]
     verdicts = claims.query("source == 'paper Theorem 6' and role == 'statement'")["verdict"]
     return (
         "Tinsi and Dalalyan (2022) prove that an average of neural networks learns smooth "
         "functions as fast as any estimator can, up to a logarithm. We simulated that estimator, "
         "with a prior that meets the theorem's hypothesis. "
-        f"{verdicts.eq('consistent').sum()} of our {len(verdicts)} tests of the theorem agree "
+        f"Of our {len(verdicts)} tests of the theorem, {verdicts.eq('consistent').sum()} agree "
         f"with it. On all {len(own)} curves of risk against sample size, the slope is within "
-        f"{np.ceil(1000 * own['gap'].max()) / 1000:g} of the best possible. The risk is up to "
-        f"{own['worst_ratio'].max():.1f} times the linear oracle's, and a tuned prior lowers that "
-        f"to {tuned['worst_ratio'].max():.1f} times."
+        f"{np.ceil(1000 * own['gap'].max()) / 1000:g} of the best possible."
     )
 
 

@@ -21,7 +21,7 @@ _UNCHECKED = {
     "activation": "is unchecked",
     "design": "is not known to stand for the uniform measure",
     "noise_law": "has no known temperature",
-    "prior": "is not checked to hold a close network",
+    "prior": "is not checked to make a network near the target likely",
 }
 
 
@@ -52,7 +52,7 @@ class Hypotheses:
             yield "target", f"the class {row.target} {lack}"
         rough = row.activation == "maiorov-hat" and row.get("smoothness", 0) >= _HAT_ORDER
         if self.activations is not None and (row.activation not in self.activations or rough):
-            yield "activation", f"it does not cover the activation {row.activation} here"
+            yield "activation", f"the activation {row.activation} is not covered here"
         if not self.aggregate:
             return
         if self.ball and row.prior != "theorem":
@@ -75,7 +75,8 @@ class Hypotheses:
         fits = fits[fits["prior"] == "theorem"].dropna(subset="risk").drop(columns="risk")
         for fit in fits.drop_duplicates().sort_values("width").itertuples():
             if not fit.cover_error <= fit.width ** -self.order(fit.smoothness, int(fit.dim)):
-                return [f"at width {fit.width:g}, no close network was found in the prior's balls"]
+                lack = "no close network was found with weights that the prior expects"
+                return [f"at width {fit.width:g}, {lack}"]
         return []
 
     def gaps(self, cells: pd.DataFrame, control: bool = False) -> list[str]:
@@ -108,7 +109,7 @@ class Hypotheses:
             return claim
         outside, unmet = claim.source.partition(" ")[2], "; ".join(gaps)
         claim = replace(claim, source=ours, outside=outside, unmet=unmet)
-        return claim.noted(f"Outside {outside}: {unmet}.")
+        return claim.noted(f"This is no test of {outside}, because {unmet}.")
 
     def file_all(self, claims: Iterable[Claim], cells: pd.DataFrame) -> list[Claim]:
         """`file` for claims that all pool these cells."""

@@ -36,10 +36,10 @@ KNOWN = {
 def first_rule(known: Known) -> tuple[float, float]:
     r"""$\rho_1 = c\,D_1^{1/dim}$ and $\rho_2 = scale/\sqrt{D_1}$, for inputs in $[-1, 1]$.
 
-    Units grow sharper as there are more along each axis, and draws are as large as the class.
+    Units grow steeper as there are more along each axis, and draws are as large as the class.
     """
-    sharpness = 0.25 if known.dim == 1 else 0.5
-    return sharpness * known.width ** (1 / known.dim), known.scale / math.sqrt(known.width)
+    steepness = 0.25 if known.dim == 1 else 0.5
+    return steepness * known.width ** (1 / known.dim), known.scale / math.sqrt(known.width)
 
 
 def rule_units(known: Known) -> tuple[float, float]:

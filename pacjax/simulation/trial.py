@@ -303,6 +303,8 @@ class Trial:
         if self.estimator.traits.network:
             check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
         self.estimator.check_design(self.design, self.dim, self.points, self.n)
+        if (self.estimator.name, self.activation.name) == ("infinite-width", "maiorov-hat"):
+            raise self.estimator.refusal("cannot take the kinks of maiorov-hat. Use maiorov.")
         usual = self.prior.traits.rule
         if self.estimator.traits.network and not (self.estimator.is_default or usual):
             self.scales()  # Only the aggregate takes other priors than the paper's.

@@ -65,7 +65,7 @@ def _compute(order: Order) -> dict[str, Any]:
         with own_settings(), reads.watching(order.users_code, opened):
             result = plain(cell.compute())
         if bad := [name for name, value in result.items() if not _is_finite(value)]:
-            raise FloatingPointError(f"NaN or infinite result: {', '.join(bad)}")
+            raise FloatingPointError(f"These results are NaN or infinite: {', '.join(bad)}.")
         outcome = {"result": {name: value for name, value in result.items() if value is not None}}
     except (Exception, SystemExit) as error:
         outcome = {"error": one_line(error)}

@@ -5,6 +5,7 @@ import pytest
 from jax.scipy.special import erf
 from scipy import stats
 
+from pacjax import Trial
 from pacjax.errors import UsageError
 from pacjax.estimators.gibbs import fit_gibbs
 from pacjax.estimators.infinite_width import fit_infinite_width, kernel
@@ -44,10 +45,17 @@ def test_a_kernel_that_needs_too_many_terms_is_refused(monkeypatch):
 
 @pytest.mark.slow
 def test_a_wide_aggregate_is_near_the_limit_of_its_own_temperature():
-    """The bound is half of what doubling β changes, and over 8 Monte Carlo errors."""
+    """The bound is half of what doubling β changes. Other seeds give 0.05 ± 0.01 of that change,
+    so a false alarm is far rarer than FALSE_ALARM."""
     rng, x = np.random.default_rng(0), 2 * midpoint_grid(16, 1) - 1
     data = Observations(x, np.full(16, 2.0), np.sin(4 * x) + rng.normal(0, 0.3, x.shape))
     model = 128, get_activation("tanh"), Prior(2.0, 128**-0.5)
     limit, warmer = (fit_infinite_width(data, *model, beta)(x) for beta in (2.0, 4.0))
     sampled = fit_gibbs(rng, data, *model, 2.0, Sampler(draws=256))[0].mean(x)[:, 0]
     assert np.linalg.norm(sampled - limit) < np.linalg.norm(warmer - limit) / 2
+
+
+def test_units_with_kinks_are_refused_before_any_fit():
+    trial = Trial("sobolev", 1, 1.0, 1000, 8, estimator="infinite-width", activation="maiorov-hat")
+    with pytest.raises(UsageError, match="Use maiorov"):
+        trial.cell()

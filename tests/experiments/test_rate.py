@@ -44,11 +44,12 @@ def test_every_arm_runs_and_is_judged(tmp_path, no_png):
     arms = RATE.settings["arms"].choices
     sizes = {"width": [8, 16], "replicates": 2, "smoothness": 3, "distinct_up_to": 1}
     results = pacjax.run("rate", profile="smoke", out=tmp_path, jobs=1, arms=arms, **sizes)
-    assert {arm.split()[0] for arm in results.cells["arm"]} == set(arms) - {"distinct-points"}
+    needless = {"distinct-points", "approximant"}  # Under this prior, main checks the hypothesis.
+    assert {arm.split()[0] for arm in results.cells["arm"]} == set(arms) - needless
     assert set(results.figures) == set(RATE.figures) - {"priors"}
     assert "frozen" not in json.loads((tmp_path / "rate/run.json").read_text())
     strict = results.tables["strict"].query("reached")
     assert len(strict) > 0
     assert pd.concat([strict["rhat"] <= 1.01, strict["ess_min"] >= 400]).all()
-    covers = results.claims[results.claims["claim"].str.contains("balls hold")]
+    covers = results.claims[results.claims["claim"].str.contains("the prior expects")]
     assert covers["verdict"].tolist() == ["consistent"]

@@ -11,8 +11,8 @@ def phrases():
     gaps = -table("layers/gains").groupby(["method", "against"])["gap"].first()
     second, third = gaps["two layers", "one layer"], gaps["three layers", "two layers"]
     yield f"steepens the slope by {second:.2f}, and the third by {third:.2f} more"
-    yield f"has {measured('layers', 'waist.*Gaussian process'):.2f} of the risk"
-    yield f"by up to {claims('layers', 'Comp.*layers.*four', 'checks')['measured'].max():.0%}"
+    yield f"has {measured('layers', 'Gaussian process.*waist'):.2f} of the risk"
+    yield f"by up to {claims('layers', 'Four.*layers.*comp', 'checks')['measured'].max():.0%}"
     shares = table("coverage/coverage").set_index(["method", "truth"])["coverage"]
     bayes, papers = (shares[f"fixed scales, β = {k}σ²"][["prior", "rougher"]] for k in (2, 4))
     yield "held {:.0%} of truths that were drawn from the prior, and {:.0%} of".format(*bayes)
@@ -28,7 +28,7 @@ def phrases():
     yield f"has {risks.risk['aggregate, prior cauchy'] / risks.risk['boosting']:.2f} of boosting's"
     yield f"leaves {undecided_controls('sparse')} controls"
     times = table("langevin/costs", "n == 32768").groupby("method")["seconds"].first()
-    yield f"takes {times.drop('sweeps').min() / times['sweeps']:.0f} times as long"
+    yield f"takes about {times.drop('sweeps').min() / times['sweeps']:.0f} times as long"
 
 
 def test_beyond_the_paper():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from prose.measured import WORDS, check, claims, measured, span, table, up
+from prose.measured import WORDS, check, claims, span, table, up
 
 from pacjax.rates.line import plain_slope
 
@@ -24,7 +24,7 @@ def test_the_readme():
         f"On all {WORDS[len(OWN)]} curves",
         f"within {GAP} of theory",
         f"up to {OWN['worst_ratio'].max():.1f} times",
-        f"to {TUNED['worst_ratio'].max():.1f} times",
+        f"at most {TUNED['worst_ratio'].max():.1f} times",
         f"have {deep:.2f} of the error of one",
     ]
     check("README.md", phrases, ["Python 3.11"])
@@ -39,14 +39,16 @@ def of_rate():
     means = fits.groupby(["activation", "dim", "smoothness", "n"])[["risk", "risk_bound"]].mean()
     yield f"at least {(means['risk_bound'] / means['risk']).min() // 10 * 10:.0f} times"
     steeper = claims("rate", f"slope is steeper.*{on_grid}")
-    yield f"on {count(steeper)} curves, and undecided on {count(steeper, 'inconclusive')}."
+    yield f"{count(steeper).title()} curves pass such a test, and {count(steeper, 'inconclusive')}"
+    yield f"{WORDS[sum(OWN['low'] > OWN['theory'])].title()} slopes are measurably shallower"
+    yield f"prior on {count(claims('rate', f'At every n.*{on_grid}'), 'contradicted')} curves"
     assert set(table("rate/claims", "role == 'control'")["verdict"]) == {"contradicted"}
-    many = table("rate/cells", "dim > 3 and smoothness == 3 and arm in ('main', 'rival')")
+    many = table("rate/cells", "dim > 2 and smoothness == 3 and arm in ('main', 'rival')")
     risks = many.pivot_table("risk", ["dim", "n"], ["arm", "prior"])
-    assert (risks["rival", "rule"] < risks["main"].min(axis=1)).all()
-    yield f"up to {OWN['worst_ratio'].max():.1f} times the linear oracle's"
+    assert (risks["rival", "rule"] < risks["main", "theorem"]).all()
+    yield f"is up to {OWN['worst_ratio'].max():.1f} times the linear oracle's"
     yield f"at most {TUNED['worst_ratio'].max():.1f} times"
-    yield f"On {count(claims('rate', 'balls hold.*prior rule'), 'contradicted')} curves it provably"
+    yield f"On {count(claims('rate', 'expects.*prior rule'), 'contradicted')} curves it provably"
     yield "slope is {:.3f}, where theory has {:.3f}".format(
         *TUNED.loc[[(5, 3)]].iloc[0][["slope", "theory"]]
     )
@@ -61,12 +63,14 @@ def of_its_neighbours():
     last = ratios.groupby(["scales", "target", "dim", "width"])["ratio"].last()
     yield f"have {last['rule', 'ridge', 3, 8]:.2f} of the limit's"
     yield f"and {last['rule', 'jumps', 1, 8]:.2f} on a function"
-    yield f"has {last['theorem', 'sobolev', 3, 128]:.2f} of the limit's"
+    yield f"with {last['theorem', 'sobolev', 3, 128]:.2f} of the limit's"
     assert set(claims("worst-case", "as fast as.*worst")["verdict"]) == {"consistent"}
-    yield f"is {span(table('worst-case/worst')['over_pinsker'], '.1f')} times the least"
+    yield f"is {span(table('worst-case/worst')['over_pinsker'], '.1f')} times Pinsker's"
     yield f"at most {table('width/optima')['loss_rule'].max() - 1:.0%} more risk"
     relu = claims("relu", "as fast as.*prior theorem").query("role == 'statement'")
-    yield f"{count(relu)} of {WORDS[len(relu)]} curves reach it, and {count(relu, 'inconclusive')} is"
+    assert sum(relu["source"] == "conjecture") == relu["unmet"].str.contains("coarse").sum() == 1
+    relu = relu[relu["source"] != "conjecture"]
+    yield f"{count(relu)} curves reach it, and {count(relu, 'inconclusive')} is undecided"
     yield f"{count(claims('relu', 'nearer.*relu-rule'))} curves are nearer"
     ratio = table("baselines/comparison").set_index("estimator")["risk_ratio"]
     yield f"has {span(ratio[['one posterior draw', 'plain ERM']], '.1f')} times"
@@ -80,7 +84,7 @@ def of_bounds_and_mirrors():
     steps = table("oracle/steps", "arm == 'main'")
     ratios = steps["theorem_2"] / steps["risk"]
     yield f"{ratios.min():.0f} to {round(ratios.max(), -1):.0f} times the measured risk"
-    yield f"At {sum(steps['theorem_2'] > steps['zero_risk'])} of {len(steps)} points"
+    yield f"In {sum(steps['theorem_2'] > steps['zero_risk'])} of our {len(steps)} cases"
     fits = table("approximation/cells", "arm == 'main' and theorem == 3")
     means = fits.groupby(["dim", "smoothness", "width"])[["l2_error", "l2_error_adam"]].mean()
     yield f"by up to {1 - (means['l2_error'] / means['l2_error_adam']).min():.0%}"
@@ -89,11 +93,12 @@ def of_bounds_and_mirrors():
     density, others = slopes[-2:], (slopes["slope"] - slopes["theory"])[:-2].abs()
     yield f"{WORDS[np.sum(others <= 0.02)]} of {WORDS[len(others)]} slopes are within 0.02"
     yield from ("{:.3f} and {:.3f}".format(*density[column]) for column in ("slope", "theory"))
-    yield f"start at {density['worst_ratio'].max():.1f} times"
+    yield f"starts at {density['worst_ratio'].max():.1f} times"
 
 
 def test_the_findings():
-    check("docs/findings.md", [*of_rate(), *of_its_neighbours(), *of_bounds_and_mirrors()])
+    phrases = [*of_rate(), *of_its_neighbours(), *of_bounds_and_mirrors()]
+    check("docs/findings.md", phrases, ["95% intervals"])
 
 
 def test_the_errata():

@@ -14,7 +14,7 @@ from pacjax.simulation.standards import TIGHT
 def test_the_priors_have_the_coefficients_that_their_pilots_found():
     pilots = (ROOT / "results/pilots.txt").read_text(encoding="utf-8")
     tanh, relu = map(json.loads, re.findall(r"^Best coefficients: (.*)", pilots, re.MULTILINE))
-    assert (priors.RULE, [priors.RELU_RULE]) == (tanh, relu)
+    assert (tanh, relu) == (priors.RULE, [priors.RELU_RULE])
 
 
 def test_the_theorems_prior_has_the_manuals_formula():

@@ -69,9 +69,8 @@ def test_the_slopes_table():
 def test_only_a_run_that_meets_its_hypotheses_can_contradict_the_theorem(columns, source, gap):
     claim = upper(table(-0.4, **columns))
     assert (claim.verdict, claim.source) == ("contradicted", source)
-    assert (
-        gap in claim.note.partition("Outside Theorem 6")[2] if gap else "Outside" not in claim.note
-    )
+    _, outside, why = claim.note.partition("no test of Theorem 6")
+    assert gap in why if gap else not outside
 
 
 @pytest.mark.parametrize(("bound", "verdict"), [(2.0, "inconclusive"), (0.5, "contradicted")])

@@ -142,7 +142,7 @@ def test_a_run_from_start_to_finish(cli, tmp_path):
     assert contents(tmp_path) == before
 
     shutil.copytree(tmp_path / "runs", tmp_path / "results")
-    assert "4 same" in cli("compare")
+    assert "5 same" in cli("compare")
     assert "agree" in cli("verify", "--jobs", 1)
     store = tmp_path / "results/rate/store/regression.jsonl"
     store.write_text(
@@ -179,8 +179,9 @@ def test_starved_chains_leave_every_claim_inconclusive(tmp_path, no_png):
     assert results.cells["width"].unique().tolist() == [1, 8]
     assert not results.cells["converged"].any()
     assert results.failed.empty
-    assert set(results.claims["verdict"]) == {"inconclusive"}
-    assert results.claims["note"].str.contains("unconverged").all()
+    on_risks = results.claims[~results.claims["claim"].str.contains("the prior expects")]
+    assert set(on_risks["verdict"]) == {"inconclusive"}
+    assert on_risks["note"].str.contains("unconverged").all()
 
 
 @pytest.mark.slow

@@ -34,7 +34,7 @@ _FLOOR = 0.01  # Of a default density, in multiples of its reference.
 _FIXED_SCORE = 2.0  # That of a classifier.
 _CHEAP_LAYER = 10_000  # Units times distinct points, up to which chains grow longer and use NUTS.
 _TINY_LAYER = 1024  # The same, up to which the chains of a default fit grow longer.
-_NARROW, _WIDE, _SHARP = 16, 48, 4.0  # A pilot whose rho1 is sharp calls for more units.
+_NARROW, _WIDE, _STEEP = 16, 48, 4.0  # A pilot whose rho1 is this large calls for more units.
 
 
 @dataclasses.dataclass(kw_only=True, repr=False, eq=False)
@@ -88,10 +88,10 @@ class _Mirror(Front):
         bounds: tuple[float, float],
         threshold: float | None,
         pilot: Pilot | None,
-        sharpness: float = 2.0,
+        steepness: float = 2.0,
     ) -> Self:
         """The loss sees the pilot's centre plus a network, clipped to `bounds`."""
-        (points, prefixes), width = data, _WIDE if pilot and pilot.rho1 >= _SHARP else _NARROW
+        (points, prefixes), width = data, _WIDE if pilot and pilot.rho1 >= _STEEP else _NARROW
         self.width_ = width = width if self.width is None else check_count("width", self.width)
         cheap = width * len(points) <= _CHEAP_LAYER
         most = 2048 if cheap else 512
@@ -100,7 +100,7 @@ class _Mirror(Front):
         lengths = self.strata, self.chains, self.warmup, self.draws, most
         sampler = MirrorSampler(*lengths, nuts=cheap)
         if pilot is None:
-            pilot = Pilot(0.0, sharpness / math.sqrt(points.shape[1]), bounds[1] / 2, None, 0.0)
+            pilot = Pilot(0.0, steepness / math.sqrt(points.shape[1]), bounds[1] / 2, None, 0.0)
         else:
             loss, prefixes = defaults.Shifted(loss), defaults.with_centre(prefixes, pilot.centre)
         self._centre, bounds = pilot.centre, (bounds[0] - pilot.centre, bounds[1] - pilot.centre)
@@ -329,7 +329,7 @@ class MirrorDensity(DensityMixin, _Mirror):
         # A cold chain that is clipped at zero can lose a peak for good, so the floor comes last.
         bounds, self._floor = ((-peak, peak), _FLOOR) if pilot else ((0.0, peak), 0.0)
         threshold = temperatures.density_temperature(peak, "signed" if pilot else "positive")
-        self._fit(rng, len(x), data, loss, bounds, threshold, pilot, sharpness=4.0)
+        self._fit(rng, len(x), data, loss, bounds, threshold, pilot, steepness=4.0)
         self.integral_ = float(self._aggregate(nodes, False).mean())
         return self
 

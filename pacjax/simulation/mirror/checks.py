@@ -136,7 +136,7 @@ def _strata_claim(statement: Statement, rows: pd.DataFrame, column: str) -> Clai
 
 def _exact_claims(table: pd.DataFrame, section: str) -> Iterator[Claim]:
     for row in table[table["task"] == exact.DICTIONARIES.name].itertuples():
-        text = "The exact risk on random finite dictionaries is within (1) at"
+        text = "The exact risk on random finite dictionaries satisfies the bound (1) at"
         warm = f"{text} the threshold β; {row.problem}"
         yield Statement(warm, section).at_most(row.ratio, 1.0, ROUNDING)
         cold = f"{text} 1/{1 / exact.CONTROL_SHARE:g} of the threshold; {row.problem}"
@@ -152,7 +152,7 @@ def _name(row: pd.Series) -> str:
     return ", ".join([row.variant, *part_names(row, ["target"]), f"r = {row.smoothness:g}"])
 
 
-def _filed(claim: Claim, fits: pd.DataFrame) -> Claim:
+def _filed(claim: Claim, fits: pd.DataFrame, *also: str) -> Claim:
     """Every statement here needs a temperature that is known to suit the loss and the noise."""
     facts = fits.reindex(columns=["problem", "noise", "noise_law", "beta"]).fillna({"noise": 1.0})
     gaps = set()
@@ -163,7 +163,7 @@ def _filed(claim: Claim, fits: pd.DataFrame) -> Claim:
         least = get_problem(problem, noise, NoiseLaw.get(law)).threshold
         if beta < (1 - 1e-9) * least:
             gaps.add(f"beta is below the threshold {least:g}")
-    return ANY_FUNCTION.file(claim, fits, sorted(gaps))
+    return ANY_FUNCTION.file(claim, fits, [*sorted(gaps), *also])
 
 
 def _at_its_beta(curve: Curve) -> Curve:
@@ -212,7 +212,8 @@ class MirrorResults:
         """The bounds, the slopes, the shortcut, and the exact checks with their controls."""
         yield from by_pool(_bound_claims, self.fits)
         for curve in self.curves:
-            yield _filed(curve_claims.steep_enough(_at_its_beta(curve), section), curve.cells)
+            steep = curve_claims.steep_enough(_at_its_beta(curve), section)
+            yield _filed(steep, curve.cells, "a rate also needs the hypothesis of Theorem 6")
             yield curve_claims.matches_theory(curve)
             if curve.standard.tight and pd.notna(curve.rival):
                 yield curve_claims.beats_next_dim(curve)

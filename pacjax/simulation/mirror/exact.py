@@ -39,7 +39,7 @@ def enumerate_dictionaries(
 ) -> Result:
     """The largest ratio of risk to right side of (1), at the threshold and far below it.
 
-    The first has the sharper β/(n+1). The second has the printed β/n, so that it breaks (1) itself.
+    The first has the smaller β/(n+1). The second has the printed β/n, so that it breaks (1) itself.
     """
     rng, kind = seeds.rng(), problems.get_problem(problem, noise)
     ratios = []
