@@ -170,7 +170,7 @@ def test_the_counterexample_to_section_4_2():
 @pytest.mark.slow
 def test_the_default_classifier_works_on_ordinary_data():
     rng = np.random.default_rng(0)
-    x = rng.integers(100, 200, (6000, 1))
+    x = 100 + 5 * rng.integers(20, size=(6000, 1))
     wave = np.sin(x[:, 0] / 15)
     labels = np.where(wave + 0.3 * rng.normal(size=6000) > 0, "up", "down")
     classifier = MirrorClassifier().fit(x, labels)

@@ -25,9 +25,9 @@ def test_the_readme():
         f"within {GAP} of theory",
         f"up to {OWN['worst_ratio'].max():.1f} times",
         f"at most {TUNED['worst_ratio'].max():.1f} times",
-        f"have {deep:.2f} of the error of one",
+        f"has {deep:.2f} times the error of a network with one",
     ]
-    check("README.md", phrases, ["Python 3.11"])
+    check("README.md", phrases, ["Python 3.11", "95% interval"])
 
 
 def of_rate():
@@ -41,7 +41,7 @@ def of_rate():
     steeper = claims("rate", f"slope is steeper.*{on_grid}")
     yield f"{count(steeper).title()} curves pass such a test, and {count(steeper, 'inconclusive')}"
     yield f"{WORDS[sum(OWN['low'] > OWN['theory'])].title()} slopes are measurably shallower"
-    yield f"prior on {count(claims('rate', f'At every n.*{on_grid}'), 'contradicted')} curves"
+    yield f"that risk on {count(claims('rate', f'At every n.*{on_grid}'), 'contradicted')} curves"
     assert set(table("rate/claims", "role == 'control'")["verdict"]) == {"contradicted"}
     many = table("rate/cells", "dim > 2 and smoothness == 3 and arm in ('main', 'rival')")
     risks = many.pivot_table("risk", ["dim", "n"], ["arm", "prior"])

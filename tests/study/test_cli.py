@@ -181,7 +181,7 @@ def test_starved_chains_leave_every_claim_inconclusive(tmp_path, no_png):
     assert results.failed.empty
     on_risks = results.claims[~results.claims["claim"].str.contains("the prior expects")]
     assert set(on_risks["verdict"]) == {"inconclusive"}
-    assert on_risks["note"].str.contains("unconverged").all()
+    assert on_risks["note"].str.contains("did not converge").all()
 
 
 @pytest.mark.slow
