@@ -69,7 +69,7 @@ manual: .venv/dev.stamp ## Build the manual as a site in build/manual; a broken 
 
 pictures: .venv/dev.stamp ## Run the tutorials again, and keep the pictures that they show
 	$(BIN)/pytest tests/test_docs.py -k "examples and (README or tutorials)" --basetemp build/pictures
-	for each in docs/*.png docs/tutorials/*.png; do cp build/pictures/*0/$${each##*/} $$each; done
+	for each in docs/*.png docs/tutorials/*.png; do cp $$(find build/pictures -name $${each##*/}) $$each; done
 
 verify: .venv/base.stamp ## Recompute a sample of the published cells
 	$(BIN)/pacjax verify

@@ -5,6 +5,7 @@ import pandas as pd
 from prose.measured import WORDS, check, claims, span, table, up
 
 from pacjax.rates.line import plain_slope
+from pacjax.rates.shape import default_tolerance
 
 CURVES = (
     table("rate/slopes", "arm == 'main'").set_index(["prior", "dim", "smoothness"]).sort_index()
@@ -23,6 +24,7 @@ def test_the_readme():
     phrases = [
         f"On all {WORDS[len(OWN)]} curves",
         f"within {GAP} of theory",
+        f"within {default_tolerance(-0.5):g} of the theory",
         f"up to {OWN['worst_ratio'].max():.1f} times",
         f"at most {TUNED['worst_ratio'].max():.1f} times",
         f"has {deep:.2f} times the error of a network with one",
