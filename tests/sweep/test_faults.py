@@ -159,7 +159,8 @@ def test_one_worker_two_workers_and_dask_agree(start, shell, cli, no_png, tmp_pa
     wait_for(
         lambda: (away / "scheduler.json").exists() and (away / "scheduler.json").stat().st_size
     )
-    start("distributed.cli.dask_worker", *local, "--nthreads", 1, "--no-nanny", **quiet)
+    for _ in range(2):
+        start("distributed.cli.dask_worker", *local, "--nthreads", 1, "--no-nanny", **quiet)
     address = json.loads((away / "scheduler.json").read_text())["address"]
     command = ["run", "rate", "--set", "target=mine.py:kinks", "--set", "arms=main"]
     command += ["--set", "smoothness=1", "--set", "n=1400,2000", "--set", "replicates=3"]
