@@ -53,7 +53,7 @@ def _last_is_better(statement: Statement, rows: pd.DataFrame) -> Claim:
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:
     found = MirrorResults(table, settings.standard)
-    text = "The last posterior's mean has the lower risk (ratio)"
+    text = "The last posterior's mean has the lower risk"
     last = [curve_claims.judge(curve, text, _last_is_better) for curve in found.curves]
     claims = [*found.claims(SECTION), *_one_unit_claims(table), *last]
     return Findings(claims, found.figures(RISK_LABEL, "value", last=True), found.tables())

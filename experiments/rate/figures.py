@@ -112,9 +112,8 @@ def _priors(measured: RateCurves) -> Figure:
         Line2D([], [], ls="none", label=style.label(f"prior {prior}"), **style.look(place))
         for place, prior in enumerate(priors)
     ]
-    key += [Patch(color="#E4E4E4", label="what the theorem's logarithms allow")] * (
-        priors[0] == "theorem"
-    )
+    if priors[0] == "theorem":
+        key.append(Patch(color="#E4E4E4", label="what the theorem's logarithms allow"))
     curves.key_below(figure, None, *key)
     return figure
 

@@ -96,25 +96,25 @@ def _ladder_claims(ladder: pd.DataFrame) -> Iterator[Claim]:
     def over(rows: pd.DataFrame, column: str) -> np.ndarray:
         return np.array(brackets.ends(rows, "remainder")) / rows[column].to_numpy()
 
-    text = "The free energy is at most the best Gaussian's objective (ratio)"
+    text = "The free energy is at most the best Gaussian's objective"
     yield Statement(text, EQUATION).never_above(over(ladder, "best_gaussian"), 1.0, ROUNDING)
     middle, widest = ladder["gap"].abs().agg(["median", "max"])
     text = f"The two ends of each bracket differ by at most {GAP:.0%} of the remainder"
     yield Statement(text, CHECK).at_most(widest, GAP).noted(f"The median is {middle:.1%}.")
-    text = "The proof's Gaussian, our stronger form and the bound come in that order (ratio)"
+    text = "The proof's Gaussian, our stronger form and the bound come in that order"
     links = ladder["proof_gaussian"] / ladder["sharper"], ladder["sharper"] / ladder["proposition"]
     yield Statement(text, PROPOSITION).at_most(np.max(links), 1.0, ROUNDING)
     for case, rows in ladder.groupby("case"):
         for column, source in (("proposition", PROPOSITION), ("corollary", COROLLARY)):
             name = f"{source.removeprefix('paper ')} {case}" + (", repaired," * (case == "ii"))
-            statement = Statement(f"{name} is above the true remainder (ratio)", source)
+            statement = Statement(f"{name} is above the true remainder", source)
             yield statement.all_at_most(over(rows, column), 1.0, ROUNDING)
 
 
 def _search_claims(found: pd.DataFrame) -> Iterator[Claim]:
     for bound, rows in found.groupby("bound", sort=False):
         name, source, role = _SEARCHES[str(bound)]
-        statement = Statement(f"The search finds no violation of {name} (ratio)", source, role)
+        statement = Statement(f"The search finds no violation of {name}", source, role)
         # A search also finds cases on which annealing fails. The proof's Gaussian bounds those.
         most = rows.reindex(columns=["ratio_gaussian"]).to_numpy(float).T
         yield statement.never_above(np.fmin(brackets.ends(rows, "ratio"), most), 1.0, ROUNDING)

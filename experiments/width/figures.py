@@ -73,8 +73,8 @@ def _growth(optima: pd.DataFrame) -> Figure:
     figure, axes = style.grid(len(cases), 3, height=2.9)
     series = [
         ("tied", "best_width", "best width, if wider means steeper"),
-        ("tied", "least_good_width", "least good width, if wider means steeper"),
-        ("fixed", "least_good_width", "least good width, at one steepness"),
+        ("tied", "least_good_width", "narrowest good width, if wider means steeper"),
+        ("fixed", "least_good_width", "narrowest good width, at one steepness"),
     ]
     for panel, (case, both) in zip(axes, cases, strict=True):
         rule = both.drop_duplicates("n")

@@ -38,9 +38,8 @@ class Part:
     spec: str | None = field(default=None, compare=False)
 
     KIND: ClassVar[str]
-    PROBE_SETTINGS: ClassVar[
-        Mapping[str, Any]
-    ] = {}  # What its survey needs of a cell, with defaults.
+    # What its survey needs of a cell, with defaults.
+    PROBE_SETTINGS: ClassVar[Mapping[str, Any]] = {}
 
     @classmethod
     def get(cls, part: Any = None) -> Self:
