@@ -17,7 +17,7 @@ from pacjax.model import deep
 from pacjax.sampling import deep_chains
 from pacjax.sampling.deep_chains import DeepDraws, Length
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
-from pacjax.sampling.hamiltonian import Point, Problem, Rows
+from pacjax.sampling.hamiltonian import Information, Point, Problem, Rows
 from pacjax.sampling.progress import Report, silent
 
 _BLOCK = 1024  # The most rows in a block.
@@ -141,7 +141,7 @@ def _promising(rng: np.random.Generator, x: np.ndarray, y: np.ndarray) -> np.nda
 
 def _start(
     rng: np.random.Generator, net: deep.Architecture, medians: deep.Medians, rows: Rows, chains: int
-) -> tuple[Point, Point]:
+) -> tuple[Point, Information]:
     """Hidden layers from the prior, and small outputs. Also a guess at the information.
 
     The noise starts large, even and light in its tails, or a narrow peak would be left to it.
@@ -150,13 +150,15 @@ def _start(
     own = net.normals(eta)
     own.noise[:], own.law[:], own.shares[:] = 0.5, (-1.5, 1.2 if medians.freedom > 10 else 0.5), 0.7
     usual = prior_scales(net, medians, eta)
+    if "waist" in net.learned:  # A layer that starts wide is slow to narrow.
+        own.shares[:, 1:], own.switches[:] = -1, rng.standard_normal(own.switches.shape)
     if "hidden" in net.learned:
         chosen = _promising(rng, rows.x, rows.y)
         own.shares[:, 0], own.switches[:, : len(chosen)] = deep.switch_start(chosen)
     w = prior_scales(net, medians, eta) * rng.standard_normal(usual.shape)
     net.layers(w)[-1][:] *= 0.1
     count = min(len(rows.y), _BLOCK)
-    return Point(w, eta), Point(0.1 * count / usual**2, np.full_like(eta, count))
+    return Point(w, eta), Information(0.1 * count / usual**2, np.full_like(eta, count), usual)
 
 
 def _precision(net: deep.Architecture, medians: deep.Medians, rows: Rows) -> type:

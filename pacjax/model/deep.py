@@ -181,8 +181,13 @@ def noise_at(
         return jnp.full_like(heads[0], medians.sigma)
     # Without a limit, σ(x) would swallow misfit in one place and close in on the rows in another.
     reach = 1.5 if "tails" in net.learned else 0.75
-    logs = _WIDE * net.normals(eta).noise + reach * jnp.tanh(heads[1] / reach)
-    return medians.floor + medians.sigma * jnp.exp(logs)
+    factor = jnp.exp(reach * jnp.tanh(heads[1] / reach))
+    return medians.floor + typical_noise(net, medians, eta) * factor
+
+
+def typical_noise(net: Architecture, medians: Medians, eta: Any) -> Any:
+    """The middle of the range that the noise's scale can take."""
+    return medians.sigma * math.e ** (_WIDE * net.normals(eta).noise * ("noise" in net.learned))
 
 
 def freedom(net: Architecture, medians: Medians, eta: Any) -> Any:

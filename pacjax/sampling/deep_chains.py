@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from pacjax.model.deep import Architecture
-from pacjax.sampling.hamiltonian import Path, Point, Problem, leapfrog
+from pacjax.model.deep import Architecture, typical_noise
+from pacjax.sampling.hamiltonian import Information, Path, Point, Problem, leapfrog
 from pacjax.sampling.progress import Report
 
 STEPS = 64  # Leapfrog steps an iteration.
 _JOINED = 6  # Iterations that share a momentum. Long paths cross the flat directions far sooner.
 _ACCEPTANCE = 0.75
-_SEARCH = 0.6  # The first share of the warm-up, in which switches and the noise's shape are held.
-_COOLING = 0.3  # The first share, in which a given noise is approached from above.
+_SEARCH = 0.6  # The share of the warm-up that holds the inputs' switches and the noise's shape.
+_COOLING = 0, 0.3, 0.6, 0.85  # The shares at which the likelihood's power has set values.
+_NOISY = 1 / 200  # Data are noisy if the noise has more than this share of the variance of y.
 _DIVERGENT = 1000.0
 _HELD = 1e24  # The mass of what is held.
 
@@ -48,7 +49,7 @@ class DeepDraws(NamedTuple):
 class _Chains(NamedTuple):
     point: Point
     potential: np.ndarray
-    information: Point  # That of the weights is for one block, at the full likelihood.
+    information: Information  # The pull is for one block, at the full likelihood.
     size: np.ndarray
 
 
@@ -69,13 +70,16 @@ def _where(chosen: np.ndarray, new: Any, old: Any) -> Any:
 
 def _metric(chains: _Chains, problem: Problem, held: bool) -> Point:
     """A quiet weight borrows from its layer, since it can wake in the middle of a path."""
-    net, (fisher, mass) = problem.net, chains.information
-    layers = (layer.reshape(len(layer), -1) for layer in net.layers(fisher))
+    net, (pull, mass, scale) = problem.net, chains.information
+    layers = (each.reshape(len(each), -1) for each in net.layers(pull * scale**problem.noisy))
     fisher = np.hstack([layer + 0.1 * layer.mean(axis=1, keepdims=True) for layer in layers])
-    # Far from equilibrium, a force varies more than any curvature could explain.
-    mass = np.clip(mass, 4, 10 * problem.blocks * problem.rows.y.shape[1])
-    for part in net.normals(mass)[3:] if held else ():
-        part[:] = _HELD
+    # Far from equilibrium, a force varies more than any curvature could explain. But a scale that
+    # the weights follow is held by the data as firmly as they are.
+    most = 1e4 if problem.noisy else 10
+    mass = np.clip(mass, 4, most * problem.blocks * problem.rows.y.shape[1])
+    if held:
+        own = net.normals(mass)
+        own.law[:] = own.shares[:, 0] = own.switches[:, : net.sizes[0]] = _HELD
     return Point(problem.blocks * problem.fraction * fisher, mass)
 
 
@@ -125,29 +129,36 @@ def warmup_steps(length: Length, blocks: int) -> int:
 
 def _warm_up(
     rng: np.random.Generator, chains: _Chains, problem: Problem, length: Length, report: Report
-) -> _Chains:
-    rows, learned = problem.rows, "noise" in problem.net.learned
-    loudness = np.sum(rows.powers * (rows.y * rows.roots / problem.medians.sigma) ** 2)
-    first = 1.0 if learned else 1 / max(1.0, float(loudness / rows.powers.sum()))
+) -> tuple[_Chains, bool]:
+    """The tuned chains, and whether they found the data noisy."""
+    net, rows, noisy = problem.net, problem.rows, False
+    signal = float(np.average((rows.y * rows.roots.astype(float)) ** 2, weights=rows.powers))
+    # A given noise is approached from above, and overshot. A chain that has only the smooth part
+    # of a function finds the rough part much sooner while the likelihood is too strong.
+    fractions = [1 / max(1.0, signal / problem.medians.sigma**2), 2, 2, 1]
+    logs = np.log(fractions) * ("noise" not in net.learned)
     for index, (share, blocks, steps) in enumerate(_stages(length, problem.blocks)):
         report(f"warm-up, {share:.0%} done")
-        own = problem._replace(blocks=blocks, fraction=first ** max(0, 1 - share / _COOLING))
+        noise = np.median(typical_noise(net, problem.medians, chains.point.eta.astype(float)))
+        noisy = bool(noise**2 > _NOISY * signal)
+        fraction = math.exp(np.interp(share, _COOLING, logs))
+        own = problem._replace(blocks=blocks, fraction=fraction, noisy=noisy)
         (path,) = _paths(rng, chains, own, [steps], share < _SEARCH)
         gain = 1.0 if index < 8 else 0.3 if share < 0.8 else 0.15
         chains, passed = _decide(rng, chains, path, gain)
         if share < 0.9:
-            seen = path.information._replace(w=path.information.w / (blocks * own.fraction))
+            seen = path.information._replace(pull=path.information.pull / (blocks * fraction))
             seen = _where(passed, seen, chains.information)
             blend = jax.tree.map(lambda old, new: 0.75 * old + 0.25 * new, chains.information, seen)
             chains = chains._replace(information=blend)
-    return chains
+    return chains, noisy
 
 
 def sample(
     rng: np.random.Generator,
     problem: Problem,
     start: Point,
-    information: Point,
+    information: Information,
     length: Length,
     report: Report,
 ) -> DeepDraws:
@@ -158,8 +169,8 @@ def sample(
     """
     count, kept = len(start.w), []
     chains = _Chains(start, np.full(count, np.inf), information, np.full(count, 0.05))
-    chains = _warm_up(rng, chains, problem, length, report)
-    joined = min(_JOINED, math.ceil(length.draws / 8))
+    chains, noisy = _warm_up(rng, chains, problem, length, report)
+    problem, joined = problem._replace(noisy=noisy), min(_JOINED, math.ceil(length.draws / 8))
     for index, done in enumerate(range(0, length.draws, joined)):
         report(f"{done} of {length.draws} draws")
         pieces = [length.steps] * min(joined, length.draws - done)

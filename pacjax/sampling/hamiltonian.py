@@ -2,7 +2,9 @@ r"""The potential of a deep network, and leapfrog steps on its weights and scale
 
 A weight moves in units of $(1/s^2 + F)^{-1/2}$, where $s$ is its prior scale and $F$ is what the
 data say of it. A weight that the data ignore then follows its scale, and one that they pin down
-stays put when the scale changes. So neither kind holds the scales back.
+stays put when the scale changes. But noisy data pin down only a few combinations of the weights,
+and a scale can then change only by a slow random walk. So there $F$ is taken to fall as $1/s$,
+which makes every weight follow its scale at least halfway.
 """
 
 from typing import Any, NamedTuple
@@ -25,13 +27,17 @@ class Rows(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """The posterior given the first `blocks` of the rows, with the likelihood to a `fraction`."""
+    """The posterior given the first `blocks` of the rows, with the likelihood to a `fraction`.
+
+    `noisy` changes only the units of the moves. The metric then holds $sF$ in place of $F$.
+    """
 
     net: deep.Architecture
     medians: deep.Medians
     rows: Rows
     blocks: Any
     fraction: Any = 1.0
+    noisy: Any = False
 
 
 class Point(NamedTuple):
@@ -41,14 +47,22 @@ class Point(NamedTuple):
     eta: Any
 
 
+class Information(NamedTuple):
+    """What some leapfrog steps saw."""
+
+    pull: Any  # The mean square of the data's pull on each weight.
+    force: Any  # The variance of the force on each entry of eta.
+    scale: Any  # The mean prior scale of each weight.
+
+
 class Path(NamedTuple):
-    """Where some leapfrog steps end, and what they saw."""
+    """Where some leapfrog steps end."""
 
     point: Point
     momentum: Any
     rise: Any  # Of the total energy.
     potential: Any  # Of the weights and normals themselves, whatever the units of the moves.
-    information: Point  # The mean square of the data's pull on w, and the variance of eta's force.
+    information: Information
 
 
 def student_constant(freedom: Array) -> Array:
@@ -83,10 +97,9 @@ def data_energy(point: Point, problem: Problem) -> tuple[Array, Point]:
 
 
 def _units(eta: Array, fisher: Array, problem: Problem) -> tuple[Array, Array]:
-    """Those in which the weights move, and their squares over the prior variances."""
+    """The prior scales, and the share of each that is its weight's unit."""
     scale = deep.flat_scales(problem.net, problem.medians, eta)
-    root = jax.lax.rsqrt(1 + fisher * scale**2)
-    return scale * root, root**2
+    return scale, jax.lax.rsqrt(1 + fisher * scale * jnp.where(problem.noisy, 1, scale))
 
 
 def _leapfrog(
@@ -97,34 +110,34 @@ def _leapfrog(
 
     def prior(position: Array) -> tuple[Any, Any]:
         z, eta = position[:count], position[count:]
-        units, shares = _units(eta, metric.w, problem)
-        jacobian = jnp.sum(jnp.log(shares)) / 2
-        return (Point(units * z, eta), (shares @ z**2 + eta @ eta) / 2 - jacobian), jacobian
+        scale, share = _units(eta, metric.w, problem)
+        normals, jacobian = share * z, jnp.sum(jnp.log(share))
+        energy = (normals @ normals + eta @ eta) / 2 - jacobian
+        return (Point(scale * normals, eta), energy), jacobian
 
     def step(index: Array, carry: Any) -> Any:
         """Step 0 only changes units and finds the force, so that neither is compiled twice."""
         position, moving, first, _, sums = carry
         position = position + jnp.where(index > 0, pace * moving, 0)
-        units = _units(eta := position[count:], metric.w, problem)[0]
-        position = jnp.append(position[:count] / jnp.where(index > 0, 1, units), eta)
+        scale, share = _units(eta := position[count:], metric.w, problem)
+        position = jnp.append(position[:count] / jnp.where(index > 0, 1, scale * share), eta)
         (point, of_prior), back, jacobian = jax.vjp(prior, position, has_aux=True)
         of_data, pull = data_energy(point, problem)
         (force,), energy = back((pull, jnp.ones_like(of_prior))), of_data + of_prior
         moving = moving - jnp.where((index == 0) | (index == steps), pace / 2, pace) * force
-        sums = jax.tree.map(jnp.add, sums, (pull.w**2, force[count:], force[count:] ** 2))
+        sums = jax.tree.map(jnp.add, sums, (pull.w**2, force[count:], scale, force[count:] ** 2))
         last = point.w, energy, energy + jacobian
         return position, moving, jnp.where(index == 0, energy, first), last, sums
 
-    zero, sums = jnp.zeros((), float), jax.tree.map(jnp.zeros_like, (*start, start.eta))
+    zero, sums = jnp.zeros((), float), jax.tree.map(jnp.zeros_like, (*start, *start))
     carry = jnp.append(*start), momentum, zero, (start.w, zero, zero), sums
     position, moving, first, (w, last, potential), sums = jax.lax.fori_loop(
         0, steps + 1, step, carry
     )
-    pulls, forces, squares = (each / (steps + 1) for each in sums)
+    pulls, forces, scales, squares = (each / (steps + 1) for each in sums)
     rise = last - first + (moving + momentum) @ (moving - momentum) / 2
-    return Path(
-        Point(w, position[count:]), moving, rise, potential, Point(pulls, squares - forces**2)
-    )
+    information = Information(pulls, squares - forces**2, scales)
+    return Path(Point(w, position[count:]), moving, rise, potential, information)
 
 
 @compiled("batching", vectorised=True)

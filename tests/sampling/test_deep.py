@@ -98,6 +98,9 @@ def against_numpyro(draws=1000):
 def test_the_sampler_is_right_and_a_wrong_acceptance_is_caught(monkeypatch):
     checks = against_the_collapsed_sampler, calibration, against_numpyro
     assert max(check() for check in checks) < Z_LIMIT
+    with monkeypatch.context() as patch:  # The moves that precise data get.
+        patch.setattr(deep_chains, "_NOISY", np.inf)
+        assert against_numpyro() < Z_LIMIT
     right = deep_chains.acceptance
     monkeypatch.setattr(deep_chains, "acceptance", lambda rise: right(-rise))
     assert min(against_the_collapsed_sampler(), calibration(20), against_numpyro(200)) > Z_LIMIT

@@ -45,7 +45,7 @@ def deep_length(net: Architecture, rows: int, sampler: Sampler, effort: float | 
     A small problem takes only a part of it. Further chains share an effort that is given.
     """
     usual = float(np.clip(rows / 120, 9, 60))
-    enough = np.clip(200 * rows * min(net.sizes[0], 5), 40_000, 300_000)
+    enough = np.clip(1000 * rows, 40_000, 300_000)
     each = min(enough, usual / gradient_seconds(net, rows))
     each *= effort / usual / sampler.chains if effort else 1 / CHAINS
     free = (sampler.warmup, sampler.draws) == (None, None)
