@@ -20,13 +20,13 @@ from pacjax_experiments.layers import claims
 from pacjax_experiments.layers.methods import DEPTHS, layer_sizes, risk
 
 
-def _compute(seeds: Seeds, n: int, replicate: int, data_seed: int | None, **params: Any) -> Result:
-    """The row that `pacjax.simulate` gives with the run's seed, or else with `data_seed`."""
-    return run_replicate(risk, n, data_seed or seeds.seed, replicate, **params)
+def _compute(seeds: Seeds, n: int, replicate: int, **params: Any) -> Result:
+    """The row that `pacjax.simulate` gives with the run's seed."""
+    return run_replicate(risk, n, seeds.seed, replicate, **params)
 
 
 # Rounding differs between processors, and sends a chain along another path.
-TASK = Task("layers", revision=1, function=_compute, verify={"risk": 0.2})
+TASK = Task("layers", revision=2, function=_compute, verify={"risk": 0.2})
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
@@ -34,7 +34,6 @@ def cells(settings: Settings) -> Iterator[Cell]:
     grid = settings.target, settings.dim, settings.method, settings.n, range(settings.replicates)
     for target, dim, method, n, replicate in itertools.product(*grid):
         asked = {"target": target, "dim": dim, "method": method, "n": n, "replicate": replicate}
-        asked["data_seed"] = settings.data_seed
         if target == "sobolev":
             check_count("dim, for the Sobolev class,", dim, most=MAX_DIM)
         if method not in DEPTHS:
@@ -59,13 +58,10 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     table["panel"] = [
         claims.title(*each) for each in zip(table["target"], table["dim"], strict=True)
     ]
-    # Data sets that have a seed of their own serve only the control, unless there are no others.
-    fresh = table.reindex(columns=["data_seed"])["data_seed"].notna()
-    again, table = table[fresh], table if fresh.all() else table[~fresh]
     full = table[~table["short"]].replace({"method": claims.METHODS})
     figure = compare_methods(full, ylabel="mean squared error")
     for panel in figure.axes:
         ticks_at(panel, full["n"])
     style.thin_ticks(figure)
     tables = {"slopes": claims.slopes(table), "gains": claims.gains(table)}
-    return Findings([*claims.judge(table), *claims.of_control(again)], {"risks": figure}, tables)
+    return Findings(list(claims.judge(table)), {"risks": figure}, tables)

@@ -78,6 +78,8 @@ def _conjectures(curves: Curves) -> Iterator[Claim]:
         stated = Statement(f"The slope is steeper than with one layer; {name}", "conjecture")
         yield stated.at_most(slope_gap_interval(*pair), -TOLERANCE)
         yield from (_halves(curves, deep, rival) for rival in RIVALS if rival in curves)
+    if {"fixed", "process"} <= set(curves):
+        yield _halves(curves, "fixed", "process")
 
 
 def _largest_move(full: pd.DataFrame, short: pd.DataFrame) -> float:
@@ -97,18 +99,7 @@ def judge(table: pd.DataFrame) -> Iterator[Claim]:
         for method, curve in short.items():
             text = f"Four times the iterations move no mean risk by over 10%; {METHODS[method]}"
             found += [Statement(text, CHECK).at_most(_largest_move(full[method], curve), TOLERANCE)]
-        yield from (_of_target(name, claim) for claim in found)
-
-
-def _of_target(name: str, claim: Claim) -> Claim:
-    return replace(claim, claim=f"{claim.claim}; {name}")
-
-
-def of_control(table: pd.DataFrame) -> Iterator[Claim]:
-    """Whether a network with a fixed first layer beats the Gaussian process as a free one does."""
-    for name, curves, _ in _targets(table):
-        if {"fixed", "process"} <= set(curves):
-            yield _of_target(name, _halves(curves, "fixed", "process"))
+        yield from (replace(claim, claim=f"{claim.claim}; {name}") for claim in found)
 
 
 def _named(name: str, interval: Interval) -> dict[str, float]:

@@ -12,9 +12,9 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.kernel_ridge import KernelRidge
 
 from pacjax.estimators.deep_gibbs import fit_deep
-from pacjax.estimators.fronts.defaults import STEPS_AND_RAMPS
 from pacjax.estimators.tabular import Trees, fit_boosting
 from pacjax.model import deep
+from pacjax.model.activations import ACTIVATIONS
 from pacjax.sampling.deep_chains import Length
 from pacjax.sampling.diagnostics import worst_rhat
 from pacjax.sampling.hamiltonian import Rows
@@ -48,27 +48,22 @@ def layer_sizes(n: int, dim: int, depth: int) -> tuple[int, ...]:
     return min(choices, key=lambda sizes: abs(deep.Architecture(sizes, ()).weights - aim))
 
 
-def _prior_layer(rng: Generator, x: np.ndarray, width: int, medians: deep.Medians) -> np.ndarray:
-    """The values of a first hidden layer that is drawn from the prior, at its median scales."""
-    sums = x @ rng.normal(0, medians.rho1, (x.shape[1], width)) + rng.normal(0, medians.bias, width)
-    return np.where(np.arange(width) % 2, *(each(sums) for each in STEPS_AND_RAMPS[::-1]))
-
-
 def _network(
     rng: Generator, x: np.ndarray, y: np.ndarray, method: str, iterations: int
 ) -> np.ndarray:
     """Two chains of draws of the network, at the rows of x that have no response."""
     n, sizes = len(y), layer_sizes(len(y), x.shape[1], DEPTHS[method])
-    net, medians = deep.model(sizes, STEPS_AND_RAMPS, (None, None, 4 * NOISE**2))
-    if method == "fixed":
-        x, net = _prior_layer(rng, x, sizes[1], medians), replace(net, sizes=sizes[1:])
+    net, medians = deep.model(sizes, (ACTIVATIONS["tanh"],), (None, None, 4 * NOISE**2))
+    if method == "fixed":  # The first layer is drawn from the prior, at its median scales.
+        sums = x @ rng.normal(0, medians.rho1, sizes[:2]) + rng.normal(0, medians.bias, sizes[1])
+        x, net = np.tanh(sums), replace(net, sizes=sizes[1:])
         medians = medians._replace(rho1=sizes[1] ** -0.5)  # As a second layer has.
     net = net if method == "waist" else replace(net, learned=net.learned - {"waist"})
-    # The scales settle sooner after the warm-up than in it. So it is short, and draws are dropped.
-    length = Length(2, iterations // 5, 4 * iterations // 5, stride=max(1, iterations // 100))
+    # The scales go on settling after the warm-up, so the first draws are dropped too.
+    length = Length(2, 2 * iterations // 5, 3 * iterations // 5, stride=max(1, iterations // 200))
     posterior = fit_deep(rng, Rows(x[:n], y, *np.ones((2, n))), net, medians, length)[0]
     draws = posterior.functions(x[n:])[..., 0]
-    return draws[:, 3 * draws.shape[1] // 8 :]
+    return draws[:, draws.shape[1] // 6 :]
 
 
 def _best_process(x: np.ndarray, y: np.ndarray, truth: np.ndarray) -> np.ndarray:
