@@ -196,7 +196,7 @@ def coverage(model, x, y):
 def test_intervals_cover_at_any_temperature(ratio, width):
     """With 128 rows, the limits are those of the noise's estimate at 1e-4. β/2 would cover 98% at
     the ratio 4."""
-    model = GibbsRegressor(width, beta=ratio * 0.2**2, effort=4).fit(*sine(128, 0))
+    model = GibbsRegressor(width, beta=ratio * 0.2**2, effort=1.5).fit(*sine(128, 0))
     assert np.all(np.abs(coverage(model, *sine(2000, 1)) - 0.87) < 0.09)
 
 

@@ -59,7 +59,8 @@ def with_noise(
         pieces.append([errors.mean(axis=0), sigmas.mean(axis=0), *(errors * roots / sigmas)[some]])
     errors, sigmas, *draws = np.hstack(pieces)
     means, tails = errors * rows.roots / sigmas, "tails" in posterior.net.learned
-    kept = ~(residuals.gross(means) & tails)
+    # σ(x) can swell around an outlier and hide it, so the plain errors are searched too.
+    kept = ~((residuals.gross(means) | residuals.gross(errors * rows.roots)) & tails)
     pooled, weights = np.array(draws)[:, kept].ravel(), kept * rows.roots**2
     skew, freedom, stretch = float(weights @ errors / (weights @ sigmas)), np.inf, 1.0
     if tails:
