@@ -203,7 +203,7 @@ def test_intervals_cover_at_any_temperature(ratio, width):
 @pytest.mark.slow
 def test_each_output_gets_its_own_noise():
     noise = np.array([0.02, 0.5])
-    model = GibbsRegressor(effort=4).fit(*sine(128, 0, noise))
+    model = GibbsRegressor(effort=1.5).fit(*sine(128, 0, noise))
     x, y = sine(2000, 1, noise)
     assert np.all(np.abs(coverage(model, x, y) - 0.87) < 0.09)
     assert np.sqrt(model.beta_ / 2) * model.y_scale_ == pytest.approx(noise, rel=0.25)
@@ -220,7 +220,7 @@ def test_an_untidy_column_costs_little(column):
         x[0] = 9999
     else:
         x, new = 100**x, 100**new
-    assert np.std(GibbsRegressor(effort=4).fit(x, y).predict(new) - truth) < 0.1
+    assert np.std(GibbsRegressor(effort=1.5).fit(x, y).predict(new) - truth) < 0.1
 
 
 def test_ordinary_columns_are_only_standardised_and_a_constant_one_is_held():

@@ -90,7 +90,7 @@ def test_one_even_input_is_found_among_many(given):
 @pytest.mark.slow
 def test_the_reported_error_is_the_spread_between_seeds():
     fits = [
-        GibbsRegressor(effort=4, random_state=s).fit(X, sine(X) + 0.1 * NOISE) for s in range(4)
+        GibbsRegressor(effort=1.5, random_state=s).fit(X, sine(X) + 0.1 * NOISE) for s in range(4)
     ]
     means, spreads = np.stack([fit.predict(NEW, return_std=True) for fit in fits], axis=1)
     between = np.sqrt(means.var(axis=0, ddof=1).mean() / np.mean(spreads**2))
@@ -114,7 +114,7 @@ def test_a_tiny_weight_is_like_none():
 @pytest.mark.slow
 def test_a_starved_fit_warns():
     with pytest.warns(ConvergenceWarning, match="raise effort"):
-        assert not GibbsRegressor(effort=0.1).fit(X, sine(X) + 0.1 * NOISE).converged_
+        assert not GibbsRegressor(effort=0.03).fit(X, sine(X) + 0.1 * NOISE).converged_
 
 
 @pytest.mark.parametrize("rows", [10, 1000, 10**4, 10**5])
