@@ -85,6 +85,7 @@ def no_png(monkeypatch):
     """For a test that reads no PNG. Each figure is still laid out, and drawn as a PDF."""
     from pacjax.report import style
 
+    monkeypatch.setitem(style._STYLE, "pdf.fonttype", 3)  # Embedding TrueType fonts is slow.
     render = style.render
     monkeypatch.setattr(
         style, "render", lambda figure, kind: render(figure, kind) if kind == "pdf" else b"PNG"

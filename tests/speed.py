@@ -17,7 +17,8 @@ def prepare_process():
     os.environ["JAX_TRACEBACK_IN_LOCATIONS_LIMIT"] = "0"  # They serve only XLA's profiler.
     if version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it has retired.
         # As in pacjax.compiling, but also for what a test or NumPyro compiles.
-        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+        flags = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+        os.environ.setdefault("XLA_FLAGS", flags)
 
 
 def optimise(wanted):

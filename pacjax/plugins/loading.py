@@ -36,11 +36,12 @@ def _is_local(name: str, file: object, folder: Path) -> bool:
 
 def local_modules(folder: Path) -> dict[str, ModuleType]:
     """The loaded modules whose source is under `folder`, unless they are installed."""
+    start = str(folder)
     return {
         name: module
         for name, module in list(sys.modules.items())
         if isinstance(module, ModuleType)
-        and str(file := vars(module).get("__file__")).startswith(str(folder))
+        and str(file := vars(module).get("__file__")).startswith(start)
         and _is_local(name, file, folder)
         and name == module.__name__
     }

@@ -25,13 +25,12 @@ def cosines(x: np.ndarray, count: int) -> np.ndarray:
 
 
 def _long_series(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Split each frequency as 64a + b, which takes a twentieth of the trigonometric calls."""
+    """Split each frequency as 64a + b, so that two exponentials and their powers serve all."""
     table = np.sqrt(2) * np.pad(coefficients, (0, -len(coefficients) % 64)).reshape(-1, 64)
     table[0, 0] = coefficients[0]
-    coarse = np.pi * np.outer(x, 64 * np.arange(len(table)))
-    fine = np.pi * np.outer(x, np.arange(64))
-    terms = (np.cos(coarse) @ table) * np.cos(fine) - (np.sin(coarse) @ table) * np.sin(fine)
-    return terms.sum(axis=1)
+    coarse = np.vander(np.exp(64j * np.pi * x), len(table), increasing=True)
+    fine = np.vander(np.exp(1j * np.pi * x), 64, increasing=True)
+    return np.einsum("pa,pa->p", coarse, fine @ table.T).real
 
 
 def frequency_norms(shape: tuple[int, ...]) -> np.ndarray:

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWa
 RNG = np.random.default_rng(0)
 X, NEW = RNG.uniform(-1, 1, (128, 1)), RNG.uniform(-1, 1, (1000, 1))
 NOISE, NEW_NOISE = RNG.normal(size=128), RNG.normal(size=1000)
+BRIEF = 3  # A third of the default effort.
 
 
 def sine(x):
@@ -49,7 +50,7 @@ def test_a_narrow_peak_is_not_taken_for_outliers(noise):
     def peak(x):
         return 10 * np.exp(-((x[:, 0] / 0.08) ** 2))
 
-    assert error(GibbsRegressor().fit(X, peak(X) + noise * NOISE), truth=peak) < 0.15
+    assert error(GibbsRegressor(effort=BRIEF).fit(X, peak(X) + noise * NOISE), truth=peak) < 0.15
 
 
 @pytest.mark.slow
@@ -57,7 +58,7 @@ def test_intervals_follow_a_noise_that_grows():
     def responses(x, noise):
         return sine(x) + (0.35 + 0.3 * x[:, 0]) * noise
 
-    low, high = GibbsRegressor().fit(X, responses(X, NOISE)).predict_interval(NEW)
+    low, high = GibbsRegressor(effort=BRIEF).fit(X, responses(X, NOISE)).predict_interval(NEW)
     inside = (low < responses(NEW, NEW_NOISE)) & (responses(NEW, NEW_NOISE) < high)
     for end in (NEW[:, 0] < -0.6, NEW[:, 0] > 0.6):
         assert 0.8 < inside[end].mean() < 0.985
@@ -67,7 +68,9 @@ def test_intervals_follow_a_noise_that_grows():
 @pytest.mark.parametrize("noise", [np.exp(NOISE), 1.0 * (NOISE > 1.5)], ids=["skewed", "rare"])
 def test_predict_is_the_mean_and_not_the_commonest_value(noise):
     y = noise if noise.max() == 1 else sine(X) + noise
-    assert GibbsRegressor().fit(X, y).predict(X).mean() == pytest.approx(y.mean(), abs=y.std() / 12)
+    assert GibbsRegressor(effort=BRIEF).fit(X, y).predict(X).mean() == pytest.approx(
+        y.mean(), abs=y.std() / 12
+    )
 
 
 @pytest.mark.slow
@@ -101,13 +104,13 @@ def test_the_reported_error_is_the_spread_between_seeds():
 def test_rows_that_repeat_count_in_the_noise():
     x = np.repeat(np.arange(12.0), 100)[:, None]
     y = np.round(x[:, 0] + 2 * np.random.default_rng(1).normal(size=1200))
-    spreads = GibbsRegressor().fit(x, y).predict(x[::100], return_std=True)[1]
+    spreads = GibbsRegressor(effort=BRIEF).fit(x, y).predict(x[::100], return_std=True)[1]
     assert spreads == pytest.approx(2.02, rel=0.15)
 
 
 @pytest.mark.slow
 def test_a_tiny_weight_is_like_none():
-    model = GibbsRegressor().fit(X, sine(X) + 0.1 * NOISE, np.resize([1, 1e-6], len(X)))
+    model = GibbsRegressor(effort=BRIEF).fit(X, sine(X) + 0.1 * NOISE, np.resize([1, 1e-6], len(X)))
     assert np.median(model.predict(NEW, return_std=True)[1]) == pytest.approx(0.1, rel=0.25)
 
 
