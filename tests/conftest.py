@@ -82,7 +82,7 @@ def one_worker_for_many_tests(request, warm_pool, monkeypatch):
 
 @pytest.fixture
 def no_png(monkeypatch):
-    """For a test that reads no PNG. Each figure is still laid out, and drawn as a PDF."""
+    """For a test that reads no PNG. Each figure is still laid out, and drawn as a plainer PDF."""
     from pacjax.report import style
 
     monkeypatch.setitem(style._STYLE, "pdf.fonttype", 3)  # Embedding TrueType fonts is slow.

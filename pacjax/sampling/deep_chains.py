@@ -14,8 +14,7 @@ from pacjax.sampling.progress import Report
 STEPS = 64  # Leapfrog steps an iteration.
 _JOINED = 6  # Iterations that share a momentum. Long paths cross the flat directions far sooner.
 _ACCEPTANCE = 0.75
-_SEARCH = 0.6  # The share of the warm-up that holds the inputs' switches and the noise's shape.
-_COOLING = 0, 0.3, 0.6, 0.85  # The shares at which the likelihood's power has set values.
+_SEARCH = 0.6  # In this first share of the warm-up, inputs' switches and the noise's shape stay.
 _NOISY = 1 / 200  # Data are noisy if the noise has more than this share of the variance of y.
 _DIVERGENT = 1000.0
 _HELD = 1e24  # The mass of what is held.
@@ -133,15 +132,17 @@ def _warm_up(
     """The tuned chains, and whether they found the data noisy."""
     net, rows, noisy = problem.net, problem.rows, False
     signal = float(np.average((rows.y * rows.roots.astype(float)) ** 2, weights=rows.powers))
+    spread = np.ptp(np.quantile(rows.y[rows.powers > 0], [0.16, 0.84])) / 2  # Despite outliers.
+    variance = np.average((float(spread) * rows.roots.astype(float)) ** 2, weights=rows.powers)
     # A given noise is approached from above, and overshot. A chain that has only the smooth part
     # of a function finds the rough part much sooner while the likelihood is too strong.
-    fractions = [1 / max(1.0, signal / problem.medians.sigma**2), 2, 2, 1]
-    logs = np.log(fractions) * ("noise" not in net.learned)
+    first = 1 / max(1.0, signal / problem.medians.sigma**2)
+    shares, logs = (0, 0.3, 0.6, 0.85), np.log([first, 2, 2, 1]) * ("noise" not in net.learned)
     for index, (share, blocks, steps) in enumerate(_stages(length, problem.blocks)):
         report(f"warm-up, {share:.0%} done")
         noise = np.median(typical_noise(net, problem.medians, chains.point.eta.astype(float)))
-        noisy = bool(noise**2 > _NOISY * signal)
-        fraction = math.exp(np.interp(share, _COOLING, logs))
+        noisy = bool(noise**2 > _NOISY * variance)
+        fraction = math.exp(np.interp(share, shares, logs))
         own = problem._replace(blocks=blocks, fraction=fraction, noisy=noisy)
         (path,) = _paths(rng, chains, own, [steps], share < _SEARCH)
         gain = 1.0 if index < 8 else 0.3 if share < 0.8 else 0.15

@@ -44,6 +44,12 @@ def test_outliers_move_neither_the_fit_nor_its_intervals(shifts):
     assert np.median(model.predict(NEW, return_std=True)[1]) < 0.14
 
 
+def test_a_noisier_group_is_seldom_taken_for_outliers():
+    """Six rows in 128 have ten times the noise. The usual gap often flags them."""
+    errors = np.random.default_rng(2).normal(size=(300, 128)) * np.repeat([10, 1], [6, 122])
+    assert np.mean([residuals.gross(each, residuals.WIDE_GAP).any() for each in errors]) < 0.05
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("noise", [0.1, 0])
 def test_a_narrow_peak_is_not_taken_for_outliers(noise):

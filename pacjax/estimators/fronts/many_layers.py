@@ -19,7 +19,6 @@ from pacjax.sampling.hamiltonian import Rows
 from pacjax.sampling.progress import Report
 from pacjax.sampling.settings import Sampler, check_memory
 
-_FAR = 5.0  # A gap in y itself must be this wide, as the signal can have gaps of its own.
 _FARTHEST = 1e6  # Where gross outliers are cut, in units of the other rows' spread.
 _WITH_OUTLIERS = 2.5  # The least degrees of freedom of the noise, if y has gross outliers.
 _MOST_OFFSET = 10.0  # Further out, the learned noise swallows the offset before the network does.
@@ -30,7 +29,8 @@ def _scaled(
 ) -> tuple[Rows, Scaling, float, bool]:
     """For a learned noise: the rows, their scaling, y's spread, and whether some are far out."""
     distinct = np.unique(np.hstack([x, y]), axis=0)
-    far = np.isin(y, distinct[residuals.outliers(distinct[:, :-1], distinct[:, -1], _FAR), -1])
+    found = residuals.outliers(distinct[:, :-1], distinct[:, -1], residuals.WIDE_GAP)
+    far = np.isin(y, distinct[found, -1])
     standard = Scaling.standard(y, weights * ~far[:, 0])
     if not scale and (offset := abs(standard.centre / standard.spread).item()) > _MOST_OFFSET:
         raise UsageError(

@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 
 _MOST_OUTLIERS = 0.15  # Of the rows.
 _GAP = 2.5
+WIDE_GAP = 5.0  # For values that have gaps of their own, from the signal or from an uneven noise.
 _FENCE = 7.0  # Median deviations. A small sample has gaps by chance, but none so far out.
 _SEARCHED = 64
 _TIED = 0.1

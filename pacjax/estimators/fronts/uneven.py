@@ -60,7 +60,8 @@ def with_noise(
     errors, sigmas, *draws = np.hstack(pieces)
     means, tails = errors * rows.roots / sigmas, "tails" in posterior.net.learned
     # σ(x) can swell around an outlier and hide it, so the plain errors are searched too.
-    kept = ~((residuals.gross(means) | residuals.gross(errors * rows.roots)) & tails)
+    hidden = residuals.gross(errors * rows.roots, residuals.WIDE_GAP)
+    kept = ~((residuals.gross(means) | hidden) & tails)
     pooled, weights = np.array(draws)[:, kept].ravel(), kept * rows.roots**2
     skew, freedom, stretch = float(weights @ errors / (weights @ sigmas)), np.inf, 1.0
     if tails:
