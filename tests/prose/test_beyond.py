@@ -12,6 +12,7 @@ def phrases():
     second, third = gaps["two layers", "one layer"], gaps["three layers", "two layers"]
     yield f"steepens the slope by {second:.2f}, and the third by {third:.2f} more"
     yield f"has {measured('layers', 'Gaussian process.*waist'):.2f} of the risk"
+    yield f"at most {1 - table('layers/slopes')['full_over_short'].min():.0%} on average"
     yield f"by up to {claims('layers', 'Four.*layers.*comp', 'checks')['measured'].max():.0%}"
     shares = table("coverage/coverage").set_index(["method", "truth"])["coverage"]
     bayes, papers = (shares[f"fixed scales, β = {k}σ²"][["prior", "rougher"]] for k in (2, 4))
