@@ -16,6 +16,7 @@ _JOINED = 6  # Iterations that share a momentum. Long paths cross the flat direc
 _ACCEPTANCE = 0.75
 _SEARCH = 0.6  # In this first share of the warm-up, inputs' switches and the noise's shape stay.
 _NOISY = 1 / 200  # Data are noisy if the noise has more than this share of the variance of y.
+_FIRST_FIT = 0.2  # In this first share of the warm-up, a learned noise is mostly misfit.
 _DIVERGENT = 1000.0
 _HELD = 1e24  # The mass of what is held.
 
@@ -141,7 +142,8 @@ def _warm_up(
     for index, (share, blocks, steps) in enumerate(_stages(length, problem.blocks)):
         report(f"warm-up, {share:.0%} done")
         noise = np.median(typical_noise(net, problem.medians, chains.point.eta.astype(float)))
-        noisy = bool(noise**2 > _NOISY * variance)
+        known = share > _FIRST_FIT or "noise" not in net.learned
+        noisy = bool(known and noise**2 > _NOISY * variance)
         fraction = math.exp(np.interp(share, shares, logs))
         own = problem._replace(blocks=blocks, fraction=fraction, noisy=noisy)
         (path,) = _paths(rng, chains, own, [steps], share < _SEARCH)
