@@ -34,14 +34,22 @@ def error(model, x=NEW, truth=sine):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("shifts", [[20, -20, 20], [3] * 5], ids=str)
+@pytest.mark.parametrize("shifts", [[20, -20, 20], [3] * 5, [1.5, -1.5, 1.5]], ids=str)
 def test_outliers_move_neither_the_fit_nor_its_intervals(shifts):
     y = sine(X) + 0.1 * NOISE + np.pad(shifts, (0, len(X) - len(shifts)))
-    model = GibbsRegressor().fit(X, y)
-    low, high = model.predict_interval(NEW)
+    model = GibbsRegressor(effort=BRIEF).fit(X, y)
+    widths = np.ptp(model.predict_interval(NEW), axis=0)
     assert error(model) < 0.05
-    assert 0.28 < np.median(high - low) < 0.45
+    assert 0.28 < np.median(widths) < 0.45
+    assert widths.max() < 0.7
     assert np.median(model.predict(NEW, return_std=True)[1]) < 0.14
+
+
+@pytest.mark.slow
+def test_idle_columns_are_not_used_to_reach_outliers_of_many_sizes():
+    x, new = np.split(np.random.default_rng(1).uniform(-1, 1, (628, 60)), [128])
+    shifts = np.pad(np.geomspace(0.5, 4, 8) * (-1) ** np.arange(8), (0, 120))
+    assert error(GibbsRegressor(effort=BRIEF).fit(x, sine(x) + 0.1 * NOISE + shifts), new) < 0.06
 
 
 def test_a_noisier_group_is_seldom_taken_for_outliers():

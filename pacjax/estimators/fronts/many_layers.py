@@ -14,13 +14,15 @@ from pacjax.estimators.fronts.uneven import with_noise
 from pacjax.model import deep
 from pacjax.model.activations import Activation
 from pacjax.model.observations import group_rows
-from pacjax.sampling.deep_chains import gradient_seconds
+from pacjax.sampling.deep_chains import Length, gradient_seconds
 from pacjax.sampling.hamiltonian import Rows
 from pacjax.sampling.progress import Report
 from pacjax.sampling.settings import Sampler, check_memory
 
 _FARTHEST = 1e6  # Where gross outliers are cut, in units of the other rows' spread.
-_WITH_OUTLIERS = 2.5  # The least degrees of freedom of the noise, if y has gross outliers.
+_WITH_OUTLIERS = 2.5  # The least degrees of freedom of the noise, if there are outliers.
+_SHORTER = 16  # The fit that looks for outliers is a warm-up that is so many times shorter.
+_HARMLESS = 5 / 3  # Times the prior's median noise, which makes half of y's standard deviation.
 _MOST_OFFSET = 10.0  # Further out, the learned noise swallows the offset before the network does.
 
 
@@ -29,8 +31,9 @@ def _scaled(
 ) -> tuple[Rows, Scaling, float, bool]:
     """For a learned noise: the rows, their scaling, y's spread, and whether some are far out."""
     distinct = np.unique(np.hstack([x, y]), axis=0)
-    found = residuals.outliers(distinct[:, :-1], distinct[:, -1], residuals.WIDE_GAP)
-    far = np.isin(y, distinct[found, -1])
+    points, values = distinct[:, :-1], distinct[:, -1]
+    found = residuals.unless_peak(points, values, residuals.gross(values, residuals.WIDE_GAP))
+    far = np.isin(y, values[found])
     standard = Scaling.standard(y, weights * ~far[:, 0])
     if not scale and (offset := abs(standard.centre / standard.spread).item()) > _MOST_OFFSET:
         raise UsageError(
@@ -41,6 +44,22 @@ def _scaled(
     y = cut if scale else np.where(far, standard.undo(cut), y)
     scaling, spread = (standard, 1.0) if scale else (Scaling.none(1), standard.spread.item())
     return noise.separate_rows(noise.snapped(x), y, weights), scaling, spread, bool(far.any())
+
+
+def _suit_tails(
+    rng: np.random.Generator, rows: Rows, net: deep.Architecture, usual: deep.Medians, full: Length
+) -> deep.Medians:
+    """Give the noise heavy tails if a short fit with such tails leaves outliers.
+
+    Under light tails the network would bend to reach them. Under heavy ones, what is hard to fit
+    passes for noise.
+    """
+    heavy = usual._replace(freedom=_WITH_OUTLIERS)
+    short = Length(full.chains, full.warmup, 2, math.ceil(full.steps / _SHORTER))
+    errors = (rows.y - fit_deep(rng, rows, net, heavy, short)[0].mean(rows.x)[:, 0]) * rows.roots
+    # The worst errors of a nearly exact fit stand out too, but they are small beside y's spread.
+    far = residuals.stand_out(errors) & (np.abs(errors) > _HARMLESS * usual.sigma)
+    return heavy if residuals.unless_peak(rows.x, errors, far).any() else usual
 
 
 def fit_layers(
@@ -61,8 +80,6 @@ def fit_layers(
     if beta is None:
         own, scaling, spread, far = _scaled(x, y, weights, rho2 is None)
         net, medians = model(spread, far or not residuals.is_tied(noise.written_out(own).y))
-        if residuals.outliers(own.x, own.y).any():
-            medians = medians._replace(freedom=_WITH_OUTLIERS)
     else:
         validation.check_resolved(data := group_rows(x, y, weights), beta)
         own = Rows(data.points, data.means[:, 0], np.sqrt(data.counts), np.ones(len(data.counts)))
@@ -70,6 +87,8 @@ def fit_layers(
     length = defaults.deep_length(net, count := len(own.y), sampler, effort)
     check_memory(2e-5 * length.chains * (length.draws + 32) * net.weights, max(widths), count)
     report(f"starting on {count} rows", length.gradients * gradient_seconds(net, count))
+    if "tails" in net.learned:
+        medians = _suit_tails(rng, own, net, medians, length)
     posterior, health = fit_deep(rng, own, net, medians, length, report)
     if beta is None:
         return with_noise(rng, posterior, health, scaling, noise.written_out(own))

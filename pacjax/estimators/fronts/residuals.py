@@ -8,6 +8,7 @@ _MOST_OUTLIERS = 0.15  # Of the rows.
 _GAP = 2.5
 WIDE_GAP = 5.0  # For values that have gaps of their own, from the signal or from an uneven noise.
 _FENCE = 7.0  # Median deviations. A small sample has gaps by chance, but none so far out.
+_VERY_LARGE = 20.0  # Median errors.
 _SEARCHED = 64
 _TIED = 0.1
 _EVIDENT = 2.0  # Standard errors.
@@ -34,9 +35,14 @@ def is_tied(y: np.ndarray) -> bool:
     return bool(np.unique(y, return_counts=True)[1].max() > max(1, _TIED * len(y)))
 
 
-def outliers(x: np.ndarray, y: np.ndarray, gap: float = _GAP) -> np.ndarray:
-    """The gross values of y, unless they are a narrow peak: three or more, mostly neighbours."""
-    some = np.flatnonzero(far := gross(y, gap))[:_SEARCHED]
+def stand_out(errors: np.ndarray) -> np.ndarray:
+    """The errors that are gross or very large. Outliers of many sizes leave no gap."""
+    return np.asarray(gross(errors) | (np.abs(errors) / _VERY_LARGE > np.median(np.abs(errors))))
+
+
+def unless_peak(x: np.ndarray, y: np.ndarray, far: np.ndarray) -> np.ndarray:
+    """The `far` rows, or none if they are a narrow peak: three or more, mostly neighbours."""
+    some = np.flatnonzero(far)[:_SEARCHED]
     distances = cdist(x[some], x)
     distances[np.arange(len(some)), some] = np.inf
     peak = len(np.unique(y[far])) > 2 and np.mean(far[distances.argmin(axis=1)]) >= 0.5
