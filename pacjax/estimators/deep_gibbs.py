@@ -126,34 +126,45 @@ def in_blocks(rows: Rows, dtype: Any) -> Rows:
     return Rows(*(np.ascontiguousarray(np.moveaxis(each, 0, -1), dtype) for each in fields))
 
 
-def _promising(rng: np.random.Generator, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _promising(rng: np.random.Generator, rows: Rows, missed: np.ndarray | None) -> np.ndarray:
     """The inputs that trees find most useful. They only set where the chains start.
 
     Among many idle inputs, a gradient cannot find one whose effect has no linear part.
     """
+    x, y = rows[:2]
     room = max(4, len(x) // _ROWS_AN_INPUT)
+    if missed is not None:  # Pressed to fit, the network would use idle inputs to tell rows apart.
+        room = max(2, room // 5)
     if x.shape[1] <= room:
         return np.ones(x.shape[1], bool)
     trees = ExtraTreesRegressor(64, min_samples_leaf=5, random_state=rng.integers(2**31))
     useful = trees.fit(x[:_BLOCK], rankdata(y[:_BLOCK])).feature_importances_
-    return np.asarray(rankdata(-useful, "ordinal") <= room)
+    return np.asarray(rankdata(-useful - (0 if missed is None else missed), "ordinal") <= room)
 
 
 def _start(
-    rng: np.random.Generator, net: deep.Architecture, medians: deep.Medians, rows: Rows, chains: int
+    rng: np.random.Generator,
+    net: deep.Architecture,
+    medians: deep.Medians,
+    rows: Rows,
+    chains: int,
+    missed: np.ndarray | None,
 ) -> tuple[Point, Information]:
     """Hidden layers from the prior, and small outputs. Also a guess at the information.
 
-    The noise starts large, even and light in its tails, or a narrow peak would be left to it.
+    The noise starts large and even, and with light tails unless there are outliers. Otherwise a
+    narrow peak would be left to it.
     """
     eta = np.zeros((chains, sum(net.counts)))
     own = net.normals(eta)
-    own.noise[:], own.law[:], own.shares[:] = 0.5, (-1.5, 1.2 if medians.freedom > 10 else 0.5), 0.7
+    own.noise[:], own.law[:], own.shares[:] = 0.5, (-1.5, 1.2 if medians.freedom > 10 else -1), 0.7
+    if missed is not None:  # Steep units and a small noise, or fast waves would pass for noise.
+        own.noise[:], own.levels[:, 0], own.biases[:, 0] = -0.7, 1.5, 1.5
     usual = prior_scales(net, medians, eta)
     if "waist" in net.learned:  # A layer that starts wide is slow to narrow.
         own.shares[:, 1:], own.switches[:] = -1, rng.standard_normal(own.switches.shape)
     if "hidden" in net.learned:
-        chosen = _promising(rng, rows.x, rows.y)
+        chosen = _promising(rng, rows, missed)
         own.shares[:, 0], own.switches[:, : len(chosen)] = deep.switch_start(chosen)
     w = prior_scales(net, medians, eta) * rng.standard_normal(usual.shape)
     net.layers(w)[-1][:] *= 0.1
@@ -190,17 +201,22 @@ def fit_deep(
     medians: deep.Medians,
     length: Length,
     report: Report = silent,
+    missed: np.ndarray | None = None,
 ) -> tuple[DeepPosterior, Diagnostics]:
-    """Sample the posterior, whatever the caller's JAX settings. `rows` are not yet in blocks."""
+    """Sample the posterior, whatever the caller's JAX settings. `rows` are not yet in blocks.
+
+    If an earlier fit left a pattern in its errors, `missed` is each input's share in that pattern.
+    """
     order = rng.permutation(len(rows.y))  # The warm-up starts on a part of them.
     rows, medians = Rows(*(each[order] for each in rows)), deep.Medians(*map(float, medians))
     dtype = _precision(net, medians, rows)
-    start, information = _start(rng, net, medians, rows, length.chains)
+    start, information = _start(rng, net, medians, rows, length.chains, missed)
     start, blocks = Point(*(each.astype(dtype) for each in start)), in_blocks(rows, dtype)
     problem = Problem(net, medians, blocks, len(blocks.y))
     # A GPU's default would round the products to ten bits.
     with own_settings(), jax.default_matmul_precision("highest"):
-        draws = deep_chains.sample(rng, problem, start, information, length, report)
+        pressed = missed is not None
+        draws = deep_chains.sample(rng, problem, start, information, length, pressed, report)
     posterior = DeepPosterior(net, medians, draws)
     steps = deep_chains.warmup_steps(length, problem.blocks) + length.draws * length.steps
     probes = probe_points(rows.x[:_BLOCK])

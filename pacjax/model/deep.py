@@ -20,6 +20,7 @@ from pacjax.limits import MAX_WIDTH
 from pacjax.model.activations import Activation
 
 BIAS = 0.6  # The prior median of the biases' scale.
+NOISE = 0.3  # The prior median of the noise's scale, over the size of y.
 _WIDE = 1.5  # The prior spread, on a logarithmic scale, of all that concerns the noise.
 _STEEP = 3.0  # Of a switch. One standard deviation takes it from nearly shut to nearly open.
 
@@ -115,7 +116,7 @@ def model(
         rho1=(sizes[0] + 8) ** -0.5 if rho1 is None else rho1,
         bias=BIAS if rho1 is None else rho1,
         rho2=3 * size / math.sqrt(sizes[-1]) if rho2 is None else rho2,
-        sigma=0.3 * size if beta is None else (beta / 2) ** 0.5,
+        sigma=NOISE * size if beta is None else (beta / 2) ** 0.5,
         floor=1e-3 * size,
     )
     return Architecture(sizes, activations, frozenset(k for k in learns if learns[k])), medians

@@ -68,7 +68,15 @@ def _where(chosen: np.ndarray, new: Any, old: Any) -> Any:
     return jax.tree.map(lambda a, b: np.where(chosen, a.T, b.T).T, new, old)
 
 
-def _metric(chains: _Chains, problem: Problem, held: bool) -> Point:
+def _held(net: Architecture, share: float, pressed: bool) -> np.ndarray:
+    """The entries of eta that stay where they are, at this share of the warm-up."""
+    own = net.normals(held := np.zeros(sum(net.counts), bool))
+    own.law[:] = own.shares[0] = own.switches[: net.sizes[0]] = share < _SEARCH
+    own.noise[:] = pressed and share < _FIRST_FIT
+    return held
+
+
+def _metric(chains: _Chains, problem: Problem, held: Any) -> Point:
     """A quiet weight borrows from its layer, since it can wake in the middle of a path."""
     net, (pull, mass, scale) = problem.net, chains.information
     layers = (each.reshape(len(each), -1) for each in net.layers(pull * scale**problem.noisy))
@@ -77,14 +85,11 @@ def _metric(chains: _Chains, problem: Problem, held: bool) -> Point:
     # the weights follow is held by the data as firmly as they are.
     most = 1e4 if problem.noisy else 10
     mass = np.clip(mass, 4, most * problem.blocks * problem.rows.y.shape[1])
-    if held:
-        own = net.normals(mass)
-        own.law[:] = own.shares[:, 0] = own.switches[:, : net.sizes[0]] = _HELD
-    return Point(problem.blocks * problem.fraction * fisher, mass)
+    return Point(problem.blocks * problem.fraction * fisher, np.where(held, _HELD, mass))
 
 
 def _paths(
-    rng: np.random.Generator, chains: _Chains, problem: Problem, pieces: list[int], held: bool
+    rng: np.random.Generator, chains: _Chains, problem: Problem, pieces: list[int], held: Any
 ) -> Iterator[Path]:
     """One path for each chain, in pieces. Each `rise` is since the start."""
     point, dtype = chains.point, chains.point.w.dtype
@@ -128,7 +133,12 @@ def warmup_steps(length: Length, blocks: int) -> int:
 
 
 def _warm_up(
-    rng: np.random.Generator, chains: _Chains, problem: Problem, length: Length, report: Report
+    rng: np.random.Generator,
+    chains: _Chains,
+    problem: Problem,
+    length: Length,
+    pressed: bool,
+    report: Report,
 ) -> tuple[_Chains, bool]:
     """The tuned chains, and whether they found the data noisy."""
     net, rows, noisy = problem.net, problem.rows, False
@@ -146,7 +156,7 @@ def _warm_up(
         noisy = bool(known and noise**2 > _NOISY * variance)
         fraction = math.exp(np.interp(share, shares, logs))
         own = problem._replace(blocks=blocks, fraction=fraction, noisy=noisy)
-        (path,) = _paths(rng, chains, own, [steps], share < _SEARCH)
+        (path,) = _paths(rng, chains, own, [steps], _held(net, share, pressed))
         gain = 1.0 if index < 8 else 0.3 if share < 0.8 else 0.15
         chains, passed = _decide(rng, chains, path, gain)
         if share < 0.9:
@@ -163,16 +173,19 @@ def sample(
     start: Point,
     information: Information,
     length: Length,
+    pressed: bool,
     report: Report,
 ) -> DeepDraws:
     """Run one chain from each row of `start`. `information` is a first guess, for one block.
+
+    If `pressed`, the noise at first keeps its size, so that the network must fit the data to it.
 
     Each iteration's draw is the path so far, accepted or refused against the path's start. That is
     a valid move too, and costs nothing (Nishimura and Dunson, 2020).
     """
     count, kept = len(start.w), []
     chains = _Chains(start, np.full(count, np.inf), information, np.full(count, 0.05))
-    chains, noisy = _warm_up(rng, chains, problem, length, report)
+    chains, noisy = _warm_up(rng, chains, problem, length, pressed, report)
     problem, joined = problem._replace(noisy=noisy), min(_JOINED, math.ceil(length.draws / 8))
     for index, done in enumerate(range(0, length.draws, joined)):
         report(f"{done} of {length.draws} draws")

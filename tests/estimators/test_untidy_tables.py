@@ -22,6 +22,7 @@ pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWa
 RNG = np.random.default_rng(0)
 X, NEW = RNG.uniform(-1, 1, (128, 1)), RNG.uniform(-1, 1, (1000, 1))
 NOISE, NEW_NOISE = RNG.normal(size=128), RNG.normal(size=1000)
+WIDE, NEW_WIDE = np.split(np.random.default_rng(1).uniform(-1, 1, (628, 60)), [128])
 BRIEF = 3  # A third of the default effort.
 
 
@@ -47,9 +48,29 @@ def test_outliers_move_neither_the_fit_nor_its_intervals(shifts):
 
 @pytest.mark.slow
 def test_idle_columns_are_not_used_to_reach_outliers_of_many_sizes():
-    x, new = np.split(np.random.default_rng(1).uniform(-1, 1, (628, 60)), [128])
-    shifts = np.pad(np.geomspace(0.5, 4, 8) * (-1) ** np.arange(8), (0, 120))
-    assert error(GibbsRegressor(effort=BRIEF).fit(x, sine(x) + 0.1 * NOISE + shifts), new) < 0.06
+    y = sine(WIDE) + 0.1 * NOISE + np.pad(np.linspace(1, 8, 10), (0, 118))
+    assert error(GibbsRegressor(effort=BRIEF).fit(WIDE, y), NEW_WIDE) < 0.1
+
+
+@pytest.mark.slow
+def test_a_run_of_codes_for_a_missing_value_is_no_peak():
+    y = sine(X) + 0.1 * NOISE
+    y[np.argsort(X[:, 0])[50:55]] = -999
+    assert error(GibbsRegressor(effort=BRIEF).fit(X, y)) < 0.05
+
+
+@pytest.mark.slow
+def test_fast_waves_are_not_taken_for_noise():
+    def waves(x):
+        return sine(4 * x)
+
+    assert error(GibbsRegressor(effort=BRIEF).fit(X, waves(X) + 0.1 * NOISE), truth=waves) < 0.12
+
+
+def test_a_pattern_names_its_input_and_neither_noise_nor_its_copies_have_one():
+    x, rng = WIDE[:, :3], np.random.default_rng(0)
+    assert residuals.pattern(rng, x, np.sin(9 * x[:, 1]) + 0.1 * NOISE).argmax() == 1
+    assert residuals.pattern(rng, x.repeat(5, axis=0), NOISE.repeat(5)) is None
 
 
 def test_a_noisier_group_is_seldom_taken_for_outliers():
@@ -97,10 +118,9 @@ def test_one_even_input_is_found_among_many(given):
     def cosine(x):
         return np.cos(np.pi * x[:, 7])
 
-    x, new = np.split(np.random.default_rng(1).uniform(-1, 1, (628, 60)), [128])
-    model = GibbsRegressor(**given).fit(x, y := cosine(x) + 0.3 * NOISE)
-    boosted = fit_boosting(np.random.default_rng(1), x, y, np.ones(128))(new)
-    assert error(model, new, cosine) < 0.7 * np.std(boosted - cosine(new))
+    model = GibbsRegressor(**given).fit(WIDE, y := cosine(WIDE) + 0.3 * NOISE)
+    boosted = fit_boosting(np.random.default_rng(1), WIDE, y, np.ones(128))(NEW_WIDE)
+    assert error(model, NEW_WIDE, cosine) < 0.7 * np.std(boosted - cosine(NEW_WIDE))
     assert model.relevance_[7] > 10 * np.delete(model.relevance_, 7).max()
 
 

@@ -21,8 +21,8 @@ from pacjax.sampling.settings import Sampler, check_memory
 
 _FARTHEST = 1e6  # Where gross outliers are cut, in units of the other rows' spread.
 _WITH_OUTLIERS = 2.5  # The least degrees of freedom of the noise, if there are outliers.
-_SHORTER = 16  # The fit that looks for outliers is a warm-up that is so many times shorter.
-_HARMLESS = 5 / 3  # Times the prior's median noise, which makes half of y's standard deviation.
+_SHORTER = 16  # The pilot fit is a warm-up that is so many times shorter.
+_SMALL, _LARGE = 0.12, 0.5  # Of its errors, in standard deviations of y.
 _MOST_OFFSET = 10.0  # Further out, the learned noise swallows the offset before the network does.
 
 
@@ -46,20 +46,22 @@ def _scaled(
     return noise.separate_rows(noise.snapped(x), y, weights), scaling, spread, bool(far.any())
 
 
-def _suit_tails(
+def _pilot(
     rng: np.random.Generator, rows: Rows, net: deep.Architecture, usual: deep.Medians, full: Length
-) -> deep.Medians:
-    """Give the noise heavy tails if a short fit with such tails leaves outliers.
+) -> tuple[deep.Medians, np.ndarray | None]:
+    """The prior that suits the errors of a short fit, and the pattern that is left in them, if any.
 
-    Under light tails the network would bend to reach them. Under heavy ones, what is hard to fit
-    passes for noise.
+    The noise has heavy tails if outliers are left. Under light ones the network would bend to reach
+    them. Under heavy ones, what is hard to fit passes for noise.
     """
     heavy = usual._replace(freedom=_WITH_OUTLIERS)
     short = Length(full.chains, full.warmup, 2, math.ceil(full.steps / _SHORTER))
     errors = (rows.y - fit_deep(rng, rows, net, heavy, short)[0].mean(rows.x)[:, 0]) * rows.roots
-    # The worst errors of a nearly exact fit stand out too, but they are small beside y's spread.
-    far = residuals.stand_out(errors) & (np.abs(errors) > _HARMLESS * usual.sigma)
-    return heavy if residuals.unless_peak(rows.x, errors, far).any() else usual
+    # The errors of a nearly exact fit have outliers and patterns too, but harmless ones.
+    sizes = np.abs(errors) / (usual.sigma / deep.NOISE)
+    far = residuals.unless_peak(rows.x, rows.y, residuals.stand_out(errors) & (sizes > _LARGE))
+    missed = residuals.pattern(rng, rows.x, errors) if np.median(sizes) > _SMALL else None
+    return heavy if far.any() else usual, missed
 
 
 def fit_layers(
@@ -87,9 +89,8 @@ def fit_layers(
     length = defaults.deep_length(net, count := len(own.y), sampler, effort)
     check_memory(2e-5 * length.chains * (length.draws + 32) * net.weights, max(widths), count)
     report(f"starting on {count} rows", length.gradients * gradient_seconds(net, count))
-    if "tails" in net.learned:
-        medians = _suit_tails(rng, own, net, medians, length)
-    posterior, health = fit_deep(rng, own, net, medians, length, report)
+    medians, missed = _pilot(rng, own, net, medians, length) if beta is None else (medians, None)
+    posterior, health = fit_deep(rng, own, net, medians, length, report, missed)
     if beta is None:
         return with_noise(rng, posterior, health, scaling, noise.written_out(own))
     scales = np.insert(posterior.layer_scales, x.shape[1] + 2, beta, axis=2)

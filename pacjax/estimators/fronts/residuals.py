@@ -1,8 +1,9 @@
-"""Tell gross outliers from a long tail, and find what a skewed noise adds to the mean."""
+"""What the errors of a fit show: outliers, a pattern that it missed, and the law of the noise."""
 
 import numpy as np
 from scipy import optimize, stats
 from scipy.spatial.distance import cdist
+from sklearn.ensemble import ExtraTreesRegressor
 
 _MOST_OUTLIERS = 0.15  # Of the rows.
 _GAP = 2.5
@@ -10,6 +11,8 @@ WIDE_GAP = 5.0  # For values that have gaps of their own, from the signal or fro
 _FENCE = 7.0  # Median deviations. A small sample has gaps by chance, but none so far out.
 _VERY_LARGE = 20.0  # Median errors.
 _SEARCHED = 64
+_FEWEST_POINTS, _MOST_POINTS = 20, 1024  # In which a pattern is sought.
+_PREDICTABLE = 0.25  # Of the variance.
 _TIED = 0.1
 _EVIDENT = 2.0  # Standard errors.
 _MOST_FREEDOM = 30.0  # A sample cannot rule out a tail beyond its own range.
@@ -47,6 +50,17 @@ def unless_peak(x: np.ndarray, y: np.ndarray, far: np.ndarray) -> np.ndarray:
     distances[np.arange(len(some)), some] = np.inf
     peak = len(np.unique(y[far])) > 2 and np.mean(far[distances.argmin(axis=1)]) >= 0.5
     return far & (not peak)
+
+
+def pattern(rng: np.random.Generator, x: np.ndarray, errors: np.ndarray) -> np.ndarray | None:
+    """If trees can predict errors that they have not seen, each input's share in that."""
+    some = rng.permutation(np.unique(x, axis=0, return_index=True)[1])[:_MOST_POINTS]
+    if len(some) < _FEWEST_POINTS:
+        return None
+    trees = ExtraTreesRegressor(64, min_samples_leaf=2, bootstrap=True, oob_score=True)
+    trees.set_params(random_state=rng.integers(2**31))
+    trees.fit(stats.rankdata(x[some], axis=0), stats.rankdata(errors[some]))
+    return trees.feature_importances_ if trees.oob_score_ > _PREDICTABLE else None
 
 
 def skewed(residuals: np.ndarray) -> float:
