@@ -149,9 +149,10 @@ def test_a_tiny_weight_is_like_none():
 
 
 @pytest.mark.slow
-def test_a_starved_fit_warns():
-    with pytest.warns(ConvergenceWarning, match="raise effort"):
-        assert not GibbsRegressor(effort=0.03).fit(X, sine(X) + 0.1 * NOISE).converged_
+@pytest.mark.parametrize("given", [{"effort": 0.03}, {"warmup": 0, "draws": 60}], ids=str)
+def test_a_starved_fit_warns(given):
+    with pytest.warns(ConvergenceWarning, match=f"raise .*{next(iter(given))}"):
+        assert not GibbsRegressor(**given).fit(X, sine(X) + 0.1 * NOISE).converged_
 
 
 @pytest.mark.parametrize("rows", [10, 1000, 10**4, 10**5])

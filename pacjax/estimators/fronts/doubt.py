@@ -37,6 +37,8 @@ def seed_error(fit: Fitted, points: np.ndarray) -> float:
     return relative_error(runs.mean(axis=1), variance)
 
 
-def is_settled(health: Diagnostics, error: float) -> bool:
+def is_settled(health: Diagnostics, error: float, deep_warmup: int | None) -> bool:
     """Whether the predictions can be trusted. They can, even where R-hat is large."""
-    return error <= MOST_ERROR and health.iterations >= LEAST_ITERATIONS
+    # Without it, a deep network's first draws have a spread so large that it hides any error.
+    warmed = deep_warmup is None or deep_warmup >= LEAST_ITERATIONS / 2
+    return error <= MOST_ERROR and health.iterations >= LEAST_ITERATIONS and warmed

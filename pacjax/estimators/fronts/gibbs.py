@@ -136,7 +136,8 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         )
         errors = [doubt.seed_error(fit, doubt.new_points(points)) for fit in self._fits]
         health = self._fits[np.argmax(errors)].health
-        settled = doubt.is_settled(health, max(errors))
+        deep_warmup = self.warmup if isinstance(self.width_, tuple) else None
+        settled = doubt.is_settled(health, max(errors), deep_warmup)
         remedy = "effort" if (self.draws, self.warmup) == (None, None) else "draws and warmup"
         validation.record_convergence(self, health, max(errors), settled, remedy)
         return self
