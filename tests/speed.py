@@ -54,3 +54,16 @@ def compilation_cache():
     cache = worker._compilation_cache()
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     return cache
+
+
+def numpyro_draws(kernel, warmup, draws, *data, **model):
+    """One chain, compiled as a whole. NumPyro would compile each step of its set-up apart."""
+    import jax
+    from numpyro.infer import MCMC
+
+    def run(key):
+        mcmc = MCMC(kernel, num_warmup=warmup, num_samples=draws, progress_bar=False)
+        mcmc.run(key, *data, **model)
+        return mcmc.get_samples(group_by_chain=True)
+
+    return jax.device_get(jax.jit(run)(jax.random.key(0)))

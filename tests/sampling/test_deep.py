@@ -8,7 +8,8 @@ import functools
 import jax
 import numpy as np
 import pytest
-from numpyro.infer import MCMC, NUTS
+import speed
+from numpyro.infer import NUTS
 from numpyro.infer.util import log_density
 from scipy import special, stats
 
@@ -80,10 +81,8 @@ def calibration(data_sets=50):
 
 @functools.cache
 def numpyros_draws():
-    mcmc = MCMC(NUTS(numpyro_model, target_accept_prob=0.9), num_warmup=300, num_samples=1000)
-    mcmc.progress_bar = False
-    mcmc.run(jax.random.key(0), X, Y, width=WIDTHS, sample_weight=WEIGHTS)
-    return jax.device_get(mcmc.get_samples(group_by_chain=True))
+    kernel = NUTS(numpyro_model, target_accept_prob=0.9)
+    return speed.numpyro_draws(kernel, 300, 1000, X, Y, width=WIDTHS, sample_weight=WEIGHTS)
 
 
 def against_numpyro(draws=1000):
@@ -93,17 +92,25 @@ def against_numpyro(draws=1000):
     return gap(*(np.arcsinh(summaries(*pair, Y)) for pair in pairs))
 
 
+def counts_the_potential_twice(rng, chains, path, gain, decide=deep_chains._decide):
+    change = np.where(np.isfinite(chains.potential), path.potential - chains.potential, 0)
+    return decide(rng, chains, path._replace(rise=path.rise + change), gain)
+
+
 @pytest.mark.slow
-@pytest.mark.unoptimised
 def test_the_sampler_is_right_and_a_wrong_acceptance_is_caught(monkeypatch):
     checks = against_the_collapsed_sampler, calibration, against_numpyro
     assert max(check() for check in checks) < Z_LIMIT
     with monkeypatch.context() as patch:  # The moves that precise data get.
         patch.setattr(deep_chains, "_NOISY", np.inf)
         assert against_numpyro() < Z_LIMIT
+    with monkeypatch.context() as patch:
+        patch.setattr(deep_chains, "_decide", counts_the_potential_twice)
+        assert min(against_the_collapsed_sampler(), against_numpyro(200)) > Z_LIMIT
+    # A wrong sign ruins most runs but not all, so it suits the check that makes many.
     right = deep_chains.acceptance
     monkeypatch.setattr(deep_chains, "acceptance", lambda rise: right(-rise))
-    assert min(against_the_collapsed_sampler(), calibration(20), against_numpyro(200)) > Z_LIMIT
+    assert calibration(20) > Z_LIMIT
 
 
 @pytest.mark.slow
