@@ -42,7 +42,10 @@ $(EXPERIMENTS): OUT ?= runs
 $(EXPERIMENTS): .venv/base.stamp
 	$(BIN)/pacjax run $@ --profile $(PROFILE) --out $(OUT) $(ARGS)
 
-PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# Compiling allocates all the time. With glibc, huge pages and a heap that seldom shrinks save a tenth.
+MALLOC := hugetlb=1 top_pad=67108864 mmap_threshold=33554432 tcache_count=1000 arena_max=1
+PYTEST := GLIBC_TUNABLES=$(subst $() ,:,$(addprefix glibc.malloc.,$(MALLOC))) \
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 check: lint ## Lint, type-check, and run the quick tests: for use between commits
 	$(PYTEST) -m "not slow" $(ARGS)
 

@@ -112,6 +112,18 @@ def plugin_environment(tmp_path_factory):
 
 
 @pytest.fixture
+def toy_cli(cli, plugin_environment, monkeypatch):
+    """`cli` with the plug-in. Workers see it too, if they start afterwards."""
+    from pacjax.study.catalogue import experiments
+
+    for folder in plugin_environment["PYTHONPATH"].split(os.pathsep):
+        monkeypatch.syspath_prepend(folder)
+    experiments.cache_clear()
+    yield cli
+    experiments.cache_clear()
+
+
+@pytest.fixture
 def shell(tmp_path, plugin_environment):
     """Run the command in its own process, in the test's folder. Returns stderr and stdout."""
 

@@ -175,10 +175,11 @@ def test_the_default_classifier_works_on_ordinary_data():
     labels = np.where(wave + 0.3 * rng.normal(size=6000) > 0, "up", "down")
     classifier = MirrorClassifier().fit(x, labels)
     assert classifier.converged_
-    assert classifier.score(x, labels) > 0.85
-    np.testing.assert_array_equal(
-        classifier.classes_[classifier.predict_proba(x).argmax(axis=1)], classifier.predict(x)
-    )
+    points, places = np.unique(x, axis=0, return_inverse=True)
+    predicted = classifier.predict(points)
+    assert np.mean(predicted[places] == labels) > 0.85
+    likeliest = classifier.classes_[classifier.predict_proba(points).argmax(axis=1)]
+    np.testing.assert_array_equal(likeliest, predicted)
     assert clone(classifier).get_params() == classifier.get_params()
 
 

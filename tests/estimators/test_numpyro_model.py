@@ -3,7 +3,8 @@
 import jax
 import numpy as np
 import pytest
-from numpyro.infer import MCMC, NUTS, Predictive, log_likelihood
+import speed
+from numpyro.infer import NUTS, Predictive, log_likelihood
 from numpyro.infer.util import log_density
 from scipy import stats
 
@@ -47,9 +48,8 @@ def test_its_density_on_the_rows_is_our_potential_on_the_groups(law, learned):
 def test_numpyros_nuts_agrees_with_our_sampler():
     """Up to 19 two-sided comparisons, with false alarms of 1e-4 in all."""
     prior, kernel = GeneralPrior(1.3, 0.6, "laplace", ("rho1", "rho2", "noise"), 0.7), "mixed"
-    mcmc = MCMC(NUTS(numpyro_model), num_warmup=500, num_samples=8000, progress_bar=False)
-    mcmc.run(jax.random.key(0), X, Y[:, 0], width=3, prior=prior, beta=0.7, sample_weight=WEIGHTS)
-    sites = jax.device_get(mcmc.get_samples(group_by_chain=True))
+    model = {"width": 3, "prior": prior, "beta": 0.7, "sample_weight": WEIGHTS}
+    sites = speed.numpyro_draws(NUTS(numpyro_model), 500, 8000, X, Y[:, 0], **model)
     data, sampler = group_rows(X, Y[:, :1], WEIGHTS), Sampler(kernel, 2, 100, 2000, tree_depth=3)
     posterior, _ = fit_gibbs(np.random.default_rng(0), data, 3, TANH, prior, 0.7, sampler)
 

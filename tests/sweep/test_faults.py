@@ -60,7 +60,7 @@ def start(tmp_path, plugin_environment):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
-def test_an_interrupted_run_resumes(start, shell, tmp_path, stop):
+def test_an_interrupted_run_resumes(start, toy_cli, tmp_path, stop):
     command = "run", "toy", "--set", MANY, "--set", "pause=0.05", "--jobs", 2
     process, store = start("pacjax", *command), tmp_path / "runs/toy/store/toy.jsonl"
     wait_for(lambda: store.exists() and store.read_text().count("\n") >= 3)
@@ -73,7 +73,7 @@ def test_an_interrupted_run_resumes(start, shell, tmp_path, stop):
         assert "resumes" in message
     kept = store.read_text()
     count = kept.count("\n")
-    assert f"{count} cells stored, {30 - count} to compute" in shell(*command[:-1], 1)
+    assert f"{count} cells stored, {30 - count} to compute" in toy_cli(*command[:-1], 1)
     assert store.read_text().startswith(kept)
     assert len(cells(tmp_path / "runs/toy")) == 30 > count
 
@@ -87,7 +87,7 @@ def test_a_dead_workers_cell_is_tried_again(shell, tmp_path):
 @pytest.mark.parametrize(
     ("fault", "reason"), [("raise", "on purpose"), ("nan", "NaN"), ("die", "died")]
 )
-def test_a_failing_cell_is_recorded_and_stops_nothing(shell, tmp_path, fault, reason):
+def test_a_failing_cell_is_recorded_and_stops_nothing(shell, toy_cli, tmp_path, fault, reason):
     command = "run", "toy", "--set", f"fault={fault}", "--jobs", 1
     assert reason in shell(*command, status=1)
     table = cells(tmp_path / "runs/toy")
@@ -97,17 +97,17 @@ def test_a_failing_cell_is_recorded_and_stops_nothing(shell, tmp_path, fault, re
         == [False, True, False, False]
     )
     assert pd.read_csv(tmp_path / "runs/toy/claims.csv")["verdict"].tolist() == ["inconclusive"]
-    assert "3 cells stored, 1 missing" in shell(*command, "--dry-run")
+    assert "3 cells stored, 1 missing" in toy_cli(*command, "--dry-run")
 
 
-def test_two_runs_share_a_folder(start, shell, tmp_path):
+def test_two_runs_share_a_folder(start, toy_cli, tmp_path):
     command = "run", "toy", "--set", MANY, "--set", "pause=0.05", "--jobs", 1
     runs = [start("pacjax", *command) for _ in range(2)]
     assert [run.wait() for run in runs] == [0, 0]
     lines = (tmp_path / "runs/toy/store/toy.jsonl").read_text().splitlines()
     assert len({json.loads(line)["id"] for line in lines}) == 30
     assert cells(tmp_path / "runs/toy")["size"].tolist() == list(range(1, 31))
-    assert "agree" in shell("verify", "--out", "runs", "--jobs", 1)
+    assert "agree" in toy_cli("verify", "--out", "runs", "--jobs", 1)
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(start, plugin_environment, monkeypatch):
