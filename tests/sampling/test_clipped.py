@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from pacjax.compiling import compiler_options
+from pacjax.compiling import compiler_options, over_chains
 from pacjax.estimators.mirror.losses import MARGINS, squared_error
 from pacjax.model.activations import get_activation
 from pacjax.sampling import clipped
@@ -50,7 +50,7 @@ def test_weights_drawn_with_their_data_keep_their_law(x64, model, nuts):
     noise = clipped.draw_noise(rng, CHAINS, 2, WIDTH)
 
     @partial(jax.jit, compiler_options=compiler_options())
-    @jax.vmap
+    @partial(over_chains, batching="map")  # In lock-step, all would wait for the longest tree.
     def advance(hidden, output, weights, responses, noise, clip):
         given = clipped.Conditions(
             INPUTS, 1.0, clip * np.array([-1.0, 1.0]), weights, responses, np.full(6, 0.3)
