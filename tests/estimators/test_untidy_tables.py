@@ -9,13 +9,14 @@ from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 
 from pacjax import GibbsRegressor
-from pacjax.estimators import predictive
+from pacjax.estimators import deep_gibbs, predictive
 from pacjax.estimators.fronts import defaults, residuals
 from pacjax.estimators.fronts.noise import separate_rows
 from pacjax.estimators.tabular import fit_boosting
 from pacjax.model import deep
 from pacjax.sampling import progress
 from pacjax.sampling.deep_chains import gradient_seconds
+from pacjax.sampling.hamiltonian import Rows
 from pacjax.sampling.settings import Sampler
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -47,9 +48,19 @@ def test_outliers_move_neither_the_fit_nor_its_intervals(shifts):
 
 
 @pytest.mark.slow
-def test_idle_columns_are_not_used_to_reach_outliers_of_many_sizes():
-    y = sine(WIDE) + 0.1 * NOISE + np.pad(np.linspace(1, 8, 10), (0, 118))
-    assert error(GibbsRegressor(effort=BRIEF).fit(WIDE, y), NEW_WIDE) < 0.1
+@pytest.mark.parametrize(
+    "shifts", [np.linspace(1, 8, 10), np.geomspace(0.5, 4, 8) * [1, -1, 1, -1, 1, -1, 1, -1]]
+)
+def test_idle_columns_are_not_used_to_reach_outliers_of_many_sizes(shifts):
+    y = sine(WIDE) + 0.1 * NOISE + np.pad(shifts, (0, len(WIDE) - len(shifts)))
+    assert error(GibbsRegressor(effort=BRIEF, random_state=1).fit(WIDE, y), NEW_WIDE) < 0.06
+
+
+@pytest.mark.parametrize(("second", "outliers"), [(9, 0), (-9, 4)])
+def test_neighbours_are_a_peak_only_on_one_side(second, outliers):
+    y, x = NOISE.copy(), np.arange(128.0)[:, None] ** 2
+    y[[10, 60, 61, 62]] = 8, 10, second, 11
+    assert residuals.unless_peak(x, y, np.abs(y) > 7).sum() == outliers
 
 
 @pytest.mark.slow
@@ -65,6 +76,12 @@ def test_fast_waves_are_not_taken_for_noise():
         return sine(4 * x)
 
     assert error(GibbsRegressor(effort=BRIEF).fit(X, waves(X) + 0.1 * NOISE), truth=waves) < 0.12
+
+
+def test_a_missed_pattern_starts_its_input_and_few_others():
+    rows = Rows(WIDE, 3 * WIDE[:, 0] + 0.1 * NOISE, *np.ones((2, 128)))
+    chosen = deep_gibbs._promising(np.random.default_rng(0), rows, np.eye(60)[7])
+    assert np.flatnonzero(chosen).tolist() == [0, 7]
 
 
 def test_a_pattern_names_its_input_and_neither_noise_nor_its_copies_have_one():

@@ -9,6 +9,7 @@ from pacjax.sampling.diagnostics import Diagnostics
 
 MOST_ERROR = 0.5  # Of the predictive spread.
 LEAST_ITERATIONS = 50  # Shorter chains can agree only because none has got anywhere.
+LEAST_WARMUP = 25  # Of a deep network, whose first draws have a spread that would hide any error.
 _JUDGED, _SEARCHED, _NEIGHBOURS = 256, 4096, 4
 
 
@@ -37,8 +38,6 @@ def seed_error(fit: Fitted, points: np.ndarray) -> float:
     return relative_error(runs.mean(axis=1), variance)
 
 
-def is_settled(health: Diagnostics, error: float, deep_warmup: int | None) -> bool:
+def is_settled(health: Diagnostics, error: float) -> bool:
     """Whether the predictions can be trusted. They can, even where R-hat is large."""
-    # Without it, a deep network's first draws have a spread so large that it hides any error.
-    warmed = deep_warmup is None or deep_warmup >= LEAST_ITERATIONS / 2
-    return error <= MOST_ERROR and health.iterations >= LEAST_ITERATIONS and warmed
+    return error <= MOST_ERROR and health.iterations >= LEAST_ITERATIONS

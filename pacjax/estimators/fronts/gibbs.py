@@ -136,9 +136,14 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         )
         errors = [doubt.seed_error(fit, doubt.new_points(points)) for fit in self._fits]
         health = self._fits[np.argmax(errors)].health
-        deep_warmup = self.warmup if isinstance(self.width_, tuple) else None
-        settled = doubt.is_settled(health, max(errors), deep_warmup)
+        settled = doubt.is_settled(health, max(errors))
         remedy = "effort" if (self.draws, self.warmup) == (None, None) else "draws and warmup"
+        if (
+            isinstance(self.width_, tuple)
+            and self.warmup is not None
+            and self.warmup < doubt.LEAST_WARMUP
+        ):
+            settled, remedy = False, f"warmup to at least {doubt.LEAST_WARMUP}"
         validation.record_convergence(self, health, max(errors), settled, remedy)
         return self
 

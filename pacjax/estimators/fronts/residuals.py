@@ -44,11 +44,17 @@ def stand_out(errors: np.ndarray) -> np.ndarray:
 
 
 def unless_peak(x: np.ndarray, y: np.ndarray, far: np.ndarray) -> np.ndarray:
-    """The `far` rows, or none if they are a narrow peak: three or more, mostly neighbours."""
+    """The `far` rows, or none if they are a narrow peak: three or more, mostly neighbours.
+
+    Neighbours on opposite sides of the median are no peak.
+    """
     some = np.flatnonzero(far)[:_SEARCHED]
     distances = cdist(x[some], x)
     distances[np.arange(len(some)), some] = np.inf
-    peak = len(np.unique(y[far])) > 2 and np.mean(far[distances.argmin(axis=1)]) >= 0.5
+    side = far * np.where(y > np.quantile(y, 0.5, method="lower"), 1, -1)
+    peak = (
+        len(np.unique(y[far])) > 2 and np.mean(side[distances.argmin(axis=1)] == side[some]) >= 0.5
+    )
     return far & (not peak)
 
 
