@@ -143,7 +143,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
             and self.warmup is not None
             and self.warmup < doubt.LEAST_WARMUP
         ):
-            settled, remedy = False, f"warmup to at least {doubt.LEAST_WARMUP}"
+            settled, remedy = False, f"{remedy}, the latter to at least {doubt.LEAST_WARMUP}"
         validation.record_convergence(self, health, max(errors), settled, remedy)
         return self
 
