@@ -16,7 +16,7 @@ _JOINED = 6  # Iterations that share a momentum. Long paths cross the flat direc
 _ACCEPTANCE = 0.75
 _SEARCH = 0.6  # In this first share of the warm-up, inputs' switches and the noise's shape stay.
 _NOISY = 1 / 200  # Data are noisy if the noise has more than this share of the variance of y.
-_FIRST_FIT = 0.2  # In this first share of the warm-up, a learned noise is mostly misfit.
+_EARLY = 0.2  # In this first share of the warm-up, a learned noise is mostly misfit.
 _DIVERGENT = 1000.0
 _HELD = 1e24  # The mass of what is held.
 
@@ -72,7 +72,7 @@ def _held(net: Architecture, share: float, pressed: bool) -> np.ndarray:
     """The entries of eta that stay where they are, at this share of the warm-up."""
     own = net.normals(held := np.zeros(sum(net.counts), bool))
     own.law[:] = own.shares[0] = own.switches[: net.sizes[0]] = share < _SEARCH
-    own.noise[:] = pressed and share < _FIRST_FIT
+    own.noise[:] = pressed and share < _EARLY
     return held
 
 
@@ -152,7 +152,7 @@ def _warm_up(
     for index, (share, blocks, steps) in enumerate(_stages(length, problem.blocks)):
         report(f"warm-up, {share:.0%} done")
         noise = np.median(typical_noise(net, problem.medians, chains.point.eta.astype(float)))
-        known = share > _FIRST_FIT or "noise" not in net.learned
+        known = share > _EARLY or "noise" not in net.learned
         noisy = bool(known and noise**2 > _NOISY * variance)
         fraction = math.exp(np.interp(share, shares, logs))
         own = problem._replace(blocks=blocks, fraction=fraction, noisy=noisy)
