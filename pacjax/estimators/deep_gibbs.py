@@ -110,7 +110,7 @@ class DeepPosterior:
     def freedom(self) -> Float[np.ndarray, "chains draws"]:
         """The degrees of freedom of the noise, which are infinite if it is normal."""
         learned = deep.freedom(self.net, self.medians, self.draws.eta.astype(float))
-        return np.where("tails" in self.net.learned, learned, np.inf)
+        return np.where("noise" in self.net.learned, learned, np.inf)
 
     @property
     def statistics(self) -> dict[str, np.ndarray]:
@@ -126,20 +126,18 @@ def in_blocks(rows: Rows, dtype: Any) -> Rows:
     return Rows(*(np.ascontiguousarray(np.moveaxis(each, 0, -1), dtype) for each in fields))
 
 
-def _promising(rng: np.random.Generator, rows: Rows, missed: np.ndarray | None) -> np.ndarray:
+def _promising(rng: np.random.Generator, rows: Rows) -> np.ndarray:
     """The inputs that trees find most useful. They only set where the chains start.
 
     Among many idle inputs, a gradient cannot find one whose effect has no linear part.
     """
     x, y = rows[:2]
     room = max(4, len(x) // _ROWS_AN_INPUT)
-    if missed is not None:  # Pressed to fit, the network would use idle inputs to tell rows apart.
-        room = max(2, room // 5)
     if x.shape[1] <= room:
         return np.ones(x.shape[1], bool)
     trees = ExtraTreesRegressor(64, min_samples_leaf=5, random_state=rng.integers(2**31))
     useful = trees.fit(x[:_BLOCK], rankdata(y[:_BLOCK])).feature_importances_
-    return np.asarray(rankdata(-useful - (0 if missed is None else missed), "ordinal") <= room)
+    return np.asarray(rankdata(-useful, "ordinal") <= room)
 
 
 def _start(
@@ -164,7 +162,7 @@ def _start(
     if "waist" in net.learned:  # A layer that starts wide is slow to narrow.
         own.shares[:, 1:], own.switches[:] = -1, rng.standard_normal(own.switches.shape)
     if "hidden" in net.learned:
-        chosen = _promising(rng, rows, missed)
+        chosen = _promising(rng, rows) if missed is None else missed
         own.shares[:, 0], own.switches[:, : len(chosen)] = deep.switch_start(chosen)
     w = prior_scales(net, medians, eta) * rng.standard_normal(usual.shape)
     net.layers(w)[-1][:] *= 0.1
@@ -205,7 +203,8 @@ def fit_deep(
 ) -> tuple[DeepPosterior, Diagnostics]:
     """Sample the posterior, whatever the caller's JAX settings. `rows` are not yet in blocks.
 
-    If an earlier fit left a pattern in its errors, `missed` is each input's share in that pattern.
+    If an earlier fit left a pattern in its errors, `missed` marks the inputs of that pattern. The
+    chains start with those alone. Pressed to fit, they would use others to tell the rows apart.
     """
     order = rng.permutation(len(rows.y))  # The warm-up starts on a part of them.
     rows, medians = Rows(*(each[order] for each in rows)), deep.Medians(*map(float, medians))

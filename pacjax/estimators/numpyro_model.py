@@ -71,7 +71,7 @@ def _many_layers(
     w = _recorded("w", deep.flat_scales(net, medians, eta) * _normals("weights", net.weights))
     heads = deep.forward(net, w, jnp.asarray(x).T)
     freedom = (
-        _recorded("freedom", deep.freedom(net, medians, eta)) if "tails" in net.learned else None
+        _recorded("freedom", deep.freedom(net, medians, eta)) if "noise" in net.learned else None
     )
     return heads[0], _recorded("sigma", deep.noise_at(net, medians, eta, heads))[:, None], freedom
 

@@ -22,6 +22,8 @@ from pacjax.model.activations import Activation
 BIAS = 0.6  # The prior median of the biases' scale.
 NOISE = 0.3  # The prior median of the noise's scale, over the size of y.
 _WIDE = 1.5  # The prior spread, on a logarithmic scale, of all that concerns the noise.
+# Of log σ(x). Unlimited, it would swallow misfit in one place and close in on the rows in another.
+_REACH = 1.5
 _STEEP = 3.0  # Of a switch. One standard deviation takes it from nearly shut to nearly open.
 
 
@@ -47,6 +49,11 @@ class Medians(NamedTuple):
     # The least degrees of freedom of the noise. With fewer, what is hard to fit passes for noise.
     freedom: Any = 15.0
 
+    @property
+    def spread(self) -> float:
+        """The size of y that a learned noise was given."""
+        return float(self.sigma / NOISE)
+
 
 @jax.tree_util.register_static
 @dataclass(frozen=True)
@@ -57,8 +64,8 @@ class Architecture:
         sizes: The number of inputs, and then each hidden layer's width.
         activations: A layer's units take these in turn.
         learned: Any of "hidden" and "output" (the scales of those layers), "waist" (a switch for
-            each hidden unit that feeds another), "noise" (its size at each x) and "tails" (it has
-            Student's law).
+            each hidden unit that feeds another) and "noise" (its size at each x, and the degrees of
+            freedom of its law, which is then Student's).
     """
 
     sizes: tuple[int, ...]
@@ -104,12 +111,10 @@ def model(
     activations: tuple[Activation, ...],
     given: tuple[Any, Any, Any],
     size: float = 1.0,
-    tails: bool = True,
 ) -> tuple[Architecture, Medians]:
     r"""The architecture and the prior's medians. Scales that are not `given` are learned."""
     rho1, rho2, beta = given
-    noise = {"noise": beta is None, "tails": beta is None and tails}
-    learns = {"hidden": rho1 is None, "output": rho2 is None, **noise}
+    learns = {"hidden": rho1 is None, "output": rho2 is None, "noise": beta is None}
     learns["waist"] = rho1 is None and len(sizes) > 3  # It needs a layer on each side.
     medians = Medians(
         # Gentle units with large output weights make smooth functions likely.
@@ -180,9 +185,7 @@ def noise_at(
     r"""The scale $\sigma(x)$ of the noise, from the rows that `forward` gives."""
     if "noise" not in net.learned:
         return jnp.full_like(heads[0], medians.sigma)
-    # Without a limit, σ(x) would swallow misfit in one place and close in on the rows in another.
-    reach = 1.5 if "tails" in net.learned else 0.75
-    factor = jnp.exp(reach * jnp.tanh(heads[1] / reach))
+    factor = jnp.exp(_REACH * jnp.tanh(heads[1] / _REACH))
     return medians.floor + typical_noise(net, medians, eta) * factor
 
 
@@ -192,5 +195,5 @@ def typical_noise(net: Architecture, medians: Medians, eta: Any) -> Any:
 
 
 def freedom(net: Architecture, medians: Medians, eta: Any) -> Any:
-    """The degrees of freedom of the noise, where its tails are learned."""
+    """The degrees of freedom of a learned noise."""
     return medians.freedom * (1 + math.e ** (_WIDE * net.normals(eta).law[..., 1]))

@@ -78,11 +78,11 @@ def _block_energy(point: Point, rows: Rows, problem: Problem) -> Array:
     heads = deep.forward(net, point.w, rows.x)
     sigma = deep.noise_at(net, problem.medians, point.eta, heads)
     misfit = ((rows.y - heads[0]) * rows.roots / sigma) ** 2
-    if "tails" in net.learned:
+    if "noise" in net.learned:
         freedom = deep.freedom(net, problem.medians, point.eta)
         misfit = (freedom + 1) * jnp.log(1 + misfit / freedom) - 2 * student_constant(freedom)
-    of_noise = jnp.log(sigma / problem.medians.sigma) if "noise" in net.learned else 0
-    return problem.fraction * (rows.powers @ (misfit / 2 + of_noise))
+        misfit += 2 * jnp.log(sigma / problem.medians.sigma)
+    return problem.fraction * (rows.powers @ (misfit / 2))
 
 
 def data_energy(point: Point, problem: Problem) -> tuple[Array, Point]:

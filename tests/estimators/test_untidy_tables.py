@@ -4,19 +4,19 @@ The seeds are fixed. Each limit is well beyond what several other seeds gave.
 """
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 
 from pacjax import GibbsRegressor
-from pacjax.estimators import deep_gibbs, predictive
-from pacjax.estimators.fronts import defaults, residuals
+from pacjax.estimators import predictive
+from pacjax.estimators.fronts import defaults, patterns, residuals
 from pacjax.estimators.fronts.noise import separate_rows
 from pacjax.estimators.tabular import fit_boosting
 from pacjax.model import deep
 from pacjax.sampling import progress
 from pacjax.sampling.deep_chains import gradient_seconds
-from pacjax.sampling.hamiltonian import Rows
 from pacjax.sampling.settings import Sampler
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -56,11 +56,11 @@ def test_idle_columns_are_not_used_to_reach_outliers_of_many_sizes(shifts):
     assert error(GibbsRegressor(effort=BRIEF, random_state=1).fit(WIDE, y), NEW_WIDE) < 0.06
 
 
-@pytest.mark.parametrize(("second", "outliers"), [(9, 0), (-9, 4)])
+@pytest.mark.parametrize(("second", "outliers"), [(9, [10]), (-9, [10, 60, 61, 62])])
 def test_neighbours_are_a_peak_only_on_one_side(second, outliers):
     y, x = NOISE.copy(), np.arange(128.0)[:, None] ** 2
     y[[10, 60, 61, 62]] = 8, 10, second, 11
-    assert residuals.unless_peak(x, y, np.abs(y) > 7).sum() == outliers
+    assert residuals.unless_peak(x, y, np.abs(y) > 7).nonzero()[0].tolist() == outliers
 
 
 @pytest.mark.slow
@@ -71,23 +71,80 @@ def test_a_run_of_codes_for_a_missing_value_is_no_peak():
 
 
 @pytest.mark.slow
-def test_fast_waves_are_not_taken_for_noise():
+def test_fast_waves_are_not_taken_for_noise_among_other_inputs_and_outliers():
     def waves(x):
-        return sine(4 * x)
+        return sine(4 * x) + x[:, 1]
 
-    assert error(GibbsRegressor(effort=BRIEF).fit(X, waves(X) + 0.1 * NOISE), truth=waves) < 0.12
-
-
-def test_a_missed_pattern_starts_its_input_and_few_others():
-    rows = Rows(WIDE, 3 * WIDE[:, 0] + 0.1 * NOISE, *np.ones((2, 128)))
-    chosen = deep_gibbs._promising(np.random.default_rng(0), rows, np.eye(60)[7])
-    assert np.flatnonzero(chosen).tolist() == [0, 7]
+    y = waves(WIDE) + 0.1 * NOISE + np.pad([20, -5, 6], (0, 125))
+    assert error(GibbsRegressor(effort=BRIEF).fit(WIDE, y), NEW_WIDE, waves) < 0.2
 
 
-def test_a_pattern_names_its_input_and_neither_noise_nor_its_copies_have_one():
-    x, rng = WIDE[:, :3], np.random.default_rng(0)
-    assert residuals.pattern(rng, x, np.sin(9 * x[:, 1]) + 0.1 * NOISE).argmax() == 1
-    assert residuals.pattern(rng, x.repeat(5, axis=0), NOISE.repeat(5)) is None
+@pytest.mark.slow
+def test_waves_that_are_too_fast_for_the_network_give_a_warning():
+    x = np.linspace(-1, 1, 128)[:, None]
+    with pytest.warns(ConvergenceWarning, match=r"pattern along these columns of X: \['time'\]"):
+        model = GibbsRegressor(width=(2, 2), effort=1).fit(
+            pd.DataFrame({"time": x[:, 0]}), sine(6 * x)
+        )
+    assert not model.converged_
+
+
+@pytest.mark.parametrize(
+    ("signal", "inputs"),
+    [
+        (lambda x: np.sin(9 * x[:, 1]), [1]),
+        (lambda x: np.sin(9 * x[:, [0, 2, 4]]).sum(axis=1), [0, 2, 4]),
+        (lambda x: np.sin(5 * x[:, 1]) * np.sin(5 * x[:, 3]), [1, 3]),
+        (lambda x: 0.1 * np.sin(9 * x[:, 1]), []),
+    ],
+    ids=["one", "sum", "product", "small"],
+)
+def test_a_pattern_names_its_inputs(signal, inputs):
+    errors = signal(NEW_WIDE) + 0.1 * NEW_NOISE[:500]
+    found = patterns.find(np.random.default_rng(0), NEW_WIDE[:, :8], errors)
+    assert np.flatnonzero(found.inputs).tolist() == inputs
+
+
+def test_an_uneven_noise_has_no_pattern_even_if_its_rows_repeat():
+    """At the nominal rate of false alarms, more than 2 in 100 has the chance 0.004."""
+    rng, x = np.random.default_rng(0), WIDE[:, :3].repeat(3, axis=0)
+    errors = rng.normal(size=(100, 128)).repeat(3, axis=1) * np.exp(2 * x[:, 0])
+    assert sum(patterns.find(rng, x, each).inputs.any() for each in errors) <= 2
+
+
+@pytest.mark.slow
+def test_outliers_do_not_move_the_fit_of_rounded_responses():
+    y = np.round(2 * sine(WIDE) + 0.4 * NOISE) + np.pad([8, -9, 5], (0, 125))
+    model = GibbsRegressor(effort=BRIEF).fit(WIDE, y)
+    assert error(model, NEW_WIDE, lambda x: 2 * sine(x)) < 0.25
+    assert np.ptp(model.predict_interval(NEW_WIDE), axis=0).max() < 3
+
+
+@pytest.mark.slow
+def test_rare_events_are_not_chased_or_lost_beside_a_code():
+    y = np.r_[-999, NOISE[1:] > 1.3]
+    means = GibbsRegressor(effort=BRIEF).fit(WIDE[:, :3], y).predict(NEW_WIDE[:, :3])
+    assert np.abs(means - y[1:].mean()).mean() < 0.04
+
+
+@pytest.mark.parametrize("size", [1.0, np.exp(NOISE / 2)], ids=["labels", "amounts"])
+def test_among_zeros_only_a_far_value_is_an_outlier(size):
+    y = size * (WIDE[:, 0] > 0.8)
+    assert not residuals.among_ties(residuals.stand_out, y, y).any()
+    y[0] = 30
+    assert residuals.among_ties(residuals.stand_out, y, y).nonzero()[0].tolist() == [0]
+
+
+def test_a_rare_group_is_told_from_an_outlier_among_idle_inputs():
+    y = sine(WIDE) + (30 + NOISE) * (WIDE[:, 5] > 0.9)
+    y[outlier := WIDE[:, 5].argmin()] = 999
+    assert residuals.peak_inputs(WIDE, y, y > 9).nonzero()[0].tolist() == [5]
+    assert residuals.far_values(WIDE, y).nonzero()[0].tolist() == [outlier]
+
+
+def test_outliers_at_repeated_points_are_no_peak_for_being_sorted():
+    x, y = np.repeat([0.0, 1], 64)[:, None], np.r_[-30:-25, np.sort(NOISE[5:64]), NOISE[64:]]
+    assert residuals.far_values(x, y).sum() == 5
 
 
 def test_a_noisier_group_is_seldom_taken_for_outliers():

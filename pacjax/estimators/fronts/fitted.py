@@ -1,7 +1,7 @@
 """One Gibbs posterior on a user's rows, and its law for a new response."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.stats import norm
@@ -22,6 +22,7 @@ class Fitted:
         sigmas: The noise of a new row, by chain, draw and output.
         widening: Where β was given: for each output, what the draws' spread is multiplied by to
             suit that noise.
+        missed: The inputs along which the errors were found to have a pattern.
     """
 
     posterior: Posterior | DeepPosterior
@@ -30,6 +31,7 @@ class Fitted:
     scales: np.ndarray
     sigmas: np.ndarray
     widening: np.ndarray | None
+    missed: tuple[int, ...] = field(default=(), kw_only=True)
 
     @property
     def medians(self) -> np.ndarray:

@@ -69,7 +69,8 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         verbose: Print the progress of `fit` on standard error. If None, only a long fit does.
 
     Attributes:
-        converged_: Whether another seed would give much the same predictions.
+        converged_: Whether another seed would give much the same predictions, and no pattern was
+            found in the errors.
         diagnostics_: A dict of the figures behind it, and R-hat.
         width_, rho1_, rho2_, beta_: The values used, or the posterior medians of those learned.
             They hold for the scaled data `(warp(X) - x_centre_) / x_scale_` and
@@ -112,7 +113,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         r"""Sample the posterior, for X of shape (n, dim) and y of shape (n,) or (n, outputs).
 
         A weight multiplies its row's squared error, so the row's noise has the variance $\sigma^2$
-        over it. If the predictions depend on the seed, scikit-learn's `ConvergenceWarning` says so.
+        over it. If the predictions are in doubt, scikit-learn's `ConvergenceWarning` says so.
         """
         given = self.rho1, self.rho2, self.beta
         for name, value in zip(("rho1", "rho2", "beta"), given, strict=True):
@@ -145,6 +146,8 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
         ):
             settled, remedy = False, f"{remedy}, the latter to at least {doubt.LEAST_WARMUP}"
         validation.record_convergence(self, health, max(errors), settled, remedy)
+        if settled and (missed := sorted({each for fit in self._fits for each in fit.missed})):
+            validation.record_pattern(self, missed, remedy)
         return self
 
     def _width(self, points: np.ndarray) -> int | tuple[int, ...]:

@@ -7,33 +7,28 @@ import numpy as np
 
 from pacjax.errors import UsageError
 from pacjax.estimators.deep_gibbs import fit_deep
-from pacjax.estimators.fronts import defaults, noise, residuals, validation
+from pacjax.estimators.fronts import defaults, noise, pilot, residuals, validation
 from pacjax.estimators.fronts.fitted import Fitted
 from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.estimators.fronts.uneven import with_noise
 from pacjax.model import deep
 from pacjax.model.activations import Activation
 from pacjax.model.observations import group_rows
-from pacjax.sampling.deep_chains import Length, gradient_seconds
+from pacjax.sampling.deep_chains import gradient_seconds
 from pacjax.sampling.hamiltonian import Rows
 from pacjax.sampling.progress import Report
 from pacjax.sampling.settings import Sampler, check_memory
 
 _FARTHEST = 1e6  # Where gross outliers are cut, in units of the other rows' spread.
-_WITH_OUTLIERS = 2.5  # The least degrees of freedom of the noise, if there are outliers.
-_SHORTER = 16  # The pilot fit is a warm-up that is so many times shorter.
-_SMALL, _LARGE = 0.12, 0.5  # Of its errors, in standard deviations of y.
 _MOST_OFFSET = 10.0  # Further out, the learned noise swallows the offset before the network does.
 
 
 def _scaled(
     x: np.ndarray, y: np.ndarray, weights: np.ndarray, scale: bool
-) -> tuple[Rows, Scaling, float, bool]:
-    """For a learned noise: the rows, their scaling, y's spread, and whether some are far out."""
+) -> tuple[Rows, Scaling, float]:
+    """For a learned noise: the rows, their scaling, and y's spread without its far values."""
     distinct = np.unique(np.hstack([x, y]), axis=0)
-    points, values = distinct[:, :-1], distinct[:, -1]
-    found = residuals.unless_peak(points, values, residuals.gross(values, residuals.WIDE_GAP))
-    far = np.isin(y, values[found])
+    far = np.isin(y, distinct[residuals.far_values(distinct[:, :-1], distinct[:, -1]), -1])
     standard = Scaling.standard(y, weights * ~far[:, 0])
     if not scale and (offset := abs(standard.centre / standard.spread).item()) > _MOST_OFFSET:
         raise UsageError(
@@ -43,25 +38,7 @@ def _scaled(
     cut = standard.apply(y).clip(-_FARTHEST, _FARTHEST)
     y = cut if scale else np.where(far, standard.undo(cut), y)
     scaling, spread = (standard, 1.0) if scale else (Scaling.none(1), standard.spread.item())
-    return noise.separate_rows(noise.snapped(x), y, weights), scaling, spread, bool(far.any())
-
-
-def _pilot(
-    rng: np.random.Generator, rows: Rows, net: deep.Architecture, usual: deep.Medians, full: Length
-) -> tuple[deep.Medians, np.ndarray | None]:
-    """The prior that suits the errors of a short fit, and the pattern that is left in them, if any.
-
-    The noise has heavy tails if outliers are left. Under light ones the network would bend to reach
-    them. Under heavy ones, what is hard to fit passes for noise.
-    """
-    heavy = usual._replace(freedom=_WITH_OUTLIERS)
-    short = Length(full.chains, full.warmup, 2, math.ceil(full.steps / _SHORTER))
-    errors = (rows.y - fit_deep(rng, rows, net, heavy, short)[0].mean(rows.x)[:, 0]) * rows.roots
-    # The errors of a nearly exact fit have outliers and patterns too, but harmless ones.
-    sizes = np.abs(errors) / (usual.sigma / deep.NOISE)
-    far = residuals.unless_peak(rows.x, rows.y, residuals.stand_out(errors) & (sizes > _LARGE))
-    missed = residuals.pattern(rng, rows.x, errors) if np.median(sizes) > _SMALL else None
-    return heavy if far.any() else usual, missed
+    return noise.separate_rows(noise.snapped(x), y, weights), scaling, spread
 
 
 def fit_layers(
@@ -80,8 +57,8 @@ def fit_layers(
         validation.check_size_of("y", y)
     model = partial(deep.model, (x.shape[1], *widths), activations, given)
     if beta is None:
-        own, scaling, spread, far = _scaled(x, y, weights, rho2 is None)
-        net, medians = model(spread, far or not residuals.is_tied(noise.written_out(own).y))
+        own, scaling, spread = _scaled(x, y, weights, rho2 is None)
+        net, medians = model(spread)
     else:
         validation.check_resolved(data := group_rows(x, y, weights), beta)
         own = Rows(data.points, data.means[:, 0], np.sqrt(data.counts), np.ones(len(data.counts)))
@@ -89,10 +66,12 @@ def fit_layers(
     length = defaults.deep_length(net, count := len(own.y), sampler, effort)
     check_memory(2e-5 * length.chains * (length.draws + 32) * net.weights, max(widths), count)
     report(f"starting on {count} rows", length.gradients * gradient_seconds(net, count))
-    medians, missed = _pilot(rng, own, net, medians, length) if beta is None else (medians, None)
-    posterior, health = fit_deep(rng, own, net, medians, length, report, missed)
+    plan, tied = pilot.Plan(own, net, medians), residuals.is_tied(noise.written_out(own).y)
     if beta is None:
-        return with_noise(rng, posterior, health, scaling, noise.written_out(own))
+        plan = (pilot.for_tied if tied else pilot.for_untied)(rng, plan, length)
+    posterior, health = fit_deep(rng, *plan[:3], length, report, plan.missed)
+    if beta is None:
+        return with_noise(rng, posterior, health, scaling, noise.written_out(own), tied)
     scales = np.insert(posterior.layer_scales, x.shape[1] + 2, beta, axis=2)
     sigmas, widening = noise.at_temperature(beta, posterior, x, y, weights)
     return Fitted(

@@ -7,7 +7,7 @@ from scipy import stats
 
 from pacjax.arrays import chunks
 from pacjax.estimators.deep_gibbs import DeepPosterior
-from pacjax.estimators.fronts import residuals
+from pacjax.estimators.fronts import patterns, residuals
 from pacjax.estimators.fronts.fitted import Fitted
 from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.sampling.diagnostics import Diagnostics
@@ -44,11 +44,17 @@ class UnevenFit(Fitted):
 
 
 def with_noise(
-    rng: np.random.Generator, posterior: DeepPosterior, health: Diagnostics, y: Scaling, rows: Rows
+    rng: np.random.Generator,
+    posterior: DeepPosterior,
+    health: Diagnostics,
+    y: Scaling,
+    rows: Rows,
+    tied: bool,
 ) -> UnevenFit:
     """Fit the law of the residuals, and find how far the noise's mean is from its centre.
 
-    Gross outliers have no part in the mean, or in the law of a new response.
+    Gross outliers have no part in the mean, or in the law of a new response. If y is `tied`, that
+    law is normal.
     """
     pieces, squares, repeats = [], np.zeros(1), _POOLED // len(rows.y) + 1
     for x, responses, roots in chunks(*rows[:3]):
@@ -58,16 +64,22 @@ def with_noise(
         some = rng.integers(len(errors), size=(repeats, len(x))), np.arange(len(x))
         pieces.append([errors.mean(axis=0), sigmas.mean(axis=0), *(errors * roots / sigmas)[some]])
     errors, sigmas, *draws = np.hstack(pieces)
-    means, tails = errors * rows.roots / sigmas, "tails" in posterior.net.learned
-    # σ(x) can swell around an outlier and hide it, so the plain errors are searched too.
-    hidden = residuals.gross(errors * rows.roots, residuals.WIDE_GAP)
-    kept = ~((residuals.gross(means) | hidden) & tails)
+    means = errors * rows.roots / sigmas
+    if tied:
+        far = residuals.among_ties(residuals.gross, rows.y, errors * rows.roots)
+        kept = ~(residuals.unless_peak(rows.x, rows.y, far) | residuals.far_values(rows.x, rows.y))
+    else:  # σ(x) can swell around an outlier and hide it, so the plain errors are searched too.
+        kept = ~(residuals.gross(means) | residuals.gross(errors * rows.roots, residuals.WIDE_GAP))
     pooled, weights = np.array(draws)[:, kept].ravel(), kept * rows.roots**2
-    skew, freedom, stretch = float(weights @ errors / (weights @ sigmas)), np.inf, 1.0
-    if tails:
+    skew = float(weights @ errors / (weights @ sigmas))
+    if tied:
+        freedom, stretch = np.inf, float(np.sqrt(np.mean(pooled**2)))
+    else:
         skew, (freedom, stretch) = skew * residuals.skewed(means[kept]), residuals.student(pooled)
     variance = float(np.mean((pooled - skew) ** 2))
+    left = (errors - skew * sigmas) * rows.roots / posterior.medians.spread
+    missed = patterns.find(rng, rows.x[kept], left[kept]).inputs
     sigmas = np.sqrt(variance * squares)[..., None]
     scales = np.concatenate([posterior.layer_scales, 2 * sigmas**2], axis=2)
     common = replace(posterior, skew=skew), health, y, scales, sigmas, None
-    return UnevenFit(*common, freedom, stretch, variance)
+    return UnevenFit(*common, freedom, stretch, variance, missed=tuple(np.flatnonzero(missed)))

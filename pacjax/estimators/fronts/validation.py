@@ -110,3 +110,15 @@ def record_convergence(
             ConvergenceWarning,
             stacklevel=stacklevel,
         )
+
+
+def record_pattern(estimator: Any, columns: list[int], remedy: str) -> None:
+    """Set `converged_` to False, and warn the caller of `fit` of a pattern in the errors."""
+    estimator.converged_ = False
+    names = getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))
+    warnings.warn(
+        f"The errors have a pattern along these columns of X: {[names[each] for each in columns]}. "
+        f"The fit has taken a part of the signal for noise. Please raise {remedy}.",
+        ConvergenceWarning,
+        stacklevel=4,
+    )
