@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pacjax import GibbsRegressor
 from pacjax.estimators import predictive
-from pacjax.estimators.fronts import defaults, patterns, residuals
+from pacjax.estimators.fronts import defaults, patterns, peaks, residuals
 from pacjax.estimators.fronts.noise import separate_rows
 from pacjax.estimators.tabular import fit_boosting
 from pacjax.model import deep
@@ -60,7 +60,7 @@ def test_idle_columns_are_not_used_to_reach_outliers_of_many_sizes(shifts):
 def test_neighbours_are_a_peak_only_on_one_side(second, outliers):
     y, x = NOISE.copy(), np.arange(128.0)[:, None] ** 2
     y[[10, 60, 61, 62]] = 8, 10, second, 11
-    assert residuals.unless_peak(x, y, np.abs(y) > 7).nonzero()[0].tolist() == outliers
+    assert peaks.unless_peak(x, y, np.abs(y) > 7).nonzero()[0].tolist() == outliers
 
 
 @pytest.mark.slow
@@ -138,13 +138,24 @@ def test_among_zeros_only_a_far_value_is_an_outlier(size):
 def test_a_rare_group_is_told_from_an_outlier_among_idle_inputs():
     y = sine(WIDE) + (30 + NOISE) * (WIDE[:, 5] > 0.9)
     y[outlier := WIDE[:, 5].argmin()] = 999
-    assert residuals.peak_inputs(WIDE, y, y > 9).nonzero()[0].tolist() == [5]
-    assert residuals.far_values(WIDE, y).nonzero()[0].tolist() == [outlier]
+    assert peaks.peak_inputs(WIDE, y, y > 9).nonzero()[0].tolist() == [5]
+    assert peaks.far_values(WIDE, y).nonzero()[0].tolist() == [outlier]
+
+
+@pytest.mark.parametrize(
+    ("group", "inputs"),
+    [(WIDE[:, 9] > 0.8, [9]), (np.arange(128) < 2, [0]), (WIDE[:, 3:5].min(axis=1) > 0.4, [3, 4])],
+    ids=["capped", "dummy", "corner"],
+)
+def test_a_group_with_one_value_is_kept_unless_that_is_a_code(group, inputs):
+    x, counts = np.c_[np.arange(128) < 2, WIDE[:, 1:10]], np.round(NOISE**2)
+    assert peaks.peak_inputs(x, np.where(group, 100, counts), group).nonzero()[0].tolist() == inputs
+    assert np.array_equal(peaks.far_values(x, np.where(group, -9999, counts)), group)
 
 
 def test_outliers_at_repeated_points_are_no_peak_for_being_sorted():
     x, y = np.repeat([0.0, 1], 64)[:, None], np.r_[-30:-25, np.sort(NOISE[5:64]), NOISE[64:]]
-    assert residuals.far_values(x, y).sum() == 5
+    assert peaks.far_values(x, y).sum() == 5
 
 
 def test_a_noisier_group_is_seldom_taken_for_outliers():

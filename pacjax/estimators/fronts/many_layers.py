@@ -7,7 +7,7 @@ import numpy as np
 
 from pacjax.errors import UsageError
 from pacjax.estimators.deep_gibbs import fit_deep
-from pacjax.estimators.fronts import defaults, noise, pilot, residuals, validation
+from pacjax.estimators.fronts import defaults, noise, peaks, pilot, residuals, validation
 from pacjax.estimators.fronts.fitted import Fitted
 from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.estimators.fronts.uneven import with_noise
@@ -28,7 +28,7 @@ def _scaled(
 ) -> tuple[Rows, Scaling, float]:
     """For a learned noise: the rows, their scaling, and y's spread without its far values."""
     distinct = np.unique(np.hstack([x, y]), axis=0)
-    far = np.isin(y, distinct[residuals.far_values(distinct[:, :-1], distinct[:, -1]), -1])
+    far = np.isin(y, distinct[peaks.far_values(distinct[:, :-1], distinct[:, -1]), -1])
     standard = Scaling.standard(y, weights * ~far[:, 0])
     if not scale and (offset := abs(standard.centre / standard.spread).item()) > _MOST_OFFSET:
         raise UsageError(

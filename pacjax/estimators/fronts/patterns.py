@@ -25,7 +25,7 @@ class Pattern(NamedTuple):
     rest: float  # The standard deviation of the errors without it.
 
 
-def _groups(inputs: int) -> list[tuple[int, ...]]:
+def groups(inputs: int) -> list[tuple[int, ...]]:
     """Each input. If they are few, also each pair and all of them."""
     sizes = {1, 2, inputs} if inputs <= _MOST_PAIRED else {1}
     return [each for size in sorted(sizes) for each in itertools.combinations(range(inputs), size)]
@@ -48,13 +48,13 @@ def find(rng: np.random.Generator, x: np.ndarray, errors: np.ndarray) -> Pattern
 
     The clearest pattern is taken out of the errors, and then the next is sought.
     """
-    found, groups = np.zeros(x.shape[1], bool), _groups(x.shape[1])
+    found, tried = np.zeros(x.shape[1], bool), groups(x.shape[1])
     some = rng.permutation(np.unique(x, axis=0, return_index=True)[1])[:_MOST_POINTS]
     if len(some) < _FEWEST_POINTS or errors.std() < _SMALL:
         return Pattern(found, float(errors.std()))
     # Ties are broken at random, so that a row's neighbours are as many as another's.
     ranks = stats.rankdata(x[some], axis=0) + rng.uniform(0, 0.1, x[some].shape)
-    links = {group: _links(ranks[:, group]) for group in groups}
+    links = {group: _links(ranks[:, group]) for group in tried}
     left = (cut := errors[some].clip(-_CUT, _CUT)) - cut.mean()
     total, explained = left.var(), 0.0
     while links:
@@ -63,7 +63,7 @@ def find(rng: np.random.Generator, x: np.ndarray, errors: np.ndarray) -> Pattern
         nearby = left[links.pop(best)].mean(axis=1)
         shared = np.mean(left * nearby)
         if (
-            scores[best] < stats.norm.isf(_FALSE_ALARMS / len(groups))
+            scores[best] < stats.norm.isf(_FALSE_ALARMS / len(tried))
             or shared < _LEAST_SHARE * total
         ):
             break

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pacjax.estimators.deep_gibbs import fit_deep
-from pacjax.estimators.fronts import patterns, residuals
+from pacjax.estimators.fronts import patterns, peaks, residuals
 from pacjax.model import deep
 from pacjax.sampling.deep_chains import Length
 from pacjax.sampling.hamiltonian import Rows
@@ -47,14 +47,14 @@ def for_untied(rng: np.random.Generator, usual: Plan, full: Length) -> Plan:
     But heavy tails take what is hard to fit for noise. So beside a pattern, outliers are left out.
     """
     (x, y, *_), heavy = usual.rows, usual.with_prior(freedom=_WITH_OUTLIERS)
-    far, errors = residuals.far_values(x, y), _errors(rng, heavy, full)
+    far, errors = peaks.far_values(x, y), _errors(rng, heavy, full)
     large = np.abs(errors) > _HARMLESS
     found = residuals.stand_out(errors) & large
     missed = patterns.find(rng, x[~far], errors[~far]).inputs
-    along = missed if missed.any() else residuals.peak_inputs(x, y, found & ~far)
+    along = missed if missed.any() else peaks.peak_inputs(x, y, found & ~far)
     if not along.any():
         return heavy if (far | found).any() else usual
-    plan = usual.without(far | (residuals.lone(x[:, along], errors) & large))
+    plan = usual.without(far | (peaks.lone(x[:, along], errors) & large))
     # A peak in all the inputs together does not say which of them matter.
     return plan._replace(missed=along if missed.any() or not along.all() else None)
 
@@ -68,7 +68,7 @@ def for_tied(rng: np.random.Generator, usual: Plan, full: Length) -> Plan:
     errors = _errors(rng, usual.with_prior(freedom=_WITH_OUTLIERS), full)
     found = residuals.among_ties(residuals.stand_out, y / spread, errors)
     found &= np.abs(errors) > _HARMLESS
-    plan = usual.without(far := residuals.far_values(x, y) | residuals.unless_peak(x, y, found))
+    plan = usual.without(far := peaks.far_values(x, y) | peaks.unless_peak(x, y, found))
 
     def with_floor(size: float) -> Plan:
         floor = np.clip(residuals.step(plan.rows.y)[1] / 2, _FLOOR * spread * size, spread * size)

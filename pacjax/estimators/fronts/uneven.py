@@ -7,7 +7,7 @@ from scipy import stats
 
 from pacjax.arrays import chunks
 from pacjax.estimators.deep_gibbs import DeepPosterior
-from pacjax.estimators.fronts import patterns, residuals
+from pacjax.estimators.fronts import patterns, peaks, residuals
 from pacjax.estimators.fronts.fitted import Fitted
 from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.sampling.diagnostics import Diagnostics
@@ -67,7 +67,7 @@ def with_noise(
     means = errors * rows.roots / sigmas
     if tied:
         far = residuals.among_ties(residuals.gross, rows.y, errors * rows.roots)
-        kept = ~(residuals.unless_peak(rows.x, rows.y, far) | residuals.far_values(rows.x, rows.y))
+        kept = ~(peaks.unless_peak(rows.x, rows.y, far) | peaks.far_values(rows.x, rows.y))
     else:  # σ(x) can swell around an outlier and hide it, so the plain errors are searched too.
         kept = ~(residuals.gross(means) | residuals.gross(errors * rows.roots, residuals.WIDE_GAP))
     pooled, weights = np.array(draws)[:, kept].ravel(), kept * rows.roots**2
@@ -78,7 +78,7 @@ def with_noise(
         skew, (freedom, stretch) = skew * residuals.skewed(means[kept]), residuals.student(pooled)
     variance = float(np.mean((pooled - skew) ** 2))
     left = (errors - skew * sigmas) * rows.roots / posterior.medians.spread
-    missed = patterns.find(rng, rows.x[kept], left[kept]).inputs
+    missed = patterns.find(rng, rows.x, left).inputs  # Outliers that have one are in doubt too.
     sigmas = np.sqrt(variance * squares)[..., None]
     scales = np.concatenate([posterior.layer_scales, 2 * sigmas**2], axis=2)
     common = replace(posterior, skew=skew), health, y, scales, sigmas, None

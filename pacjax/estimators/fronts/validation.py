@@ -118,7 +118,9 @@ def record_pattern(estimator: Any, columns: list[int], remedy: str) -> None:
     names = getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))
     warnings.warn(
         f"The errors have a pattern along these columns of X: {[names[each] for each in columns]}. "
-        f"The fit has taken a part of the signal for noise. Please raise {remedy}.",
+        f"The fit may have taken signal for noise or for outliers. Please raise {remedy}. If that "
+        "does not help, look for a column of identifiers, a noise that is correlated between rows, "
+        "or a code for a missing y.",
         ConvergenceWarning,
         stacklevel=4,
     )
