@@ -21,6 +21,7 @@ from pacjax.plugins.fingerprint import fingerprint
 from pacjax.plugins.shipping import Frozen, ship
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, Cost
+from pacjax.sweep.identity import package_digest
 from pacjax.sweep.progress import progress, say
 from pacjax.sweep.reads import Disk
 from pacjax.sweep.replicates import BATCH, Batch, Row
@@ -90,7 +91,9 @@ class _Kept:
     """The finished rows of one function and seed. Without a path, nothing is kept."""
 
     def __init__(self, path: Path | None, trial: Frozen, seed: int) -> None:
-        self._path, self._key = path, {"trial": trial.fingerprint, "seed": seed}
+        # A trial may call pacjax, whose code can change while its version does not.
+        code = {"trial": trial.fingerprint, "pacjax": package_digest("pacjax")}
+        self._path, self._key = path, code | {"seed": seed}
 
     def read(self) -> dict[Row, Outcome]:
         """Those that the same code computed, from files that have not changed since."""

@@ -217,3 +217,10 @@ def test_an_environment_variable_counts_as_read(monkeypatch, read):
         return fingerprint(lambda n, rng: float(read()))
 
     assert with_value("1") == with_value("1") != with_value("2")
+
+
+def test_rows_are_computed_again_after_pacjax_changes(tmp_path, monkeypatch, capsys):
+    for digest, stored in (("old", 0), ("old", 1), ("new", 0)):
+        monkeypatch.setattr("pacjax.study.simulating.package_digest", lambda _, own=digest: own)
+        simulate(mean, 10, 1, out=tmp_path, jobs=1)
+        assert f"{stored} trials stored" in capsys.readouterr().err
