@@ -130,9 +130,9 @@ def test_rare_events_are_not_chased_or_lost_beside_a_code():
 @pytest.mark.parametrize("size", [1.0, np.exp(NOISE / 2)], ids=["labels", "amounts"])
 def test_among_zeros_only_a_far_value_is_an_outlier(size):
     y = size * (WIDE[:, 0] > 0.8)
-    assert not residuals.among_ties(residuals.stand_out, y, y).any()
+    assert not residuals.among_ties(residuals.suspect, y, y).any()
     y[0] = 30
-    assert residuals.among_ties(residuals.stand_out, y, y).nonzero()[0].tolist() == [0]
+    assert residuals.among_ties(residuals.suspect, y, y).nonzero()[0].tolist() == [0]
 
 
 def test_a_rare_group_is_told_from_an_outlier_among_idle_inputs():

@@ -56,16 +56,13 @@ def find(rng: np.random.Generator, x: np.ndarray, errors: np.ndarray) -> Pattern
     ranks = stats.rankdata(x[some], axis=0) + rng.uniform(0, 0.1, x[some].shape)
     links = {group: _links(ranks[:, group]) for group in tried}
     left = (cut := errors[some].clip(-_CUT, _CUT)) - cut.mean()
-    total, explained = left.var(), 0.0
+    total, explained, critical = left.var(), 0.0, stats.norm.isf(_FALSE_ALARMS / len(tried))
     while links:
         scores = {group: _evidence(left, links[group]) for group in links}
         best = max(scores, key=scores.__getitem__)
         nearby = left[links.pop(best)].mean(axis=1)
         shared = np.mean(left * nearby)
-        if (
-            scores[best] < stats.norm.isf(_FALSE_ALARMS / len(tried))
-            or shared < _LEAST_SHARE * total
-        ):
+        if scores[best] < critical or shared < _LEAST_SHARE * total:
             break
         left, explained = left - nearby * shared / np.mean(nearby**2), explained + shared
         found[list(best)] = True

@@ -28,10 +28,8 @@ def _neighbours(x: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
 def lone(x: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The values that are much larger than all their neighbours', by more than the noise can be."""
     largest, usual = np.argsort(-np.abs(values))[:_SEARCHED], _shuffled(len(x))[:_SEARCHED]
-    # By rank, a row has neighbours on both sides, even next to a gap in x.
-    nearby = values[
-        _neighbours(stats.rankdata(x, axis=0), rows := np.r_[largest, usual], _NEIGHBOURS)
-    ]
+    ranks = stats.rankdata(x, axis=0)  # A row then has neighbours on both sides, even beside a gap.
+    nearby = values[_neighbours(ranks, rows := np.r_[largest, usual], _NEIGHBOURS)]
     steps = np.abs(values[rows] - np.median(nearby, axis=1))
     beyond = np.abs(values[rows]) / GAP > np.abs(nearby).max(axis=1)
     found = rows[beyond & (steps / FENCE > np.median(steps[len(largest) :]))]

@@ -66,7 +66,7 @@ def for_tied(rng: np.random.Generator, usual: Plan, full: Length) -> Plan:
     """
     (x, y, *_), spread = usual.rows, usual.medians.spread
     errors = _errors(rng, usual.with_prior(freedom=_WITH_OUTLIERS), full)
-    found = residuals.among_ties(residuals.stand_out, y / spread, errors)
+    found = residuals.among_ties(residuals.suspect, y / spread, errors)
     found &= np.abs(errors) > _HARMLESS
     plan = usual.without(far := peaks.far_values(x, y) | peaks.unless_peak(x, y, found))
 

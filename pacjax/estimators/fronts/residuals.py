@@ -9,7 +9,8 @@ _MOST_OUTLIERS = 0.15  # Of the rows.
 GAP = 2.5
 WIDE_GAP = 5.0  # For values that have gaps of their own, from the signal or from an uneven noise.
 FENCE = 7.0  # Median deviations. A small sample has gaps by chance, but none so far out.
-_VERY_LARGE = 20.0, 3.5  # Times the median size of the errors, or their 90% quantile.
+_VERY_LARGE = 20.0  # Median errors.
+_LARGE = 3.5  # Times the 90% quantile of the errors' sizes.
 _TIED = 0.1
 _EVIDENT = 2.0  # Standard errors.
 _MOST_FREEDOM = 30.0  # A sample cannot rule out a tail beyond its own range.
@@ -37,8 +38,12 @@ def is_tied(y: np.ndarray) -> bool:
 
 def stand_out(errors: np.ndarray) -> np.ndarray:
     """The errors that are gross or very large. Outliers of many sizes leave no gap."""
-    usual = np.min(np.quantile(np.abs(errors), [0.5, 0.9]) * _VERY_LARGE)
-    return np.asarray(gross(errors) | (np.abs(errors) > usual))
+    return np.asarray(gross(errors) | (np.abs(errors) / _VERY_LARGE > np.median(np.abs(errors))))
+
+
+def suspect(errors: np.ndarray) -> np.ndarray:
+    """Those that stand out, and smaller ones that rounding can hide. Real tables have a few."""
+    return stand_out(errors) | (np.abs(errors) / _LARGE > np.quantile(np.abs(errors), 0.9))
 
 
 def step(y: np.ndarray) -> tuple[float, float]:
