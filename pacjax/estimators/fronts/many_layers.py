@@ -66,12 +66,14 @@ def fit_layers(
     length = defaults.deep_length(net, count := len(own.y), sampler, effort)
     check_memory(2e-5 * length.chains * (length.draws + 32) * net.weights, max(widths), count)
     report(f"starting on {count} rows", length.gradients * gradient_seconds(net, count))
-    plan, tied = pilot.Plan(own, net, medians), residuals.is_tied(noise.written_out(own).y)
     if beta is None:
-        plan = (pilot.for_tied if tied else pilot.for_untied)(rng, plan, length)
-    posterior, health = fit_deep(rng, *plan[:3], length, report, plan.missed)
-    if beta is None:
-        return with_noise(rng, posterior, health, scaling, noise.written_out(own), tied)
+        counted = noise.written_out(own)
+        tied = residuals.is_tied(counted.y)
+        revise = pilot.for_tied if tied else pilot.for_untied
+        plan = revise(rng, pilot.Plan(own, net, medians), length)
+        posterior, health = fit_deep(rng, *plan[:3], length, report, plan.missed)
+        return with_noise(rng, posterior, health, scaling, counted, tied)
+    posterior, health = fit_deep(rng, own, net, medians, length, report)
     scales = np.insert(posterior.layer_scales, x.shape[1] + 2, beta, axis=2)
     sigmas, widening = noise.at_temperature(beta, posterior, x, y, weights)
     return Fitted(
