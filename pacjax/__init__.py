@@ -7,12 +7,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pacjax.estimators.fronts.gibbs import GibbsRegressor as GibbsRegressor
-    from pacjax.estimators.fronts.mirror import MirrorClassifier as MirrorClassifier
-    from pacjax.estimators.fronts.mirror import MirrorDensity as MirrorDensity
-    from pacjax.estimators.fronts.mirror import MirrorRegressor as MirrorRegressor
     from pacjax.estimators.mirror.losses import MirrorLoss as MirrorLoss
     from pacjax.estimators.numpyro_model import numpyro_model as numpyro_model
+    from pacjax.estimators.sklearn.gibbs import GibbsRegressor as GibbsRegressor
+    from pacjax.estimators.sklearn.mirror import MirrorClassifier as MirrorClassifier
+    from pacjax.estimators.sklearn.mirror import MirrorDensity as MirrorDensity
+    from pacjax.estimators.sklearn.mirror import MirrorRegressor as MirrorRegressor
     from pacjax.model.activations import Activation as Activation
     from pacjax.model.priors import GeneralPrior as GeneralPrior
     from pacjax.model.priors import Law as Law
@@ -31,13 +31,13 @@ _HOMES = {
     "Activation": "pacjax.model.activations",
     "Data": "pacjax.simulation.data",
     "GeneralPrior": "pacjax.model.priors",
-    "GibbsRegressor": "pacjax.estimators.fronts.gibbs",
+    "GibbsRegressor": "pacjax.estimators.sklearn.gibbs",
     "Known": "pacjax.simulation.data",
     "Law": "pacjax.model.priors",
-    "MirrorClassifier": "pacjax.estimators.fronts.mirror",
-    "MirrorDensity": "pacjax.estimators.fronts.mirror",
+    "MirrorClassifier": "pacjax.estimators.sklearn.mirror",
+    "MirrorDensity": "pacjax.estimators.sklearn.mirror",
     "MirrorLoss": "pacjax.estimators.mirror.losses",
-    "MirrorRegressor": "pacjax.estimators.fronts.mirror",
+    "MirrorRegressor": "pacjax.estimators.sklearn.mirror",
     "RateCurves": "pacjax.simulation.curves",
     "Trial": "pacjax.simulation.trial",
     "load": "pacjax.study.api",

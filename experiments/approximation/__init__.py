@@ -11,11 +11,11 @@ from pacjax.estimators.approximation import best_network, padded_width, polished
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.evidence.intervals import slope_interval
 from pacjax.model.observations import midpoint_grid
+from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.data import centred
 from pacjax.simulation.hypotheses import BARRON, SOBOLEV
 from pacjax.simulation.risk import risk_points
 from pacjax.simulation.trial import shared_target
-from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
@@ -40,7 +40,7 @@ def compute(
     target: TargetClass,
     dim: int,
     smoothness: float,
-    activation: Units,
+    activation: ActivationPart,
     width: int,
     replicate: int,
     steps: int,
@@ -71,11 +71,13 @@ def cells(settings: Settings) -> Iterator[Cell]:
     """Theorem 5 is for ReLU units, and Theorem 3 for the others."""
     lists = settings.target, settings.dim, settings.smoothness, settings.activation or [None]
     for target, dim, smoothness, given in itertools.product(*lists):
-        unit = given or Units.get("relu" if target.name == "barron" else "tanh")
+        unit = given or ActivationPart.get("relu" if target.name == "barron" else "tanh")
         relu = unit.traits.relu
         order, logs = barron_orders(smoothness, dim) if relu else (smoothness / dim, 1)
         labels = {"theorem": 5 if relu else 3, "theory": -order, "logarithms": logs}
-        arms = {"main": unit} | ({"identity": Units.get("identity")} if settings.controls else {})
+        arms = {"main": unit} | (
+            {"identity": ActivationPart.get("identity")} if settings.controls else {}
+        )
         widths = sorted(settings.width or _WIDTHS[dim])
         for (arm, activation), width in itertools.product(arms.items(), widths):
             steps = settings.steps if arm == "main" else 0  # Least squares alone solves it.

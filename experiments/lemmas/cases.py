@@ -8,7 +8,7 @@ from scipy import special, stats
 from pacjax.model.activations import ACTIVATIONS, Activation
 from pacjax.model.ensemble import activate
 from pacjax.model.network import Prior
-from pacjax.simulation.units import Units
+from pacjax.simulation.activations import ActivationPart
 from pacjax.sweep.cells import Result, Seeds, Task
 from pacjax.theory import bounds, lemmas, printed
 from pacjax.theory.gaussians import Centre, constant_centre, normal_rule
@@ -121,7 +121,9 @@ def _gibbs(rng: np.random.Generator, activation: Activation, draws: int) -> Resu
     }
 
 
-def random_cases(seeds: Seeds, activation: Units, batch: int, cases: int, draws: int) -> Result:
+def random_cases(
+    seeds: Seeds, activation: ActivationPart, batch: int, cases: int, draws: int
+) -> Result:
     """Each column lists its values over the cases that it applies to."""
     rng, sigma = seeds.rng(), activation.function
     found: Result = {}

@@ -10,8 +10,8 @@ from pacjax.errors import UsageError
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement
 from pacjax.evidence.intervals import FAMILY_ALARM, student_interval
 from pacjax.notes.rademacher import printed_bound, repaired_bound
+from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.hypotheses import ANY_FUNCTION
-from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost
@@ -79,7 +79,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
         yield _closed_form(settings, case, arm="sampled" if draws else "enumerated")
     small = _SMALL | limits | {"depth": 2, "draws": None}
     yield _closed_form(settings, small, arm="solved")
-    small |= {"activation": Units.get("identity")}
+    small |= {"activation": ActivationPart.get("identity")}
     yield _ascent(settings, small, arm="climbed")
     yield _ascent(settings, small | {"inflation": INFLATION}, arm="inflated")
 

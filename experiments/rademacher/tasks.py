@@ -8,7 +8,7 @@ from scipy.linalg import hadamard
 from pacjax.notes.ascent import network_complexity
 from pacjax.notes.feedforward import FeedForward
 from pacjax.notes.rademacher import Complexity, complexity, finite_complexity, linear_complexity
-from pacjax.simulation.units import Units
+from pacjax.simulation.activations import ActivationPart
 from pacjax.sweep.cells import Result, Seeds, Task
 from pacjax_experiments.rademacher.rules import RULES
 
@@ -57,7 +57,7 @@ def _ascent(
     weight_norm: float,
     bias: float,
     width: int,
-    activation: Units,
+    activation: ActivationPart,
     restarts: int,
     steps: int,
     draws: int | None = None,

@@ -9,6 +9,7 @@ from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role
 from pacjax.evidence.intervals import slope_interval
 from pacjax.simulation import curve_claims
+from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.hypotheses import BARRON, SOBOLEV
@@ -17,7 +18,6 @@ from pacjax.simulation.reference import paired
 from pacjax.simulation.sizes import expected_slope
 from pacjax.simulation.standards import STANDARDS
 from pacjax.simulation.trial import Trial
-from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, rounded
@@ -58,7 +58,7 @@ def _collapsed(trial: Trial) -> Trial:
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """A curve for each class, dimension and order, with a few of its data sets as the control."""
-    own = CurveSettings.of(settings, activation=Units.get("relu"))
+    own = CurveSettings.of(settings, activation=ActivationPart.get("relu"))
     for case in own.cases():
         space = settings.space or ("barron" if case.target.name == "barron" else "sobolev")
         guaranteed, minimax = _exponents(space, case.target, case.smoothness, case.dim)

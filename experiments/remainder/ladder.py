@@ -13,7 +13,7 @@ from pacjax.model.descent import minimise
 from pacjax.model.network import Prior
 from pacjax.model.observations import midpoint_grid
 from pacjax.simulation import brackets
-from pacjax.simulation.units import Units
+from pacjax.simulation.activations import ActivationPart
 from pacjax.sweep.cells import Result, Seeds, Task
 from pacjax.theory import bounds
 from pacjax.theory.gaussians import Centre, normal_rule
@@ -67,7 +67,7 @@ def cooling_steps(steps: int, n: int) -> int:
 
 def compute(
     seeds: Seeds,
-    activation: Units,
+    activation: ActivationPart,
     outputs: int,
     width: int,
     n: int,

@@ -9,8 +9,8 @@ from pacjax.errors import UsageError
 from pacjax.evidence.claims import Claim, Role, Statement
 from pacjax.notes.training import padded_width
 from pacjax.notes.universal import SHARPNESS, lipschitz_network
+from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.hypotheses import Hypotheses
-from pacjax.simulation.units import Units
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell, Cost
@@ -40,7 +40,7 @@ def _staircases(settings: Settings, targets: list[TargetClass]) -> Iterator[Cell
             fixed = target in FUNCTIONS.values() and target.name != "zigzag"
             functions, main = 1 if fixed else settings.functions, sharpness == SHARPNESS
             cost = Cost(functions * 3e-8 * width * max(2048, 16 * width), shape="constructed")
-            units = settings.activation if main else [Units.get("logistic")]
+            units = settings.activation if main else [ActivationPart.get("logistic")]
             for activation, smoothness in itertools.product(units, _orders(target, settings)):
                 own = {"target": target, "smoothness": smoothness, "activation": activation}
                 own |= {"width": width, "sharpness": sharpness, "functions": functions}

@@ -13,7 +13,7 @@ from pacjax.notes.exponentials import (
 )
 from pacjax.notes.training import train_networks
 from pacjax.notes.universal import OutOfReachError, lipschitz_network
-from pacjax.simulation.units import Units
+from pacjax.simulation.activations import ActivationPart
 from pacjax.sweep.cells import Result, Seeds, Task
 from pacjax.targets.classes import TargetClass
 
@@ -71,7 +71,7 @@ def _staircase(
     seeds: Seeds,
     target: TargetClass,
     smoothness: float,
-    activation: Units,
+    activation: ActivationPart,
     width: int,
     sharpness: float,
     left: float,

@@ -197,7 +197,7 @@ KINDS = {
     ),
     "activation": Kind(
         "activation",
-        "pacjax.simulation.units:Units",
+        "pacjax.simulation.activations:ActivationPart",
         "(u)",
         _builtins("pacjax.model.activations:ACTIVATIONS", _ACTIVATIONS),
     ),

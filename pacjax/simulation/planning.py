@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.cases import CASE
 from pacjax.simulation.designs import Design
 from pacjax.simulation.estimators import Estimator
@@ -11,7 +12,6 @@ from pacjax.simulation.noise import NoiseLaw
 from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.sizes import Sizes, class_units, expected_slope
 from pacjax.simulation.trial import SAMPLER, TRAINING, Trial
-from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Cell
 from pacjax.targets.classes import TargetClass
 from pacjax.theory.rates import size_for_width, sobolev_exponent
@@ -37,7 +37,7 @@ class CurveSettings(Sizes):
     The fields are the settings of `rate`, which `pacjax list rate` describes.
     """
 
-    activation: Sequence[Units] = (Units.get(),)
+    activation: Sequence[ActivationPart] = (ActivationPart.get(),)
     target: Sequence[TargetClass] = (TargetClass.get(),)
     dim: Sequence[int] = (1,)
     smoothness: Sequence[float] = (1.0,)

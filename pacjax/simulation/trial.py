@@ -16,6 +16,7 @@ from pacjax.model.observations import spread_counts
 from pacjax.model.priors import GeneralPrior
 from pacjax.plugins.catalogue import FIRST_RULE
 from pacjax.sampling.settings import Sampler
+from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.costs import fit_cost
 from pacjax.simulation.covering import cover
 from pacjax.simulation.data import Data, Known, known_of
@@ -25,7 +26,6 @@ from pacjax.simulation.noise import NoiseLaw, deviation
 from pacjax.simulation.priors import KNOWN, PriorRule
 from pacjax.simulation.reference import linear_loss, noise_scores
 from pacjax.simulation.risk import risk_points
-from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
 from pacjax.targets.classes import Target, TargetClass
 from pacjax.targets.sobolev import MAX_DIM, CosineSeries
@@ -95,7 +95,7 @@ class Trial:
     n: int
     width: int
     replicate: int = 0
-    activation: Units = Units.get()
+    activation: ActivationPart = ActivationPart.get()
     noise: float = 1.0
     beta: float = GAUSSIAN_RATIO
     member: int | None = None
@@ -117,7 +117,7 @@ class Trial:
     strict: bool | None = None
 
     def __post_init__(self) -> None:
-        for kind in (TargetClass, Units, Estimator, Design, NoiseLaw, PriorRule):
+        for kind in (TargetClass, ActivationPart, Estimator, Design, NoiseLaw, PriorRule):
             if not isinstance(part := getattr(self, kind.KIND), kind):
                 object.__setattr__(self, kind.KIND, kind.get(part))
 

@@ -18,10 +18,10 @@ from sklearn.preprocessing import StandardScaler
 
 from pacjax import GeneralPrior, GibbsRegressor
 from pacjax.errors import UsageError
-from pacjax.estimators.fronts.defaults import second_try
-from pacjax.estimators.fronts.noise import independent_share, snapped
-from pacjax.estimators.fronts.scaling import InputMap
-from pacjax.estimators.fronts.validation import relative_error
+from pacjax.estimators.sklearn.defaults import second_try
+from pacjax.estimators.sklearn.noise import independent_share, snapped
+from pacjax.estimators.sklearn.scaling import InputMap
+from pacjax.estimators.sklearn.validation import relative_error
 from pacjax.model.observations import group_rows
 from pacjax.sampling.diagnostics import Diagnostics
 from pacjax.sampling.settings import Sampler

@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pacjax import GibbsRegressor
 from pacjax.estimators import predictive
-from pacjax.estimators.fronts import defaults, patterns, peaks, residuals
-from pacjax.estimators.fronts.noise import separate_rows
+from pacjax.estimators.sklearn import defaults, patterns, peaks, residuals
+from pacjax.estimators.sklearn.noise import separate_rows
 from pacjax.estimators.tabular import fit_boosting
 from pacjax.model import deep
 from pacjax.sampling import progress

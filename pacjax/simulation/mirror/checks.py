@@ -18,6 +18,7 @@ from pacjax.evidence.intervals import (
     student_interval,
 )
 from pacjax.simulation import curve_claims
+from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.cases import complete, part_names
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.curves import RateCurves
@@ -32,7 +33,6 @@ from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.reference import paired
 from pacjax.simulation.sizes import Sizes, expected_slope
 from pacjax.simulation.standards import STANDARDS
-from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Cell, Cost
 from pacjax.targets.classes import TargetClass
 from pacjax.theory.rates import sobolev_exponent
@@ -50,7 +50,7 @@ class MirrorSettings(Sizes):
 
     target: Sequence[TargetClass] = ()
     smoothness: Sequence[float] = ()
-    activation: Sequence[Units] = ()
+    activation: Sequence[ActivationPart] = ()
     prior: Sequence[PriorRule] = ()
     noise_law: Sequence[NoiseLaw] = (NoiseLaw.get(),)
     points: int

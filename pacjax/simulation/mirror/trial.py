@@ -17,13 +17,13 @@ from pacjax.model.observations import midpoint_grid
 from pacjax.plugins.catalogue import FIRST_RULE
 from pacjax.sampling.convergence import converged
 from pacjax.sampling.settings import MAX_WIDTH
+from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.data import centred, known_of
 from pacjax.simulation.mirror import problems
 from pacjax.simulation.mirror.reference import MOST_POINTS, linear_mirror
 from pacjax.simulation.noise import NoiseLaw
 from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.trial import shared_target
-from pacjax.simulation.units import Units
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
 from pacjax.targets.classes import TargetClass, class_scale
 from pacjax.theory import bounds
@@ -59,7 +59,7 @@ class MirrorTrial:
     noise: float | None = None
     beta: float | None = None
     draws: int | None = None
-    activation: Units | None = None
+    activation: ActivationPart | None = None
     prior: PriorRule | None = None
     noise_law: NoiseLaw | None = None
     most_draws: int | None = None
@@ -82,7 +82,7 @@ class MirrorTrial:
         size = class_factor(self.target, self.smoothness)
         size *= class_scale(self.target, self.smoothness, self.dim)
         kind, scale = self.kind, 1.0 if self.problem == "density" and not self.base else size
-        beta, sigma = self.beta or kind.threshold, Units.get(self.activation).function
+        beta, sigma = self.beta or kind.threshold, ActivationPart.get(self.activation).function
         given = {name: getattr(self, name) for name in ("smoothness", "dim", "n", "width")}
         known = replace(known_of(self.target, **given, noise=kind.noise, beta=beta), scale=scale)
         prior = PriorRule.get(self.prior or FIRST_RULE).scales(known)

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from pacjax.errors import UsageError
-from pacjax.estimators.fronts import defaults, noise, validation
-from pacjax.estimators.fronts.fitted import Fitted
-from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.estimators.gibbs import fit_gibbs
+from pacjax.estimators.sklearn import defaults, noise, validation
+from pacjax.estimators.sklearn.fitted import Fitted
+from pacjax.estimators.sklearn.scaling import Scaling
 from pacjax.model.activations import Activation
 from pacjax.model.observations import group_rows
 from pacjax.model.priors import Law

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import stats
 from sklearn.neighbors import NearestNeighbors
 
-from pacjax.estimators.fronts.patterns import groups
-from pacjax.estimators.fronts.residuals import FENCE, GAP, WIDE_GAP, gross
+from pacjax.estimators.sklearn.patterns import groups
+from pacjax.estimators.sklearn.residuals import FENCE, GAP, WIDE_GAP, gross
 
 _NEIGHBOURS = 4
 _SEARCHED = 2048  # The most rows whose neighbours are sought.

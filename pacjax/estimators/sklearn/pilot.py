@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pacjax.estimators.deep_gibbs import fit_deep
-from pacjax.estimators.fronts import patterns, peaks, residuals
+from pacjax.estimators.sklearn import patterns, peaks, residuals
 from pacjax.model import deep
 from pacjax.sampling.deep_chains import Length
 from pacjax.sampling.hamiltonian import Rows

@@ -13,14 +13,14 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
-from pacjax.estimators.fronts import mirror_defaults as defaults
-from pacjax.estimators.fronts import validation
-from pacjax.estimators.fronts.habits import Front, all_or_nothing
-from pacjax.estimators.fronts.mirror_defaults import Pilot
-from pacjax.estimators.fronts.scaling import InputMap, Scaling
 from pacjax.estimators.mirror import losses, rows
 from pacjax.estimators.mirror.average import DEFAULT_STRATA, MirrorSampler, Prefixes, fit_mirror
 from pacjax.estimators.mirror.path import ClippedModel
+from pacjax.estimators.sklearn import mirror_defaults as defaults
+from pacjax.estimators.sklearn import validation
+from pacjax.estimators.sklearn.base import AggregateEstimator, all_or_nothing
+from pacjax.estimators.sklearn.mirror_defaults import Pilot
+from pacjax.estimators.sklearn.scaling import InputMap, Scaling
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.network import Prior
 from pacjax.sampling.clipped import PointLoss
@@ -38,7 +38,7 @@ _NARROW, _WIDE, _STEEP = 16, 48, 4.0  # A pilot whose rho1 is this large calls f
 
 
 @dataclasses.dataclass(kw_only=True, repr=False, eq=False)
-class _Mirror(Front):
+class _Mirror(AggregateEstimator):
     """The parameters and the fit that the three estimators share."""
 
     beta: float | str | None = None

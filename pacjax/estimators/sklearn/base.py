@@ -32,7 +32,7 @@ class _Packed(bytes):
     """A value that cloudpickle has stored."""
 
 
-class Front(BaseEstimator):
+class AggregateEstimator(BaseEstimator):
     """The base of our estimators. It can be pickled even if it holds a user's lambda."""
 
     verbose: bool | None

@@ -15,7 +15,7 @@ _GRID = np.sinh(np.linspace(-7, 7, 1401))  # Fine near 0, and out to 500.
 _SLACK = 1 + 1e-6
 
 
-class Units(Part):
+class ActivationPart(Part):
     """An `Activation`, or a JAX function of one array, whose constants are then unknown."""
 
     KIND = "activation"
@@ -51,8 +51,8 @@ class Units(Part):
 
 
 @functools.lru_cache(maxsize=64)
-def _named(part: Units) -> Activation:
-    given = super(Units, part).function
+def _named(part: ActivationPart) -> Activation:
+    given = super(ActivationPart, part).function
     if isinstance(given, Activation):
         return replace(given, name=part.name)
     return Activation(part.name, given, math.inf, math.inf, False)

@@ -7,9 +7,9 @@ from scipy import stats
 
 from pacjax.arrays import chunks
 from pacjax.estimators.deep_gibbs import DeepPosterior
-from pacjax.estimators.fronts import patterns, peaks, residuals
-from pacjax.estimators.fronts.fitted import Fitted
-from pacjax.estimators.fronts.scaling import Scaling
+from pacjax.estimators.sklearn import patterns, peaks, residuals
+from pacjax.estimators.sklearn.fitted import Fitted
+from pacjax.estimators.sklearn.scaling import Scaling
 from pacjax.sampling.diagnostics import Diagnostics
 from pacjax.sampling.hamiltonian import Rows
 

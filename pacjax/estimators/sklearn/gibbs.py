@@ -12,12 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from pacjax.arrays import check_array
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.estimators import predictive
-from pacjax.estimators.fronts import defaults, doubt, validation
-from pacjax.estimators.fronts.fitted import Fitted
-from pacjax.estimators.fronts.habits import Front, all_or_nothing
-from pacjax.estimators.fronts.many_layers import fit_layers
-from pacjax.estimators.fronts.one_layer import fit_layer
-from pacjax.estimators.fronts.scaling import InputMap, Scaling
+from pacjax.estimators.sklearn import defaults, doubt, validation
+from pacjax.estimators.sklearn.base import AggregateEstimator, all_or_nothing
+from pacjax.estimators.sklearn.fitted import Fitted
+from pacjax.estimators.sklearn.many_layers import fit_layers
+from pacjax.estimators.sklearn.one_layer import fit_layer
+from pacjax.estimators.sklearn.scaling import InputMap, Scaling
 from pacjax.model.activations import Activation, get_activation
 from pacjax.model.deep import check_widths
 from pacjax.model.priors import GAUSSIAN, Law, get_law
@@ -33,7 +33,7 @@ def _is_mean(of: str) -> bool:
     return of == "mean"
 
 
-class GibbsRegressor(MultiOutputMixin, RegressorMixin, Front):
+class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
     r"""The mean of neural networks under the Gibbs posterior of section 4.1.
 
     $$\hat\pi(dw) \propto \exp(-\textstyle\sum_i \|y_i - f_w(x_i)\|^2/\beta)\, \pi(dw)$$

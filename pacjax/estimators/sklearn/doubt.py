@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from pacjax.estimators.fronts.fitted import Fitted
-from pacjax.estimators.fronts.validation import relative_error
+from pacjax.estimators.sklearn.fitted import Fitted
+from pacjax.estimators.sklearn.validation import relative_error
 from pacjax.sampling.diagnostics import Diagnostics
 
 MOST_ERROR = 0.5  # Of the predictive spread.

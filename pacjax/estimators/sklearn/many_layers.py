@@ -7,10 +7,10 @@ import numpy as np
 
 from pacjax.errors import UsageError
 from pacjax.estimators.deep_gibbs import fit_deep
-from pacjax.estimators.fronts import defaults, noise, peaks, pilot, residuals, validation
-from pacjax.estimators.fronts.fitted import Fitted
-from pacjax.estimators.fronts.scaling import Scaling
-from pacjax.estimators.fronts.uneven import with_noise
+from pacjax.estimators.sklearn import defaults, noise, peaks, pilot, residuals, validation
+from pacjax.estimators.sklearn.fitted import Fitted
+from pacjax.estimators.sklearn.scaling import Scaling
+from pacjax.estimators.sklearn.uneven import with_noise
 from pacjax.model import deep
 from pacjax.model.activations import Activation
 from pacjax.model.observations import group_rows

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pacjax.arrays import round_size
-from pacjax.estimators.fronts.noise import FLOOR
+from pacjax.estimators.sklearn.noise import FLOOR
 from pacjax.model.activations import ACTIVATIONS, Activation
 from pacjax.model.deep import Architecture
 from pacjax.model.observations import Observations

@@ -8,8 +8,8 @@ from scipy.stats import norm
 
 from pacjax.arrays import chunks
 from pacjax.estimators.deep_gibbs import DeepPosterior
-from pacjax.estimators.fronts.scaling import Scaling
 from pacjax.estimators.gibbs import Posterior
+from pacjax.estimators.sklearn.scaling import Scaling
 from pacjax.sampling.diagnostics import Diagnostics
 
 
