@@ -86,8 +86,11 @@ def compiled(
     return decorate
 
 
-def over_chains(function: Callable[..., Any], batching: str) -> Callable[..., Any]:
-    """Map a function over chains, one after another ("map") or all at once ("vmap")."""
-    if batching == "vmap":
+def over_chains(function: Callable[..., Any], batching: str | None = None) -> Callable[..., Any]:
+    """Map a function over chains, one after another ("map") or in lock-step ("vmap").
+
+    In lock-step every chain waits for the slowest, which by default is left to accelerators.
+    """
+    if batching == "vmap" or (batching is None and jax.default_backend() != "cpu"):
         return jax.vmap(function)
     return lambda *arguments: jax.lax.map(lambda own: function(*own), arguments)

@@ -9,7 +9,6 @@ import numpy as np
 from jaxtyping import Array
 
 from pacjax.evidence.intervals import mean_interval
-from pacjax.model.activations import ACTIVATIONS, Activation
 from pacjax.sampling import langevin
 from pacjax.sampling.potentials import Problem
 from pacjax.sweep.cells import Result, Seeds, Task, rounded
@@ -23,9 +22,9 @@ def inflation(step: float) -> float:
     return 1 / (1 - step / 2)
 
 
-def _potential(output: Array, problem: Problem, activation: Activation) -> Array:
+def _potential(output: Array, problem: Problem) -> Array:
     """Of the output weights alone, with the units' values as `inputs`."""
-    residual = problem.response[:, 0] - problem.scale * (problem.inputs @ output)
+    residual = problem.response[:, 0] - problem.scale * (output @ problem.inputs)
     return (jnp.sum(residual**2) + jnp.sum(output**2)) / 2
 
 
@@ -36,8 +35,8 @@ def compute(seeds: Seeds, method: str, step: float) -> Result:
     precisions, axes = np.linalg.eigh(precision := h.T @ h + np.eye(_UNITS))
     mean = np.linalg.solve(precision, h.T @ t[:, 0])
     starts = rng.multivariate_normal(mean, np.linalg.inv(precision), _CHAINS)
-    own = langevin.Langevin(method, ACTIVATIONS["tanh"], _potential)
-    problem = Problem(h, np.ones(_ROWS), t)  # type: ignore[arg-type]
+    own = langevin.Langevin(method, _potential)
+    problem = Problem(h.T, np.ones(_ROWS), t)  # type: ignore[arg-type]
     seed = rng.integers(2**31)
     draws = langevin.advance(seed, own, problem, starts, step / precisions[-1], _LENGTH)
     squares = precisions[-1] * ((draws[:, langevin.KEPT // 4 :] - mean) @ axes[:, -1]) ** 2

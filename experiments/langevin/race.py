@@ -60,9 +60,9 @@ def _theirs(
 ) -> Iterator[Stop]:
     """From draws of the prior, in the units in which that is standard normal."""
     prior, sigma = trial.scales(), trial.activation.function
-    problem, rows = make_problem(data.observations, prior, trial.beta), _rows(trial, method)
+    problem, rows = make_problem(data.observations, sigma, prior, trial.beta), _rows(trial, method)
     step = factor / langevin.curvature_bound(problem, trial.width)
-    own = langevin.Langevin(method, sigma)
+    own = langevin.Langevin(method)
     rng = seeds.rng(f"{method} {factor}")
     draws, done, spent = rng.standard_normal((_CHAINS, 1, trial.dim + 2, trial.width)), 0, 0.0
     while not done or 2 * done <= min(_MOST_STEPS, allowed / _step_seconds(trial, method)):

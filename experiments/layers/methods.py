@@ -16,8 +16,8 @@ from pacjax.estimators.tabular import Trees, fit_boosting
 from pacjax.model import deep
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.sampling.deep_chains import Length
+from pacjax.sampling.deep_potentials import Rows
 from pacjax.sampling.diagnostics import worst_rhat
-from pacjax.sampling.hamiltonian import Rows
 from pacjax.targets.sobolev import CosineSeries, sobolev
 
 NOISE = 0.5

@@ -15,9 +15,11 @@ from pacjax.arrays import chunks, padded, round_size
 from pacjax.compiling import compiled, own_settings
 from pacjax.model import deep
 from pacjax.sampling import deep_chains
+from pacjax.sampling.chains import Health
 from pacjax.sampling.deep_chains import DeepDraws, Length
+from pacjax.sampling.deep_potentials import DeepProblem, Rows
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
-from pacjax.sampling.hamiltonian import Information, Point, Problem, Rows
+from pacjax.sampling.hamiltonian import Information, Point
 from pacjax.sampling.progress import Report, silent
 
 _BLOCK = 1024  # The most rows in a block.
@@ -26,12 +28,12 @@ _NETWORKS, _POINTS = 32, 256  # That are evaluated in one call.
 
 
 @compiled("net", vectorised=True)
-def _evaluate(net: deep.Architecture, medians: deep.Medians, points: Point, x: Any) -> Any:
-    def one(point: Point) -> Any:
-        heads = deep.forward(net, point.w, x)
-        return jnp.stack([heads[0], deep.noise_at(net, medians, point.eta, heads)])
+def _evaluate(net: deep.Architecture, medians: deep.Medians, draws: tuple, x: Any) -> Any:
+    def one(draw: tuple) -> Any:
+        heads = deep.forward(net, draw[0], x)
+        return jnp.stack([heads[0], deep.noise_at(net, medians, draw[1], heads)])
 
-    return jax.lax.map(one, points)
+    return jax.lax.map(one, draws)
 
 
 @compiled("net")
@@ -41,7 +43,7 @@ def _scales(net: deep.Architecture, medians: deep.Medians, eta: Any) -> Any:
 
 def prior_scales(net: deep.Architecture, medians: deep.Medians, eta: np.ndarray) -> np.ndarray:
     """Each weight's prior standard deviation, for each row of `eta`."""
-    blocks = padded(eta.astype(float), _NETWORKS).reshape(-1, _NETWORKS, eta.shape[1])
+    blocks = padded(eta, _NETWORKS).reshape(-1, _NETWORKS, eta.shape[1])
     with own_settings():
         return np.concatenate([_scales(net, medians, block) for block in blocks])[: len(eta)]
 
@@ -62,13 +64,13 @@ class DeepPosterior:
         self, x: Float[np.ndarray, "points dim"]
     ) -> Float[np.ndarray, "2 chains draws points"]:
         r"""Every draw of $f_w(x)$, and of the noise's scale $\sigma(x)$, in float64."""
-        pooled = [each.reshape(-1, each.shape[2]).astype(float) for each in self.draws[:2]]
+        pooled = [each.reshape(-1, each.shape[2]) for each in self.draws[:2]]
         w, eta, columns = *(padded(each, _NETWORKS) for each in pooled), padded(x, _POINTS).T
         values = np.empty((len(w), 2, columns.shape[1]))
         with own_settings():
             for i, j in itertools.product(range(0, len(w), _NETWORKS), range(0, len(x), _POINTS)):
                 networks, points = slice(i, i + _NETWORKS), slice(j, j + _POINTS)
-                own = Point(w[networks], eta[networks]), columns[:, points]
+                own = (w[networks], eta[networks]), columns[:, points]
                 values[networks, :, points] = _evaluate(self.net, self.medians, *own)
         values = values[: len(pooled[0]), :, : len(x)].reshape(*self.draws.w.shape[:2], 2, len(x))
         return np.moveaxis(values, 2, 0)
@@ -94,9 +96,8 @@ class DeepPosterior:
     @property
     def layers(self) -> list[np.ndarray]:
         """The draws of each matrix, with a row for each input, after one for any biases."""
-        *hidden, output = (each.mT for each in self.net.layers(self.draws.w.astype(float)))
-        pairs = zip(hidden[1::2], hidden[::2], strict=True)
-        return [*(np.concatenate(pair, axis=2) for pair in pairs), output[..., :1]]
+        *hidden, output = self.net.matrices(self.draws.w)
+        return [*hidden, output[..., :1]]
 
     @property
     def layer_scales(self) -> Float[np.ndarray, "chains draws scales"]:
@@ -109,13 +110,16 @@ class DeepPosterior:
     @property
     def freedom(self) -> Float[np.ndarray, "chains draws"]:
         """The degrees of freedom of the noise, which are infinite if it is normal."""
-        learned = deep.freedom(self.net, self.medians, self.draws.eta.astype(float))
+        learned = deep.freedom(self.net, self.medians, self.draws.eta)
         return np.where("noise" in self.net.learned, learned, np.inf)
 
     @property
     def statistics(self) -> dict[str, np.ndarray]:
-        """Each draw's `potential`, and whether its path was `accepted` or `divergent`."""
-        return {name: getattr(self.draws, name) for name in DeepDraws._fields[2:]}
+        """Each draw's `potential`, and the shares of its paths `accepted` or `divergent`."""
+        shares = Health.of(self.draws.health).shares()
+        return {"potential": self.draws.potential} | {
+            k: shares[k] for k in ("accepted", "divergent")
+        }
 
 
 def in_blocks(rows: Rows, dtype: Any) -> Rows:
@@ -164,10 +168,10 @@ def _start(
     if "hidden" in net.learned:
         chosen = _promising(rng, rows) if missed is None else missed
         own.shares[:, 0], own.switches[:, : len(chosen)] = deep.switch_start(chosen)
-    w = prior_scales(net, medians, eta) * rng.standard_normal(usual.shape)
-    net.layers(w)[-1][:] *= 0.1
+    z = rng.standard_normal(usual.shape)
+    net.layers(z)[-1][:] *= 0.1
     count = min(len(rows.y), _BLOCK)
-    return Point(w, eta), Information(0.1 * count / usual**2, np.full_like(eta, count), usual)
+    return Point(z, eta), Information(0.1 * count / usual**2, np.full_like(eta, count), usual)
 
 
 def _precision(net: deep.Architecture, medians: deep.Medians, rows: Rows) -> type:
@@ -187,7 +191,7 @@ def _diagnose(posterior: DeepPosterior, probes: np.ndarray, iterations: int) -> 
     return Diagnostics(
         *(rhat, rhat, worst_rhat(draws.potential[..., None])),
         *(float(np.median(ess)), float(ess.min()), iterations),
-        *(float(draws.accepted.mean()), float(draws.divergent.mean()), 0.0),
+        *map(float, Health(*draws.health.sum(axis=(0, 1))).shares().values()),
         *(worst_rhat(eta), float(np.min(effective_draws(eta), initial=np.inf))),
     )
 
@@ -208,10 +212,9 @@ def fit_deep(
     """
     order = rng.permutation(len(rows.y))  # The warm-up starts on a part of them.
     rows, medians = Rows(*(each[order] for each in rows)), deep.Medians(*map(float, medians))
-    dtype = _precision(net, medians, rows)
     start, information = _start(rng, net, medians, rows, length.chains, missed)
-    start, blocks = Point(*(each.astype(dtype) for each in start)), in_blocks(rows, dtype)
-    problem = Problem(net, medians, blocks, len(blocks.y))
+    blocks = in_blocks(rows, _precision(net, medians, rows))
+    problem = DeepProblem(net, medians, blocks, len(blocks.y))
     # A GPU's default would round the products to ten bits.
     with own_settings(), jax.default_matmul_precision("highest"):
         pressed = missed is not None

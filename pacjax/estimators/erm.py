@@ -22,7 +22,7 @@ from pacjax.model.activations import Activation
 from pacjax.model.descent import minimise, solve_ridge
 from pacjax.model.network import Prior, check_papers
 from pacjax.model.observations import Observations
-from pacjax.sampling.potentials import Problem, features, make_problem
+from pacjax.sampling.potentials import Problem, make_problem
 
 _LEARNING_RATE = 0.1  # In units of the prior's standard deviation.
 _LEAST_RIDGE = 1e-13  # Of the Gram matrix's trace: below it, float64 cannot solve for the outputs.
@@ -61,12 +61,10 @@ class TrainedNetwork:
         return self.squares + 2 * noise**2 * self.freedom
 
 
-@compiled("activation")
-def _train(
-    start: Array, problem: Problem, penalty: Array, steps: Array, activation: Activation
-) -> tuple[Array, ...]:
+@compiled()
+def _train(start: Array, problem: Problem, penalty: Array, steps: Array) -> tuple[Array, ...]:
     def loss(z: Array) -> Array:
-        h = features(z, problem, activation)
+        h = problem.features(z)
         # The outputs are optimal, so holding them fixed leaves the gradient as it is.
         v, ridge = solve_ridge(jax.lax.stop_gradient(h), problem.response, penalty, _LEAST_RIDGE)
         squares = jnp.sum((problem.response - h.T @ v) ** 2)
@@ -74,16 +72,16 @@ def _train(
         return jnp.log(squares + ridge * jnp.sum(v**2) + penalty * jnp.sum(z**2) + 1e-100)
 
     z, least = minimise(loss, start, steps, _LEARNING_RATE)
-    before = z.T @ problem.inputs.T
+    before = z.T @ problem.inputs
     ones = jnp.ones_like(before)
-    h, slopes = jax.jvp(lambda u: activation(u) * problem.scale, (before,), (ones,))
+    h, slopes = jax.jvp(lambda u: problem.activation(u) * problem.scale, (before,), (ones,))
     return least, z, *solve_ridge(h, problem.response, penalty, _LEAST_RIDGE), h, slopes
 
 
 def _freedom(
     h: np.ndarray, slopes: np.ndarray, v: np.ndarray, inputs: np.ndarray, ridge: float
 ) -> float:
-    by_hidden = np.einsum("pi,up,uo->poiu", inputs, slopes, v).reshape(h.shape[1] * v.shape[1], -1)
+    by_hidden = np.einsum("ip,up,uo->poiu", inputs, slopes, v).reshape(h.shape[1] * v.shape[1], -1)
     jacobian = np.hstack([by_hidden, np.kron(h.T, np.eye(v.shape[1]))])
     squares = np.linalg.svd(jacobian, compute_uv=False) ** 2
     return float(np.sum(squares / (squares + ridge)))
@@ -117,10 +115,10 @@ def fit_erm(
     shape = check_count("restarts", restarts), data.points.shape[1] + 1, check_count("width", width)
     starts, networks = list(rng.standard_normal(shape)), []
     with own_settings():
-        problem = make_problem(data, prior, beta)
+        problem = make_problem(data, activation, prior, beta)
         inputs, response = np.asarray(problem.inputs), np.asarray(problem.response)
         for penalty in map(float, penalties):
-            runs = [jax.device_get(_train(z, problem, penalty, steps, activation)) for z in starts]
+            runs = [jax.device_get(_train(z, problem, penalty, steps)) for z in starts]
             starts = [run[1] for run in runs]
             _, z, v, ridge, h, slopes = min(runs, key=lambda run: float(run[0]))
             squares = beta / 2 * float(np.sum((response - h.T @ v) ** 2))

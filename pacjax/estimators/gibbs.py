@@ -17,12 +17,14 @@ from pacjax.model.activations import Activation
 from pacjax.model.network import Prior, check_papers
 from pacjax.model.observations import Observations
 from pacjax.model.priors import LAWS, GeneralPrior, log_factors
-from pacjax.sampling.chains import rounds
+from pacjax.sampling.chains import Health
 from pacjax.sampling.convergence import STRICT, THRESHOLDS, grow
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
 from pacjax.sampling.kernels import Draws
-from pacjax.sampling.potentials import make_problem, output_layer
+from pacjax.sampling.output_layer import make_layer, output_layer
+from pacjax.sampling.potentials import make_problem
 from pacjax.sampling.progress import Report, silent
+from pacjax.sampling.rounds import rounds
 from pacjax.sampling.settings import Sampler, check_size
 
 
@@ -44,7 +46,8 @@ class Posterior:
         scales: The draws of the bias's $\rho_1$, each covariate's, $\rho_2$ and $\beta$, in that
             order. A scale that is not learned is constant. Only `fit_gibbs` gives them.
         statistics: By name, each draw's `potential`, and the shares of its moves that were
-            `accepted` (of fresh units), `divergent` or `saturated` (of NUTS trees), from there too.
+            `accepted`, `divergent` or `saturated`, from there too. They are shares of Hamiltonian
+            paths, but without any, `accepted` is that of the units drawn afresh from the prior.
     """
 
     hidden: Float[np.ndarray, "chains draws inputs width"]
@@ -129,7 +132,7 @@ def diagnose(
     shape = (*draws.potential.shape, -1)
     predictions, means = (each.reshape(shape) for each in np.split(values, 2, axis=3))
     ess, eta = effective_draws(predictions), np.asarray(draws.eta)
-    acceptance, divergent, saturated = np.mean(draws.health, axis=(0, 1)).tolist()
+    health = Health(*np.sum(draws.health, axis=(0, 1)).tolist())
     return Diagnostics(
         worst_rhat(predictions),
         worst_rhat(means),
@@ -137,11 +140,10 @@ def diagnose(
         float(np.median(ess)),
         float(np.min(ess)),
         iterations,
-        acceptance,
-        divergent,
-        saturated,
+        *health.shares().values(),
         worst_rhat(eta),
         float(np.min(effective_draws(eta), initial=np.inf)),
+        health.paths > 0,
     )
 
 
@@ -172,23 +174,21 @@ def fit_gibbs(
         return diagnose(draws, iterations, prior, activation, probes)
 
     with own_settings():
-        problem = make_problem(data, prior, beta)
+        problem = make_problem(data, activation, prior, beta)
         if problem.law not in LAWS.values():
             problem.law.check()
-        growing = rounds(rng, problem, width, activation, sampler, judge, report)
+        growing = rounds(rng, problem, width, sampler, judge, report)
         limits = STRICT if sampler.strict else THRESHOLDS
         draws, diagnostics = grow(growing, sampler.draws is not None, limits)
     scales = _scales(draws.eta, GeneralPrior.of(prior), beta, data.points.shape[1])
-    shares = np.moveaxis(np.asarray(draws.health), 2, 0)
-    statistics = dict(zip(("accepted", "divergent", "saturated"), shares, strict=True))
-    statistics["potential"] = draws.potential
+    statistics = Health.of(draws.health).shares() | {"potential": draws.potential}
     posterior = _posterior(draws, prior, activation)
     return replace(posterior, scales=scales, statistics=statistics), diagnostics
 
 
 @compiled()
 def _output_mean(h: Any, response: Any) -> Any:
-    return output_layer(h, response).mean
+    return output_layer(make_layer(None, h, response), response).mean
 
 
 def fit_random_features(
@@ -206,8 +206,8 @@ def fit_random_features(
     """
     check_papers(prior)
     z = rng.standard_normal((data.points.shape[1] + 1, width))
-    problem = make_problem(data, prior, beta).padded()
-    h = ensemble.activate(activation, z.T @ np.asarray(problem.inputs).T) * problem.scale
+    problem = make_problem(data, activation, prior, beta).padded()
+    h = ensemble.activate(activation, z.T @ np.asarray(problem.inputs)) * problem.scale
     with own_settings():
         mean = np.asarray(_output_mean(padded(h, 8), problem.response))
     output = prior.rho2 * mean[None, None, :width]

@@ -12,6 +12,7 @@ from jaxtyping import Array
 from pacjax.errors import unknown_name
 
 
+@jax.tree_util.register_static
 @dataclass(frozen=True)
 class Activation:
     r"""A scalar function $\sigma$ with its constants. Calling it applies it entry by entry.

@@ -94,6 +94,12 @@ class Architecture:
         pieces = _cut(w, [math.prod(shape) for shape in self.shapes])
         return [p.reshape(*w.shape[:-1], *s) for p, s in zip(pieces, self.shapes, strict=True)]
 
+    def matrices(self, w: Any) -> list[Any]:
+        """The same with a row for each input, after one for any biases."""
+        *hidden, output = (each.mT for each in self.layers(w))
+        join = jnp.concatenate if isinstance(w, jax.Array) else np.concatenate
+        return [*(join(pair, -2) for pair in zip(hidden[1::2], hidden[::2], strict=True)), output]
+
     def normals(self, eta: Any) -> Normals:
         """`eta` cut into its parts, likewise. Those of a NumPy array are views."""
         return Normals(*_cut(eta, self.counts))
@@ -132,17 +138,24 @@ def _cut(flat: Any, lengths: Any) -> list[Any]:
     return list(split(flat, np.cumsum(lengths)[:-1], axis=-1))
 
 
-def forward(
+def last_units(
     net: Architecture, w: Float[Array, " weights"], x: Float[Array, "dim rows"]
-) -> Float[Array, "heads rows"]:
-    """$f_w(x)$ in the first row. A second row, if the noise is learned, goes to `noise_at`."""
-    *hidden, output = net.layers(w)
+) -> Float[Array, "width rows"]:
+    """The values of the last hidden layer."""
+    hidden = net.layers(w)[:-1]
     for matrix, bias in zip(hidden[::2], hidden[1::2], strict=True):
         sums, turns = matrix @ x + bias, np.arange(len(bias))[:, None] % len(net.activations)
         x = net.activations[0](sums)
         for turn, activation in enumerate(net.activations[1:], 1):
             x = jnp.where(turns == turn, activation(sums), x)
-    return output @ x
+    return x
+
+
+def forward(
+    net: Architecture, w: Float[Array, " weights"], x: Float[Array, "dim rows"]
+) -> Float[Array, "heads rows"]:
+    """$f_w(x)$ in the first row. A second row, if the noise is learned, goes to `noise_at`."""
+    return net.layers(w)[-1] @ last_units(net, w, x)
 
 
 def _switched(switches: Array, share: Array) -> Array:

@@ -26,17 +26,23 @@ def with_constant(x: Float[Array, "points dim"]) -> Float[Array, "points dim+1"]
     return jnp.concatenate([jnp.ones((x.shape[0], 1), x.dtype), x], axis=1)
 
 
+@jax.custom_jvp
+def _thin(hidden: Array, inputs: Array) -> Array:
+    """Written out, so thin a product fuses with the activation. Its gradient would not."""
+    terms = [row[:, None] * column for row, column in zip(hidden, inputs.T, strict=True)]
+    return sum(terms[1:], terms[0])
+
+
+_thin.defjvps(lambda dw, _, w, x: dw.T @ x.T, lambda dx, _, w, x: w.T @ dx.T)
+
+
 def hidden_layer(
     hidden: Float[Array, "inputs width"],
     inputs: Float[Array, "points inputs"],
     activation: Activation,
 ) -> Float[Array, "width points"]:
     r"""$\sigma(w_1^\top x)$, the hidden units' values. `inputs` include the constant coordinate."""
-    if inputs.shape[1] > 4:
-        return activation(hidden.T @ inputs.T)
-    # Written out, so thin a product fuses with the activation into one pass.
-    terms = [row[:, None] * column for row, column in zip(hidden, inputs.T, strict=True)]
-    return activation(sum(terms[1:], terms[0]))
+    return activation(hidden.T @ inputs.T if inputs.shape[1] > 4 else _thin(hidden, inputs))
 
 
 def network(

@@ -11,9 +11,8 @@ both ends are too high. The margins for Monte Carlo error are Student's, over in
 """
 
 import math
-from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,17 +22,18 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from pacjax.arrays import check_array, check_masses, padded
-from pacjax.compiling import compiled, own_settings
+from pacjax.compiling import own_settings
 from pacjax.errors import check_count
 from pacjax.model.activations import ACTIVATIONS, Activation
 from pacjax.model.ensemble import activate
 from pacjax.model.network import Prior, check_papers
-from pacjax.sampling import units
-from pacjax.sampling.moves import Stage
-from pacjax.sampling.potentials import Problem, output_layer
+from pacjax.sampling import unit_sweep
+from pacjax.sampling.chains import run_chains
+from pacjax.sampling.output_layer import make_layer, output_layer
+from pacjax.sampling.potentials import Problem
+from pacjax.sampling.variates import Key
 
 _BATCH = 8  # Chains a call, so that their number is not compiled in.
-_STEPS = 64  # The same for temperatures.
 
 
 class Bracket(NamedTuple):
@@ -69,43 +69,45 @@ class Bracket(NamedTuple):
         return Bracket(lower, upper, lower_error, upper_error, self.chains)
 
 
-def _fractions(steps: int, scale: float) -> np.ndarray:
+def _fraction(count: Array, steps: Array, scale: Array) -> Array:
     """To 1 and back: evenly while fraction x `scale` is under one nat, then geometrically."""
-    scale, last = max(scale, 1e-3), 2 * steps + steps // 4
-    along = np.arange(last + 1)
-    progress = np.minimum(np.minimum(along, last - along), steps) / steps
-    return np.expm1(progress * math.log1p(scale)) / scale
+    progress = jnp.minimum(jnp.minimum(count, 2 * steps + steps // 4 - count), steps) / steps
+    return jnp.expm1(progress * jnp.log1p(scale)) / scale
 
 
-@compiled("menu")
-def _anneal(
-    offers: units.Offers, z: Array, fractions: Array, problem: Problem, choice: Array, menu: tuple
-) -> tuple[Array, Array]:
-    """Step through pairs of fractions, and give each step's change of energy.
+@dataclass(frozen=True)
+class _Annealing:
+    """A step changes the temperature and sweeps. A record is the work since the one before.
 
-    The activation is `menu[choice]`, so that all built-in ones share a compilation.
+    The activation is chosen from the `menu`, so that all built-in ones share a compilation.
     """
 
-    def chosen(u: Array) -> Array:
-        return jax.lax.switch(choice, [each.function for each in menu], u)
+    menu: tuple[Activation, ...]
 
-    activation = replace(menu[0], function=chosen)
+    def _problem(self, problem: Problem, choice: Array, *_: Any) -> Problem:
+        def chosen(u: Array) -> Array:
+            return jax.lax.switch(choice, [each.function for each in self.menu], u)
 
-    def energy(layer: units.Layer, fraction: Array) -> Array:
-        root = jnp.sqrt(fraction)
-        return output_layer(root * layer.h, root * problem.response, fraction * layer.gram).misfit
+        return problem._replace(activation=replace(self.menu[0], function=chosen))
 
-    def step(layer: units.Layer, own: tuple[units.Offers, Array]) -> tuple[units.Layer, Array]:
-        before, after = jax.vmap(partial(energy, layer))(own[1])
-        moved, _ = units.visit((0, own[0]), layer, Stage(own[1][1]), problem, activation)
-        return moved, after - before
+    def load(self, z: Array, given: tuple) -> tuple:
+        problem = self._problem(*given)
+        return make_layer(z, problem.features(z), problem.response), jnp.zeros(()), jnp.zeros(())
 
-    def chain(offers: units.Offers, z: Array) -> tuple[Array, Array]:
-        start = units.make_layer(z, problem, activation)
-        layer, changes = jax.lax.scan(step, start, (offers, fractions))
-        return layer.z, changes
+    def save(self, state: tuple) -> Array:
+        return state[0].z
 
-    return jax.vmap(chain)(offers, z)
+    def step(self, key: Key, state: tuple, given: tuple) -> tuple:
+        (layer, count, work), problem = state, self._problem(*given)
+        fractions = _fraction(count + jnp.arange(2), *given[2:])
+        before, after = jax.vmap(lambda f: output_layer(layer, problem.response, f).misfit)(
+            fractions
+        )
+        layer = unit_sweep.visit(key, layer, 0, len(layer.h), fractions[1], problem)[0]
+        return layer, count + 1, work + after - before
+
+    def record(self, state: tuple, given: tuple) -> tuple[tuple, Array]:
+        return (*state[:2], jnp.zeros(())), state[2]
 
 
 def _round_trips(
@@ -117,15 +119,11 @@ def _round_trips(
     z = rng.standard_normal((_BATCH + 1, problem.rows, len(used)))
     # The spare layer sets the schedule, which must not depend on the chains themselves.
     inputs, scale, response = map(np.asarray, problem[:3])
-    spare, z = activate(activation, z[-1, :, :width].T @ inputs.T) * scale, z[:-1]
-    plan = _fractions(steps, float(np.sum(response**2) + np.sum(spare**2)) / 2)
-    pairs, changes = padded(np.stack([plan[:-1], plan[1:]], axis=1), _STEPS), []
-    for part in pairs.reshape(-1, _STEPS, 2):
-        offers = units.draw_offers(rng, (_BATCH, _STEPS), problem.rows, len(used))
-        z, own = _anneal(offers, z, part, problem._replace(used=used), menu.index(activation), menu)
-        changes.append(np.asarray(own))
-    cooling, heating = np.split(np.hstack(changes), [steps], axis=1)
-    return np.stack([-heating.sum(axis=1), cooling.sum(axis=1)], axis=1)
+    spare = activate(activation, z[-1, :, :width].T @ inputs) * scale
+    size = max(float(np.sum(response**2) + np.sum(spare**2)) / 2, 1e-3)
+    given = problem._replace(used=used), menu.index(activation), steps, size
+    works = run_chains(rng, _Annealing(menu), z[:-1], given, [steps, steps + steps // 4], "vmap")[1]
+    return works[:, ::-1] * [-1, 1]
 
 
 def bracket_network(
@@ -161,7 +159,7 @@ def bracket_network(
     y = check_array("values", values, (len(x),), (len(x), "outputs")).reshape(len(x), -1)
     root = np.sqrt(2 * check_masses("weights", weights, len(x)))
     scale, response = padded(prior.rho2 * root, 16), padded(root[:, None] * y, 16)
-    arrays = padded(prior.rho1 * x, 16, 3), scale, response
+    arrays = padded(prior.rho1 * x.T, 3, 16), scale, response
     model = Problem(*arrays), check_count("width", width), activation  # type: ignore[arg-type]
     with own_settings():
         batches = range(math.ceil(chains / _BATCH))

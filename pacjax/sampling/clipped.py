@@ -10,33 +10,40 @@ Weights are scaled to a standard normal prior.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float
 
-from pacjax.compiling import compiled, over_chains
 from pacjax.model.activations import Activation
 from pacjax.model.network import hidden_layer
-from pacjax.sampling.moves import Health, Stage, choose, health, in_turn, repeat
-from pacjax.sampling.nuts import nuts_step
+from pacjax.sampling import hamiltonian
+from pacjax.sampling.chains import Health, choose
+from pacjax.sampling.hamiltonian import Landscape, Point, acceptance
+from pacjax.sampling.variates import Key, normal, subkey, uniforms
 
 PointLoss = Callable[[Array, Array], Array]  # Q(y, g), entry by entry.
 
 BLOCK = 16  # Iterations a compiled call.
 _TREE_DEPTH = 6
-_TARGET_ACCEPTANCE = 0.4
+_TARGET_ACCEPTANCE, _OF_NUTS = 0.4, 0.8
 
 
 class Conditions(NamedTuple):
-    """One posterior as arrays, so that a compilation serves every prefix and temperature."""
+    """What all chains share, as arrays, so that one compilation serves many models."""
 
     inputs: Any  # rho1 * (1, x), of shape (points, inputs).
     rho2: Any
     bounds: Any  # Where the network is clipped.
+    gain: Any  # Of the tuning of the moves; zero after the warm-up.
+
+
+class Prefix(NamedTuple):
+    """The data, which differ between chains."""
+
     weights: Any  # Counts over beta, of shape (kinds, points).
     responses: Any  # Of the same shape.
     reference: Any  # The values about which the loss is taken for a parabola.
@@ -50,15 +57,6 @@ class State(NamedTuple):
     boldness: Any  # Units redrawn at once; below one, the step of a single unit.
     refresh: Any  # The step of the residual; one draws it afresh.
     step_size: Any
-
-
-class Noise(NamedTuple):
-    """The randomness of one block. The leading axes are chains, iterations and moves in each."""
-
-    hidden: Any
-    residual: Any
-    uniform: Any
-    seed: Any
 
 
 class Record(NamedTuple):
@@ -88,44 +86,29 @@ class _Fit(NamedTuple):
     energy: Float[Array, ""]  # Minus the log density, against a standard normal state.
 
 
-def draw_noise(rng: np.random.Generator, chains: int, inputs: int, width: int) -> Noise:
-    """Draw the random numbers of one block. Wider layers get more moves an iteration."""
-    shape = chains, BLOCK, max(2, width // 12)
-    return Noise(
-        rng.standard_normal((*shape, inputs, width)),
-        rng.standard_normal((*shape, width)),
-        rng.uniform(size=(*shape, 3)),
-        rng.integers(2**31, size=shape[:2]),
-    )
-
-
-def _chance(new: _Fit, old: _Fit) -> Array:
-    return jnp.nan_to_num(jnp.exp(jnp.minimum(old.energy - new.energy, 0.0)))
-
-
 def _crank_nicolson(position: Array, noise: Array, step: Array) -> Array:
     """A proposal that leaves the standard normal law invariant."""
     return jnp.sqrt(1 - step**2) * position + step * noise
 
 
-def _adapted(size: Array, chance: Array, stage: Stage, most: float) -> Array:
-    return jnp.clip(size * jnp.exp(stage.gain * (chance - _TARGET_ACCEPTANCE)), 1e-6, most)
+def _adapted(size: Array, chance: Array, gain: Array, most: float) -> Array:
+    return jnp.clip(hamiltonian.resized(size, chance - _TARGET_ACCEPTANCE, gain), 1e-6, most)
 
 
 class _Moves:
     """The moves for one posterior. Their state is (state, layer, fit)."""
 
-    def __init__(self, conditions: Conditions, loss: PointLoss, activation: Activation) -> None:
-        self.conditions, self.loss, self.activation = conditions, loss, activation
-        ones = jnp.ones_like(conditions.reference)
-        slope, curvature = jax.jvp(jax.grad(self.misfit), (conditions.reference,), (ones,))
+    def __init__(self, kernel: "ClippedKernel", conditions: Conditions, prefix: Prefix) -> None:
+        self.loss, self.activation = kernel.loss, kernel.activation
+        self.conditions, self.prefix, ones = conditions, prefix, jnp.ones_like(prefix.reference)
+        slope, curvature = jax.jvp(jax.grad(self.misfit), (prefix.reference,), (ones,))
         self.curvature = jnp.where(jnp.isfinite(curvature), jnp.maximum(curvature, 0.0), 0.0)
-        self.pull = jnp.nan_to_num(self.curvature * conditions.reference - slope)
+        self.pull = jnp.nan_to_num(self.curvature * prefix.reference - slope)
 
     def misfit(self, values: Array) -> Array:
-        responses = self.conditions.responses
+        responses = self.prefix.responses
         losses = self.loss(responses, jnp.broadcast_to(values, responses.shape))
-        return jnp.sum(self.conditions.weights * losses)
+        return jnp.sum(self.prefix.weights * losses)
 
     def units(self, hidden: Array) -> Array:
         return self.conditions.rho2 * hidden_layer(hidden, self.conditions.inputs, self.activation)
@@ -148,80 +131,75 @@ class _Moves:
         layer = self.layer(hidden)
         return layer, self.fit(layer, output @ layer.factor - layer.centre)
 
-    def metropolis(self, noise: tuple, carry: tuple, stage: Stage) -> tuple[tuple, Health]:
+    def metropolis(self, carry: tuple, noise: tuple) -> tuple[tuple, Array]:
         """Move a run of neighbouring units, and then the residual."""
         (state, layer, fit), (hidden_noise, residual_noise, uniform) = carry, noise
-        width = len(fit.output)
+        width, gain = len(fit.output), self.conditions.gain
         chosen = (jnp.arange(width) + jnp.floor(uniform[0] * width)) % width < state.boldness
         step = chosen * jnp.minimum(state.boldness, 1.0)
         new_layer = self.layer(_crank_nicolson(layer.hidden, hidden_noise, step))
         new_fit = self.fit(new_layer, fit.residual)
-        moved = _chance(new_fit, fit)
+        moved = acceptance(new_fit.energy - fit.energy)
         layer, fit = choose(uniform[1] < moved, (new_layer, new_fit), (layer, fit))
 
         new_fit = self.fit(layer, _crank_nicolson(fit.residual, residual_noise, state.refresh))
-        refreshed = _chance(new_fit, fit)
+        refreshed = acceptance(new_fit.energy - fit.energy)
         # After a change of posterior, a start beyond the clip can hold the chain for ever. So while
         # it warms up, the chain also takes whatever lowers the true potential by much.
-        better = (stage.gain > 0) & (new_fit.potential < fit.potential - width)
+        better = (gain > 0) & (new_fit.potential < fit.potential - width)
         fit = choose((uniform[2] < refreshed) | better, new_fit, fit)
         state = state._replace(
-            boldness=_adapted(state.boldness, moved, stage, width),
-            refresh=_adapted(state.refresh, jnp.maximum(refreshed, better), stage, 1.0),
+            boldness=_adapted(state.boldness, moved, gain, width),
+            refresh=_adapted(state.refresh, jnp.maximum(refreshed, better), gain, 1.0),
         )
-        return (state, layer, fit), health(moved)
+        return (state, layer, fit), moved
 
-    def potential(self, weights: Array) -> Array:
-        values = jnp.clip(weights[-1] @ self.units(weights[:-1]), *self.conditions.bounds)
-        return self.misfit(values) + jnp.sum(weights**2) / 2
+    def joint_misfit(self, point: Point) -> tuple[Array, Array]:
+        values = jnp.clip(point.z[-1] @ self.units(point.z[:-1]), *self.conditions.bounds)
+        return self.misfit(values), values
 
-    def nuts(self, seed: Array, carry: tuple, stage: Stage) -> tuple[tuple, Health]:
-        (state, layer, fit), key = carry, jax.random.key(seed)
-        start = jnp.vstack([layer.hidden, fit.output]), state.step_size
-        weights, step, shares = nuts_step(key, self.potential, *start, 3 * stage.gain, _TREE_DEPTH)
-        return (state._replace(step_size=step), *self.locate(weights[:-1], weights[-1])), shares
+    def nuts(self, key: Key, carry: tuple) -> tuple[tuple, Array]:
+        state, layer, fit = carry
+        start = Point(jnp.vstack([layer.hidden, fit.output]), jnp.zeros(0))
+        landscape = Landscape(self.joint_misfit, lambda _: 1.0, 0 * start.z, start.eta)
+        found = hamiltonian.nuts(key, landscape, start, state.step_size, _TREE_DEPTH)
+        size = hamiltonian.resized(
+            state.step_size, found.chance - _OF_NUTS, 3 * self.conditions.gain
+        )
+        located = self.locate(found.point.z[:-1], found.point.z[-1])
+        return (state._replace(step_size=jnp.minimum(size, 2)), *located), found.health
 
 
-def advance(
-    state: State,
-    conditions: Conditions,
-    noise: Noise,
-    gain: Any,
-    loss: PointLoss,
-    activation: Activation,
-    nuts: bool,
-) -> tuple[State, Record]:
-    """Run `BLOCK` iterations. With a gain of zero nothing adapts."""
-    moves = _Moves(conditions, loss, activation)
-    move = in_turn(repeat(moves.metropolis), moves.nuts)
+@dataclass(frozen=True)
+class ClippedKernel:
+    """It is given the `Conditions`. A chain is saved as its `State` and its `Prefix`."""
 
-    def iterate(carry: tuple, noise: Noise) -> tuple[tuple, Record]:
-        carry, shares = move((noise[:3], noise.seed if nuts else None), carry, Stage(gain=gain))
-        _, layer, fit = carry
+    loss: PointLoss
+    activation: Activation
+    nuts: bool
+
+    def load(self, saved: tuple[State, Prefix], given: Conditions) -> tuple:
+        state, prefix = saved
+        located = _Moves(self, given, prefix).locate(state.hidden, state.output)
+        return (state, *located), prefix, jnp.zeros(2)
+
+    def save(self, chain: tuple) -> tuple[State, Prefix]:
+        (state, layer, fit), prefix, _ = chain
+        return state._replace(hidden=layer.hidden, output=fit.output), prefix
+
+    def step(self, key: Key, chain: tuple, given: Conditions) -> tuple:
+        """Wider layers get more moves."""
+        (carry, prefix, _), (inputs, width) = chain, chain[0][0].hidden.shape
+        moves, tries, diverged = _Moves(self, given, prefix), max(2, width // 12), 0.0
+        *normals, uniform = uniforms(key, (tries, inputs, width), (tries, width), (tries, 3))
+        carry, chances = jax.lax.scan(moves.metropolis, carry, (*map(normal, normals), uniform))
+        if self.nuts:
+            carry, health = moves.nuts(subkey(key, 0), carry)
+            diverged = Health.of(health).divergent
+        return carry, prefix, jnp.array([chances.mean(), diverged])
+
+    def record(self, chain: tuple, given: Conditions) -> tuple[tuple, Record]:
+        (_, layer, fit), prefix, shares = chain
         # By the true loss: the parabola's own value has an offset that differs between chains.
-        evidence = -moves.fit(layer, jnp.zeros_like(fit.residual)).energy
-        return carry, Record(layer.hidden, fit.output, fit.values, evidence, shares[0], shares[1])
-
-    start = state, *moves.locate(state.hidden, state.output)
-    (state, layer, fit), record = jax.lax.scan(iterate, start, noise)
-    return state._replace(hidden=layer.hidden, output=fit.output), record
-
-
-@compiled("loss", "activation", "nuts", "batching")
-def advance_chains(
-    states: State,
-    conditions: Conditions,
-    noise: Noise,
-    gain: Any,
-    loss: PointLoss,
-    activation: Activation,
-    nuts: bool,
-    batching: str,
-) -> tuple[State, Record]:
-    """`advance` for several chains, each with its own data, in turn or in lock-step."""
-
-    def one(state: State, data: tuple, noise: Noise) -> tuple[State, Record]:
-        own = Conditions(*conditions[:3], *data)
-        return advance(state, own, noise, gain, loss, activation, nuts)
-
-    return over_chains(one, batching)(states, conditions[3:], noise)
+        evidence = -_Moves(self, given, prefix).fit(layer, jnp.zeros_like(fit.residual)).energy
+        return chain, Record(layer.hidden, fit.output, fit.values, evidence, *shares)

@@ -2,14 +2,28 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from pacjax.model.deep import Architecture, typical_noise
-from pacjax.sampling.hamiltonian import Information, Path, Point, Problem, leapfrog
+from pacjax.model.deep import Architecture, flat_scales, typical_noise
+from pacjax.sampling.chains import Health, choose, run_chains
+from pacjax.sampling.deep_potentials import DeepProblem, borrowed, deep_misfit
+from pacjax.sampling.hamiltonian import (
+    Information,
+    Landscape,
+    Path,
+    Point,
+    launch,
+    leapfrog,
+    resized,
+)
 from pacjax.sampling.progress import Report
+from pacjax.sampling.variates import Key, uniforms
 
 STEPS = 64  # Leapfrog steps an iteration.
 _JOINED = 6  # Iterations that share a momentum. Long paths cross the flat directions far sooner.
@@ -17,7 +31,6 @@ _ACCEPTANCE = 0.75
 _SEARCH = 0.6  # In this first share of the warm-up, inputs' switches and the noise's shape stay.
 _NOISY = 1 / 200  # Data are noisy if the noise has more than this share of the variance of y.
 _EARLY = 0.2  # In this first share of the warm-up, a learned noise is mostly misfit.
-_DIVERGENT = 1000.0
 _HELD = 1e24  # The mass of what is held.
 
 
@@ -42,30 +55,80 @@ class DeepDraws(NamedTuple):
     w: Any
     eta: Any
     potential: Any
-    accepted: Any
-    divergent: Any
+    health: Any
 
 
-class _Chains(NamedTuple):
-    point: Point
-    potential: np.ndarray
+class _Stage(NamedTuple):
+    """What the next iterations do."""
+
+    steps: Any
+    gain: Any  # Of the step size's tuning.
+    held: Any  # The entries of eta that stay where they are.
+    noisy: Any
+    memory: Any = 1.0  # Of the information.
+    joined: Any = 1
+
+
+class _Chain(NamedTuple):
+    draw: tuple[Point, Any]  # With its potential.
+    origin: tuple[Point, Any]  # Of the path.
+    path: Path
     information: Information  # The pull is for one block, at the full likelihood.
-    size: np.ndarray
+    size: Any
+    count: Any  # Iterations on this path.
+    health: Any
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    """Each iteration's draw is the path so far, accepted or refused against the path's start.
+
+    That is a valid move too, and costs nothing (Nishimura and Dunson, 2020).
+    """
+
+    def load(self, chain: _Chain, given: Any) -> _Chain:
+        return chain
+
+    def save(self, chain: _Chain) -> _Chain:
+        return chain
+
+    def step(self, key: Key, chain: _Chain, given: tuple[DeepProblem, _Stage]) -> _Chain:
+        (problem, stage), (pull, force, scale) = given, chain.information
+        weight, scales = problem.blocks * problem.fraction, partial(flat_scales, *problem[:2])
+        fisher = weight * borrowed(problem.net, pull * jnp.where(stage.noisy, scale, 1))
+        # Far from equilibrium, a force varies more than any curvature could explain. But a scale
+        # that the weights follow is held by the data as firmly as they are.
+        most = jnp.where(stage.noisy, 1e4, 10) * problem.blocks * problem.rows.y.shape[1]
+        mass = jnp.where(stage.held, _HELD, jnp.clip(force, 4, most))
+        landscape = Landscape(
+            partial(deep_misfit, problem=problem), scales, fisher, mass, stage.noisy
+        )
+        uniform, allowance = uniforms(key, (1 + len(chain.path.momentum),), ())
+        fresh = chain.draw, launch(landscape, chain.draw[0], chain.size, uniform)
+        origin, path = choose(chain.count == 0, fresh, (chain.origin, chain.path))
+        path, found = leapfrog(landscape, path, stage.steps)
+        passed, count = allowance < found.chance, (chain.count + 1) % stage.joined
+        seen = found.information._replace(pull=found.information.pull / weight)
+        return _Chain(
+            choose(passed, (found.point, found.potential), origin),
+            origin,
+            path,
+            choose(passed, chain.information.blend(seen, stage.memory), chain.information),
+            resized(chain.size, found.chance - _ACCEPTANCE, stage.gain * (count == 0)),
+            count,
+            chain.health + found.health,
+        )
+
+    def record(self, chain: _Chain, given: tuple[DeepProblem, _Stage]) -> tuple[_Chain, DeepDraws]:
+        (z, eta), potential = chain.draw
+        kept = DeepDraws(flat_scales(*given[0][:2], eta) * z, eta, potential, chain.health)
+        return chain._replace(health=0 * chain.health), kept
 
 
 def gradient_seconds(net: Architecture, rows: int) -> float:
     """The nominal time of one leapfrog step on one core. The formula is fixed."""
     of_row = 6e-5 * net.weights + 1e-3 * sum(net.sizes[1:])
     return 1e-6 * (12 + 6e-3 * net.weights + rows * of_row)
-
-
-def acceptance(rise: np.ndarray) -> np.ndarray:
-    """Metropolis's rule. A path that overflowed is refused."""
-    return np.exp(-np.maximum(np.where(np.isfinite(rise), rise, np.inf), 0))
-
-
-def _where(chosen: np.ndarray, new: Any, old: Any) -> Any:
-    return jax.tree.map(lambda a, b: np.where(chosen, a.T, b.T).T, new, old)
 
 
 def _held(net: Architecture, share: float, pressed: bool) -> np.ndarray:
@@ -76,42 +139,10 @@ def _held(net: Architecture, share: float, pressed: bool) -> np.ndarray:
     return held
 
 
-def _metric(chains: _Chains, problem: Problem, held: Any) -> Point:
-    """A quiet weight borrows from its layer, since it can wake in the middle of a path."""
-    net, (pull, mass, scale) = problem.net, chains.information
-    layers = (each.reshape(len(each), -1) for each in net.layers(pull * scale**problem.noisy))
-    fisher = np.hstack([layer + 0.1 * layer.mean(axis=1, keepdims=True) for layer in layers])
-    # Far from equilibrium, a force varies more than any curvature could explain. But a scale that
-    # the weights follow is held by the data as firmly as they are.
-    most = 1e4 if problem.noisy else 10
-    mass = np.clip(mass, 4, most * problem.blocks * problem.rows.y.shape[1])
-    return Point(problem.blocks * problem.fraction * fisher, np.where(held, _HELD, mass))
-
-
-def _paths(
-    rng: np.random.Generator, chains: _Chains, problem: Problem, pieces: list[int], held: Any
-) -> Iterator[Path]:
-    """One path for each chain, in pieces. Each `rise` is since the start."""
-    point, dtype = chains.point, chains.point.w.dtype
-    momenta = rng.standard_normal((len(point.w), point.w.shape[1] + point.eta.shape[1]), dtype)
-    sizes = chains.size * rng.uniform(0.6, 1.2, len(point.w))
-    given = jax.tree.map(lambda each: each.astype(dtype), (_metric(chains, problem, held), sizes))
-    batching, rise = "map" if jax.default_backend() == "cpu" else "vmap", 0.0
-    for steps in pieces:
-        path = jax.tree.map(np.asarray, leapfrog(point, momenta, *given, steps, problem, batching))
-        point, momenta, rise = path.point, path.momentum, rise + path.rise
-        yield path._replace(rise=rise)
-
-
-def _decide(
-    rng: np.random.Generator, chains: _Chains, path: Path, gain: float
-) -> tuple[_Chains, np.ndarray]:
-    """The chains after accepting or refusing the path, and where it was accepted."""
-    chance = acceptance(path.rise)
-    passed = rng.random(len(chance)) < chance
-    point, potential = _where(passed, (path.point, path.potential), chains[:2])
-    size = chains.size * np.exp(gain * (chance - _ACCEPTANCE))
-    return _Chains(point, potential, chains.information, size), passed
+def _advance(
+    rng: np.random.Generator, chains: _Chain, problem: DeepProblem, stage: _Stage, iterations: int
+) -> tuple[_Chain, DeepDraws]:
+    return run_chains(rng, _Kernel(), chains, (problem, stage), [iterations], vectorised=True)
 
 
 def _stages(length: Length, blocks: int) -> Iterator[tuple[float, int, int]]:
@@ -134,12 +165,12 @@ def warmup_steps(length: Length, blocks: int) -> int:
 
 def _warm_up(
     rng: np.random.Generator,
-    chains: _Chains,
-    problem: Problem,
+    chains: _Chain,
+    problem: DeepProblem,
     length: Length,
     pressed: bool,
     report: Report,
-) -> tuple[_Chains, bool]:
+) -> tuple[_Chain, bool]:
     """The tuned chains, and whether they found the data noisy."""
     net, rows, noisy = problem.net, problem.rows, False
     signal = float(np.average((rows.y * rows.roots.astype(float)) ** 2, weights=rows.powers))
@@ -151,25 +182,20 @@ def _warm_up(
     shares, logs = (0, 0.3, 0.6, 0.85), np.log([first, 2, 2, 1]) * ("noise" not in net.learned)
     for index, (share, blocks, steps) in enumerate(_stages(length, problem.blocks)):
         report(f"warm-up, {share:.0%} done")
-        noise = np.median(typical_noise(net, problem.medians, chains.point.eta.astype(float)))
+        noise = np.median(typical_noise(net, problem.medians, chains.draw[0].eta))
         known = share > _EARLY or "noise" not in net.learned
         noisy = bool(known and noise**2 > _NOISY * variance)
         fraction = math.exp(np.interp(share, shares, logs))
-        own = problem._replace(blocks=blocks, fraction=fraction, noisy=noisy)
-        (path,) = _paths(rng, chains, own, [steps], _held(net, share, pressed))
         gain = 1.0 if index < 8 else 0.3 if share < 0.8 else 0.15
-        chains, passed = _decide(rng, chains, path, gain)
-        if share < 0.9:
-            seen = path.information._replace(pull=path.information.pull / (blocks * fraction))
-            seen = _where(passed, seen, chains.information)
-            blend = jax.tree.map(lambda old, new: 0.75 * old + 0.25 * new, chains.information, seen)
-            chains = chains._replace(information=blend)
+        stage = _Stage(steps, gain, _held(net, share, pressed), noisy, 0.75 if share < 0.9 else 1.0)
+        own = problem._replace(blocks=blocks, fraction=fraction)
+        chains = _advance(rng, chains, own, stage, 1)[0]
     return chains, noisy
 
 
 def sample(
     rng: np.random.Generator,
-    problem: Problem,
+    problem: DeepProblem,
     start: Point,
     information: Information,
     length: Length,
@@ -179,22 +205,18 @@ def sample(
     """Run one chain from each row of `start`. `information` is a first guess, for one block.
 
     If `pressed`, the noise at first keeps its size, so that the network must fit the data to it.
-
-    Each iteration's draw is the path so far, accepted or refused against the path's start. That is
-    a valid move too, and costs nothing (Nishimura and Dunson, 2020).
     """
-    count, kept = len(start.w), []
-    chains = _Chains(start, np.full(count, np.inf), information, np.full(count, 0.05))
+    zeros, flat, kept = np.zeros(count := len(start.z)), np.hstack(start), []
+    first = (start, zeros + np.inf), (start, zeros), Path(flat, flat, zeros, zeros), information
+    chains = _Chain(*first, zeros + 0.05, zeros.astype(int), np.zeros((count, len(Health()))))
     chains, noisy = _warm_up(rng, chains, problem, length, pressed, report)
-    problem, joined = problem._replace(noisy=noisy), min(_JOINED, math.ceil(length.draws / 8))
-    for index, done in enumerate(range(0, length.draws, joined)):
+    joined, free = min(_JOINED, math.ceil(length.draws / 8)), _held(problem.net, 1, pressed)
+    for done in range(0, length.draws, length.stride):
         report(f"{done} of {length.draws} draws")
-        pieces = [length.steps] * min(joined, length.draws - done)
-        for path in _paths(rng, chains, problem, pieces, held=False):
-            # The step size goes on adapting, by ever less, which leaves the limit as it is.
-            moved, passed = _decide(rng, chains, path, 3 / (20 + index))
-            kept.append((*moved.point, moved.potential, passed, ~(path.rise < _DIVERGENT)))
-        chains = moved
-    return DeepDraws(
-        *(np.stack(field, axis=1) for field in zip(*kept[:: length.stride], strict=True))
-    )
+        # The step size goes on adapting, by ever less, which leaves the limit as it is.
+        stage = _Stage(length.steps, 3 / (20 + done // joined), free, noisy, joined=joined)
+        chains, draws = _advance(
+            rng, chains, problem, stage, min(length.stride, length.draws - done)
+        )
+        kept.append(draws)
+    return jax.tree.map(lambda *fields: np.concatenate(fields, axis=1), *kept)

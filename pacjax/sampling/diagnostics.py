@@ -20,12 +20,12 @@ class Diagnostics:
     ess_median: float  # Effective draws for the mean prediction, at the median probe point.
     ess_min: float
     iterations: int  # Of each chain, warm-up included.
-    acceptance: float  # Of hidden units drawn afresh from the prior.
-    divergent: float  # Share of NUTS transitions.
+    acceptance: float  # Of Hamiltonian paths or, without any, of units drawn from the prior.
+    divergent: float  # Share of the paths.
     saturated: float  # Share of NUTS trees that reached the greatest depth.
     rhat_scales: float  # The worst over the learned scales; 1 if there are none.
     ess_scales: float  # Their least; infinite if there are none.
-    nuts: bool = False  # Whether it was among the moves.
+    nuts: bool = False  # Whether paths, of NUTS or of a fixed length, were among the moves.
 
     def worst(self) -> tuple[float, float, float]:
         rhat, draws = max(self.rhat, self.rhat_scales), min(self.ess_min, self.ess_scales)

@@ -1,4 +1,4 @@
-r"""The potential of a deep network, and leapfrog steps on its weights and scales together.
+r"""Hamiltonian Monte Carlo and NUTS, on the normals behind the weights and their learned scales.
 
 A weight moves in units of $(1/s^2 + F)^{-1/2}$, where $s$ is its prior scale and $F$ is what the
 data say of it. A weight that the data ignore then follows its scale, and one that they pin down
@@ -7,149 +7,171 @@ and a scale can then change only by a slow random walk. So there $F$ is taken to
 which makes every weight follow its scale at least halfway.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from pacjax.compiling import compiled, over_chains
-from pacjax.model import deep
+from pacjax.sampling.chains import Health, choose
+from pacjax.sampling.variates import Key, jax_key, normal
 
-
-class Rows(NamedTuple):
-    """The data in blocks of one size, along the first axis. A block stays in the cache."""
-
-    x: Any  # (blocks, dim, rows)
-    y: Any  # (blocks, rows), as are the next two.
-    roots: Any  # What a row's noise is divided by.
-    powers: Any  # Of its likelihood; 0 for padding.
-
-
-class Problem(NamedTuple):
-    """The posterior given the first `blocks` of the rows, with the likelihood to a `fraction`.
-
-    `noisy` changes only the units of the moves. The metric then holds $sF$ in place of $F$.
-    """
-
-    net: deep.Architecture
-    medians: deep.Medians
-    rows: Rows
-    blocks: Any
-    fraction: Any = 1.0
-    noisy: Any = False
+_DIVERGENT = 1000.0  # A rise in the energy.
 
 
 class Point(NamedTuple):
-    """A value for each weight, and one for each normal behind the scales."""
+    """Variables that are standard normal a priori: those of the weights, and of their scales."""
 
-    w: Any
+    z: Any
     eta: Any
 
 
 class Information(NamedTuple):
-    """What some leapfrog steps saw."""
+    """What a path saw, from which later ones take their units."""
 
     pull: Any  # The mean square of the data's pull on each weight.
     force: Any  # The variance of the force on each entry of eta.
     scale: Any  # The mean prior scale of each weight.
 
+    def blend(self, new: "Information", memory: Any) -> "Information":
+        """A moving average."""
+        return jax.tree.map(lambda old, own: memory * old + (1 - memory) * own, self, new)
+
+
+class Landscape(NamedTuple):
+    """A posterior, and the units in which it is explored. Its coordinates are one flat vector."""
+
+    misfit: Callable[[Point], tuple[Array, Array]]  # Minus the log likelihood, and the fit.
+    scales: Callable[[Array], Any]  # The weights' s at this eta.
+    fisher: Array  # F, for each weight.
+    mass: Array  # Of each entry of eta.
+    noisy: Any = False  # `fisher` then holds sF.
+
+    def _units(self, eta: Array) -> tuple[Array, Array]:
+        """The prior scales, and the share of each that is its weight's unit."""
+        scale = jnp.broadcast_to(self.scales(eta), self.fisher.shape)
+        return scale, jax.lax.rsqrt(1 + self.fisher * scale * jnp.where(self.noisy, 1, scale))
+
+    def coordinates(self, point: Point) -> Array:
+        """In these, every mass is one."""
+        return jnp.append(point.z / self._units(point.eta)[1], point.eta * jnp.sqrt(self.mass))
+
+    def point(self, coordinates: Array) -> Point:
+        """The inverse of `coordinates`."""
+        own, eta = jnp.split(coordinates, [self.fisher.size])
+        eta = eta * jax.lax.rsqrt(self.mass)
+        return Point(own.reshape(self.fisher.shape) * self._units(eta)[1], eta)
+
+    def energy(self, coordinates: Array) -> tuple[Array, tuple[Array, Array]]:
+        """Minus the log density of the coordinates; and that of the point, with the fit."""
+        point = self.point(coordinates)
+        misfit, fit = self.misfit(point)
+        potential = misfit + (jnp.sum(point.z**2) + jnp.sum(point.eta**2)) / 2
+        if not len(point.eta):  # The Jacobian is constant.
+            return potential, (potential, fit)
+        return potential - jnp.sum(jnp.log(self._units(point.eta)[1])), (potential, fit)
+
+    def information(self, coordinates: Array, slope: Array) -> tuple[Information, Array]:
+        """From the energy's gradient at one point. Also the force on eta itself."""
+        point, (own, force) = self.point(coordinates), jnp.split(slope, [self.fisher.size])
+        (scale, share), force = self._units(point.eta), force * jnp.sqrt(self.mass)
+        pull = (own.reshape(share.shape) / share - point.z) / scale
+        return Information(pull**2, force**2, scale), force
+
 
 class Path(NamedTuple):
-    """Where some leapfrog steps end."""
+    """A path of leapfrog steps, so far."""
+
+    coordinates: Any
+    momentum: Any
+    size: Any  # Of a step.
+    rise: Any  # Of the total energy, since the start.
+
+
+class Outcome(NamedTuple):
+    """What a transition proposed, and what it saw on the way."""
 
     point: Point
-    momentum: Any
-    rise: Any  # Of the total energy.
-    potential: Any  # Of the weights and normals themselves, whatever the units of the moves.
+    potential: Any
+    chance: Any  # Of acceptance.
     information: Information
+    health: Any
+    reach: Any = None  # The fit's mean squared distance from its start, in each half of the path.
+
+    @property
+    def gradients(self) -> Array:
+        return Health.of(self.health).gradients
 
 
-def student_constant(freedom: Array) -> Array:
-    """Log of Student's density at 0 over the normal's, to 2e-6. `gammaln` is slow to compile."""
-    h = freedom / 2
-    step = 1 / (h + 2)
-    recurrence = (1 - 1 / (h + 1) ** 2) / (1 - 0.25 / (h + 1) ** 2) ** 2
-    return jnp.log(recurrence) / 2 - step * (1 / 8 - step**2 * (1 / 192 - step**2 / 640))
+def acceptance(rise: Array) -> Array:
+    """Metropolis's rule. A path that overflowed is refused."""
+    return jnp.where(jnp.isfinite(rise), jnp.exp(-jnp.maximum(rise, 0)), 0)
 
 
-def _block_energy(point: Point, rows: Rows, problem: Problem) -> Array:
-    net = problem.net
-    heads = deep.forward(net, point.w, rows.x)
-    sigma = deep.noise_at(net, problem.medians, point.eta, heads)
-    misfit = ((rows.y - heads[0]) * rows.roots / sigma) ** 2
-    if "noise" in net.learned:
-        freedom = deep.freedom(net, problem.medians, point.eta)
-        misfit = (freedom + 1) * jnp.log(1 + misfit / freedom) - 2 * student_constant(freedom)
-        misfit += 2 * jnp.log(sigma / problem.medians.sigma)
-    return problem.fraction * (rows.powers @ (misfit / 2))
+def launch(landscape: Landscape, point: Point, size: Array, uniform: Array) -> Path:
+    """A path's start, from one uniform for each coordinate and one more.
+
+    The step size varies, so that no path keeps coming back to where it began.
+    """
+    size = size * (0.6 + 0.6 * uniform[0])
+    return Path(landscape.coordinates(point), normal(uniform[1:]), size, jnp.zeros_like(size))
 
 
-def data_energy(point: Point, problem: Problem) -> tuple[Array, Point]:
-    """Minus the log likelihood, up to a constant, and its gradient."""
+def leapfrog(landscape: Landscape, path: Path, steps: Array) -> tuple[Path, Outcome]:
+    """Go on for this many steps, and propose the end."""
+    gradient = jax.value_and_grad(landscape.energy, has_aux=True)
 
-    def add(index: Array, total: Any) -> Any:
-        rows = Rows(*(field[index] for field in problem.rows))
-        return jax.tree.map(jnp.add, total, jax.value_and_grad(_block_energy)(point, rows, problem))
+    def step(index: Array, carry: tuple) -> tuple:
+        """Step 0 only finds the force, so that the gradient is compiled once."""
+        position, momentum, first, _, sums = carry
+        position = position + jnp.where(index > 0, path.size, 0) * momentum
+        (energy, (potential, fit)), slope = gradient(position)
+        momentum -= jnp.where((index == 0) | (index == steps), 0.5, 1) * path.size * slope
+        first = choose(index == 0, (energy, fit), first)
+        halves = jnp.arange(2) == (2 * index > steps)
+        seen = *landscape.information(position, slope), halves * jnp.sum((fit - first[1]) ** 2)
+        return position, momentum, first, (energy, potential), jax.tree.map(jnp.add, sums, seen)
 
-    zeros = jnp.zeros((), float), jax.tree.map(jnp.zeros_like, point)
-    return jax.lax.fori_loop(0, problem.blocks, add, zeros)
-
-
-def _units(eta: Array, fisher: Array, problem: Problem) -> tuple[Array, Array]:
-    """The prior scales, and the share of each that is its weight's unit."""
-    scale = deep.flat_scales(problem.net, problem.medians, eta)
-    return scale, jax.lax.rsqrt(1 + fisher * scale * jnp.where(problem.noisy, 1, scale))
-
-
-def _leapfrog(
-    start: Point, momentum: Array, metric: Point, size: Array, steps: Array, problem: Problem
-) -> Path:
-    count = len(start.w)
-    pace = size * jnp.concatenate([jnp.ones_like(start.w), jax.lax.rsqrt(metric.eta)])
-
-    def prior(position: Array) -> tuple[Any, Any]:
-        z, eta = position[:count], position[count:]
-        scale, share = _units(eta, metric.w, problem)
-        normals, jacobian = share * z, jnp.sum(jnp.log(share))
-        energy = (normals @ normals + eta @ eta) / 2 - jacobian
-        return (Point(scale * normals, eta), energy), jacobian
-
-    def step(index: Array, carry: Any) -> Any:
-        """Step 0 only changes units and finds the force, so that neither is compiled twice."""
-        position, moving, first, _, sums = carry
-        position = position + jnp.where(index > 0, pace * moving, 0)
-        scale, share = _units(eta := position[count:], metric.w, problem)
-        position = jnp.append(position[:count] / jnp.where(index > 0, 1, scale * share), eta)
-        (point, of_prior), back, jacobian = jax.vjp(prior, position, has_aux=True)
-        of_data, pull = data_energy(point, problem)
-        (force,), energy = back((pull, jnp.ones_like(of_prior))), of_data + of_prior
-        moving = moving - jnp.where((index == 0) | (index == steps), pace / 2, pace) * force
-        sums = jax.tree.map(jnp.add, sums, (pull.w**2, force[count:], scale, force[count:] ** 2))
-        last = point.w, energy, energy + jacobian
-        return position, moving, jnp.where(index == 0, energy, first), last, sums
-
-    zero, sums = jnp.zeros((), float), jax.tree.map(jnp.zeros_like, (*start, *start))
-    carry = jnp.append(*start), momentum, zero, (start.w, zero, zero), sums
-    position, moving, first, (w, last, potential), sums = jax.lax.fori_loop(
-        0, steps + 1, step, carry
+    zero, (z, eta) = jnp.zeros(()), jax.tree.map(jnp.zeros_like, landscape.point(path.coordinates))
+    fit = jnp.zeros(jax.eval_shape(landscape.misfit, Point(z, eta))[1].shape)
+    start = *path[:2], (zero, fit), (zero, zero), (Information(z, eta, z), eta, jnp.zeros(2))
+    position, momentum, (first, _), (last, potential), sums = jax.lax.fori_loop(
+        0, steps + 1, step, start
     )
-    pulls, forces, scales, squares = (each / (steps + 1) for each in sums)
-    rise = last - first + (moving + momentum) @ (moving - momentum) / 2
-    information = Information(pulls, squares - forces**2, scales)
-    return Path(Point(w, position[count:]), moving, rise, potential, information)
+    information, force, reach = jax.tree.map(lambda total: total / (steps + 1), sums)
+    rise = path.rise + last - first + (momentum + path.momentum) @ (momentum - path.momentum) / 2
+    chance, divergent = acceptance(rise), ~(rise < _DIVERGENT)
+    return Path(position, momentum, path.size, rise), Outcome(
+        landscape.point(position),
+        potential,
+        chance,
+        information._replace(force=information.force - force**2),
+        Health(paths=1, accepted=chance, divergent=divergent, gradients=steps + 1).array(),
+        reach / jnp.stack([steps // 2 + 1, steps - steps // 2]) * (steps + 1),
+    )
 
 
-@compiled("batching", vectorised=True)
-def leapfrog(
-    starts: Point,
-    momenta: Any,
-    metrics: Point,
-    sizes: Any,
-    steps: int,
-    problem: Problem,
-    batching: str,
-) -> Path:
-    """Take leapfrog steps in each chain. A metric holds $F$ and the masses of the scales."""
-    move = over_chains(lambda *own: _leapfrog(*own, steps, problem), batching)  # type: ignore[call-arg]
-    return move(starts, momenta, metrics, sizes)
+def nuts(key: Key, landscape: Landscape, point: Point, size: Array, depth: int) -> Outcome:
+    """One transition of BlackJAX's No-U-Turn sampler. Its point is already accepted."""
+    import blackjax  # Slow to import, and most fits never need it.
+
+    start = landscape.coordinates(point)
+    sampler = blackjax.nuts(
+        lambda own: -landscape.energy(own)[0], size, jnp.ones_like(start), max_num_doublings=depth
+    )
+    state, info = sampler.step(jax_key(key), sampler.init(start))
+    health = Health(
+        paths=1,
+        accepted=(chance := jnp.nan_to_num(info.acceptance_rate)),
+        divergent=info.is_divergent,
+        saturated=~(info.is_turning | info.is_divergent),
+        gradients=info.num_integration_steps + 1,
+    )
+    information = landscape.information(state.position, -state.logdensity_grad)[0]
+    return Outcome(landscape.point(state.position), None, chance, information, health.array())
+
+
+def resized(size: Array, excess: Array, gain: Any) -> Array:
+    """A Robbins-Monro step on the acceptance rate. It can follow a temperature that falls."""
+    return size * jnp.exp(gain * excess)

@@ -1,216 +1,213 @@
-"""The Markov kernels, and the one compiled function that advances chains by some draws."""
+"""The kernel for posteriors whose output weights are normal given the hidden layers.
 
-from collections.abc import Callable
+An iteration takes a Hamiltonian path, sweeps over the units, and draws the output weights. Each of
+these leaves the posterior invariant.
+"""
+
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import solve_triangular
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array
 
-from pacjax.compiling import compiled, over_chains
-from pacjax.model.activations import Activation
-from pacjax.sampling import leaps, scales, units
-from pacjax.sampling.moves import Health, Move, Stage, health, in_turn, repeat
-from pacjax.sampling.nuts import Tuning, nuts_with_scales
-from pacjax.sampling.potentials import Problem, collapsed_potential, joint_potential, output_layer
-from pacjax.sampling.settings import block_size
+from pacjax.sampling import hamiltonian, leaps, scales, unit_sweep
+from pacjax.sampling.chains import Health, choose
+from pacjax.sampling.hamiltonian import Landscape, Point
+from pacjax.sampling.output_layer import PRIOR, Layer, collapsed, hint, make_layer, output_layer
+from pacjax.sampling.potentials import Problem, joint_misfit
+from pacjax.sampling.settings import block_size, count_blocks
+from pacjax.sampling.tuning import PINNED, Schedule, Tuning
+from pacjax.sampling.variates import Key, normal, subkey, uniforms
 
-
-class Kernel(NamedTuple):
-    """Which moves one step makes. Each leaves the exact posterior invariant."""
-
-    visits: int  # To blocks of units, by Metropolis. The learned scales' moves follow them.
-    nuts: bool
-    joint: bool = False  # NUTS moves all the weights, not the collapsed hidden layer.
-    tree_depth: int = 6
-    mass: bool = False  # Adapt NUTS's mass matrix.
-    passes: int = 1  # Of the visits and the scales' moves, before NUTS.
+_NARROW = 12  # Fewer units get more sweeps, as each carries more of the fit.
 
 
-class Chain(NamedTuple):
-    """One chain's state. The position is z, with the scaled output weights below it if joint."""
+class State(NamedTuple):
+    """All that a chain goes on from. Weights are in units of their prior scales."""
 
-    position: Float[Array, "rows width"]
-    eta: Float[Array, " learned"]
-    tuning: Tuning
-
-
-class Noise(NamedTuple):
-    """The random numbers of a call, by step. All but `firsts` may have an axis of chains."""
-
-    firsts: Any
-    offers: Any
-    leaps: Any
-    shifts: Any
-    seeds: Any  # Of NUTS.
+    point: Point
     output: Any
+    tuning: Tuning
+    count: Any  # Iterations made.
+    turn: Any  # Visits made to blocks of units.
+
+    @classmethod
+    def start(cls, point: Point, output: Any) -> "State":
+        """A new chain."""
+        return cls(point, output, Tuning.start(point), np.int32(0), np.uint32(0))
 
 
-class Schedule(NamedTuple):
-    """What a call does. All of it is traced, so changing it compiles nothing."""
+class _Chain(NamedTuple):
+    """The same with what the moves reuse."""
 
-    draws: Int[Array, ""]  # With the stride, they use at most the steps of the noise.
-    stride: Int[Array, ""]  # Steps a draw.
-    fractions: Float[Array, " slots"]  # Of the inverse temperature, for each draw.
-    gains: Float[Array, " slots"]  # Of the adaptation of NUTS; zero after the warm-up.
+    layer: Layer
+    eta: Array
+    output: Array
+    tuning: Tuning
+    count: Array
+    turn: Array
+    mean: Array  # Of `output` given the hidden layers.
+    summary: Array  # The misfit, its error from rounding, and the output's degrees of freedom.
+    health: Array  # Since the last record.
 
 
 class Draws(NamedTuple):
     """Weights in units of the prior's given scales, and the health of the moves behind them."""
 
-    hidden: Float[Array, "*draws inputs width"]
-    output: Float[Array, "*draws width outputs"]
-    output_mean: Float[Array, "*draws width outputs"]  # Given the hidden layer, unless joint.
-    potential: Float[Array, " *draws"]
-    health: Float[Array, "*draws 3"]  # Shares: fresh units accepted, divergences, saturated trees.
-    eta: Float[Array, "*draws learned"]
+    hidden: Any
+    output: Any
+    output_mean: Any  # Given the hidden layers, unless the kernel is joint.
+    potential: Any
+    health: Any
+    eta: Any
+    error: Any  # In the potential, from rounding.
 
 
-class _Walk(NamedTuple):
-    state: scales.Scaled
-    output: Float[Array, "outputs_if_joint width"]
-    tuning: Tuning
+def _layer(point: Point, problem: Any) -> Layer:
+    return make_layer(point.z, *problem.regression(point)[:2])
 
 
-def start_chains(
-    rng: np.random.Generator, count: int, problem: Problem, width: int, kernel: Kernel
-) -> Chain:
-    """Draw the first weights from the prior, and learned scales near the given ones."""
-    rows = problem.rows + kernel.joint * problem.response.shape[1]
-    eta, mass = np.empty((count, 0)), 1.0
-    if (own := problem.learning) is not None:
-        eta = rng.normal(0, min(1, 0.7 / float(own.spread)), (count, int(own.owners.max()) + 1))
-        mass = max(1.0, 2 * width * float(own.spread) ** 2)  # The curvature with the weights held.
-    tuning = Tuning(np.full(count, 0.1), np.ones((count, rows)), np.full(eta.shape, mass), eta)
-    return Chain(rng.standard_normal((count, rows, width)), eta, tuning)  # type: ignore[arg-type]
+@dataclass(frozen=True)
+class GibbsKernel:
+    """Which moves an iteration makes. It is given a problem of any depth, and a `Schedule`.
 
+    Attributes:
+        sweeps: Whether units are moved one at a time. Any learned scales then get moves too.
+        paths: None, "hmc" or "nuts", which see the collapsed posterior, or "joint" for NUTS on all
+            the weights.
+        always: Take a path in every iteration, and not only where a unit is pinned down.
+        tree_depth: Of NUTS.
+        mass: Whether the weights have masses.
+        most_sweeps: In one iteration.
+    """
 
-def draw_noise(
-    rng: np.random.Generator, chains: int, steps: int, problem: Problem, width: int, kernel: Kernel
-) -> Noise:
-    """Draw the random numbers for this many steps. None stands for a move that is left out."""
-    shape, firsts, offers, single, shifts = (chains, steps), None, None, None, None
-    if kernel.visits:
-        passes = (*shape, kernel.passes)
-        firsts = units.draw_firsts(rng, (*passes[1:], kernel.visits), width)
-        offers = units.draw_offers(rng, (*passes, kernel.visits), problem.rows, block_size(width))
-        if problem.ranked is not None:
-            single = leaps.draw_leaps(rng, passes, problem.ranked, width)
-        shifts = scales.draw_shifts(rng, passes, problem, width)
-    seeds = rng.integers(2**32, size=(*shape, 2), dtype=np.uint32) if kernel.nuts else None
-    output = rng.standard_normal((*shape, width, problem.response.shape[1]))
-    return Noise(firsts, offers, single, shifts, seeds, output)
+    sweeps: bool = True
+    paths: str | None = "hmc"
+    always: bool = False
+    tree_depth: int = 6
+    mass: bool = True
+    most_sweeps: int = 16
 
+    def load(self, state: State, given: tuple[Any, Schedule]) -> _Chain:
+        (point, output, *others), problem = jax.tree.map(jnp.asarray, state), given[0]
+        totals = jnp.zeros(3), Health().array()
+        return _Chain(_layer(point, problem), point.eta, output, *others, output, *totals)
 
-def _step(problem: Problem, activation: Activation, kernel: Kernel) -> Move:
-    def of_layer(move: Callable, noise: Any, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
-        eta, layer = walk.state
-        layer, shares = move(noise, layer, stage, problem.at(eta), activation)
-        return walk._replace(state=scales.Scaled(eta, layer)), shares
+    def save(self, chain: _Chain) -> State:
+        return State(Point(chain.layer.z, chain.eta), *chain[2:6])
 
-    def rescale(noise: Any, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
-        state, shares = scales.move(noise, walk.state, stage, problem, activation)
-        return walk._replace(state=state), shares
-
-    def nuts(seed: Array, walk: _Walk, stage: Stage) -> tuple[_Walk, Health]:
-        own = problem.tempered(stage.fraction)
-        of_weights = joint_potential if kernel.joint else collapsed_potential
-
-        def potential(position: Array, eta: Array) -> Array:
-            return of_weights(position, own.at(eta), activation) + own.of_scales(eta)
-
-        def log_rho1(eta: Array) -> Array:
-            logs = jnp.zeros(0) if own.learning is None else own.learning.log_factors(eta)[:-2]
-            return jnp.pad(logs, (0, len(walk.tuning.rows) - len(logs)))
-
-        key = jax.random.wrap_key_data(seed, impl="threefry2x32")
-        start = jnp.concatenate([walk.state.layer.z, walk.output]), walk.state.eta
-        (position, eta), tuning, shares = nuts_with_scales(
-            key, potential, log_rho1, start, walk.tuning, stage.gain, kernel.tree_depth, kernel.mass
+    def step(self, key: Key, chain: _Chain, given: tuple[Any, Schedule]) -> _Chain:
+        (problem, schedule), wanted = given, self.paths is not None
+        fraction, gain = schedule.stage(chain.count, problem.response)
+        path = partial(self._path, subkey(key, 0), problem, fraction, gain)
+        if wanted and self.sweeps and not self.always:
+            chain = jax.lax.cond(wanted := chain.tuning.hold > PINNED, path, lambda own: own, chain)
+        elif wanted:
+            chain = path(chain)
+        if self.sweeps and isinstance(problem, Problem):
+            sweeps = jnp.minimum(chain.tuning.sweeps(problem.rows, wanted), self.most_sweeps)
+            chain = _sweep(subkey(key, 1), chain, sweeps, fraction, problem)
+        elif self.sweeps:
+            layer, health = unit_sweep.visit_deep(subkey(key, 1), chain.layer, fraction, problem)
+            chain = chain._replace(layer=layer, health=chain.health + health)
+        (layer, output), mean = (chain.layer, chain.output), chain.output
+        _, t, rest = problem.regression(Point(layer.z, chain.eta))
+        solved = output_layer(layer, t, fraction)
+        if self.paths == "joint":
+            misfit = (jnp.sum((t - layer.h.T @ output) ** 2) + jnp.sum(output**2)) / 2
+        else:
+            output, mean, misfit = solved.draw(subkey(key, 2)), solved.mean, solved.misfit
+        freedom = output.shape[1] * jnp.sum(1 - solved.variances)
+        return chain._replace(
+            output=output,
+            mean=mean,
+            summary=jnp.stack([misfit + rest, solved.rounding_error(layer, t), freedom]),
+            tuning=chain.tuning.after_solving(solved, problem.rows, gain),
+            count=chain.count + 1,
         )
-        return _walk(Chain(position, eta, tuning), problem, activation), shares
 
-    moves = partial(of_layer, units.visit_all), partial(of_layer, leaps.leap), rescale
-    return in_turn(repeat(in_turn(*moves)), nuts)
+    def record(self, chain: _Chain, given: tuple[Any, Schedule]) -> tuple[_Chain, Draws]:
+        hidden, rho2, prior = given[0].drawn(self.save(chain).point)
+        outputs, (misfit, error, _) = (rho2 * chain.output, rho2 * chain.mean), chain.summary
+        kept = Draws(hidden, *outputs, misfit + prior, chain.health, chain.eta, error)
+        return chain._replace(health=jnp.zeros_like(chain.health)), kept
 
-
-def _walk(chain: Chain, problem: Problem, activation: Activation) -> _Walk:
-    layer = units.make_layer(chain.position[: problem.rows], problem.at(chain.eta), activation)
-    return _Walk(scales.Scaled(chain.eta, layer), chain.position[problem.rows :], chain.tuning)
-
-
-def _read_out(normals: Array, walk: _Walk, shares: Health, problem: Problem) -> Draws:
-    (eta, layer), own = walk.state, problem.at(walk.state.eta)
-    if len(walk.output):
-        output = mean = walk.output.T
-        misfit = (jnp.sum((own.response - layer.h.T @ output) ** 2) + jnp.sum(output**2)) / 2
-    else:
-        mean, factor, _, misfit = output_layer(layer.h, own.response, layer.gram, layer.overlap)
-        output = mean + solve_triangular(factor, normals, lower=True, trans="T")
-    if problem.learning is not None:
-        rho2 = jnp.exp(problem.learning.log_factors(eta)[-2])
-        output, mean = rho2 * output, rho2 * mean
-    z = layer.z if problem.used is None else layer.z * problem.used
-    potential = misfit + jnp.sum(z**2) / 2 + problem.of_scales(eta)
-    return Draws(own.weights(layer.z), output, mean, potential, shares, eta)
-
-
-def _row(index: Array, array: Array) -> Array:
-    """`array[index]`, which compiles sooner without its care for a negative index."""
-    return jax.lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
-
-
-def _set_row(index: Array, array: Array, row: Array) -> Array:
-    return jax.lax.dynamic_update_index_in_dim(array, row, index, 0, allow_negative_indices=False)
-
-
-def advance(
-    noise: Noise,
-    chain: Chain,
-    problem: Problem,
-    schedule: Schedule,
-    activation: Activation,
-    kernel: Kernel,
-) -> tuple[Chain, Draws]:
-    """Run one chain for a call. It can be `vmap`-ed over chains and over problems."""
-    move = _step(problem, activation, kernel)
-    variates = (noise[:2], noise.leaps, noise.shifts) if kernel.visits else None, noise.seeds
-
-    def draw(slot: Array, carry: tuple[_Walk, Draws]) -> tuple[_Walk, Draws]:
-        def iterate(i: Array, inner: tuple[_Walk, Health]) -> tuple[_Walk, Health]:
-            own = jax.tree.map(partial(_row, slot * schedule.stride + i), variates)
-            walk, shares = move(own, inner[0], stage)
-            return walk, inner[1] + shares / schedule.stride
-
-        stage = Stage(_row(slot, schedule.fractions), _row(slot, schedule.gains))
-        walk, shares = jax.lax.fori_loop(0, schedule.stride, iterate, (carry[0], health()))
-        new = _read_out(_row(slot, noise.output), walk, shares, problem)
-        return walk, jax.tree.map(partial(_set_row, slot), carry[1], new)
-
-    block, width, outputs = noise.output.shape
-    shapes = (problem.inputs.shape[1], width), *[(width, outputs)] * 2, (), (3,), chain.eta.shape
-    empty = Draws(*(jnp.zeros((block, *shape)) for shape in shapes))
-    start = _walk(chain, problem, activation), empty
-    ((eta, layer), output, tuning), draws = jax.lax.fori_loop(0, schedule.draws, draw, start)
-    return Chain(jnp.concatenate([layer.z, output]), eta, tuning), draws
+    def _path(self, key: Key, problem: Any, fraction: Array, gain: Array, chain: _Chain) -> _Chain:
+        point, tuning, joint = Point(chain.layer.z, chain.eta), chain.tuning, self.paths == "joint"
+        shapes = chain.output.shape, (1 + point.z.size + len(point.eta),), ()
+        (noise, uniform, allowance), belief, weight = uniforms(key, *shapes), PRIOR, fraction
+        if isinstance(problem, Problem) and not joint:
+            belief = hint(chain.output, normal(noise))
+            weight = fraction * (jnp.mean(belief.mean**2, axis=1) + belief.variance)[None]
+        known = choose(tuning.paths > 0, tuning.information, problem.guess(point))
+        landscape = Landscape(
+            partial(collapsed, problem=problem.tempered(fraction), belief=belief),
+            problem.scales,
+            self.mass * weight * problem.fisher(known),
+            jnp.maximum(known.force, 1),
+        )
+        if joint:
+            point, landscape = _joined(point, chain.output, landscape, problem.tempered(fraction))
+        if self.paths == "hmc":
+            path = hamiltonian.launch(landscape, point, tuning.size, uniform)
+            found = hamiltonian.leapfrog(landscape, path, jnp.round(tuning.steps).astype(int))[1]
+            passed = allowance < found.chance
+        else:
+            found = hamiltonian.nuts(subkey(key, 0), landscape, point, tuning.size, self.tree_depth)
+            passed = jnp.array(True)
+        (z, eta), (pull, force, scale) = choose(passed, found.point, point), found.information
+        rows = len(chain.layer.z)
+        found = found._replace(information=type(known)(pull[:rows] / weight, force, scale[:rows]))
+        return chain._replace(
+            layer=_layer(Point(z[:rows], eta), problem),
+            eta=eta,
+            output=z[rows:].T if joint else chain.output,
+            tuning=tuning.after_path(found, passed, 2 * chain.summary[2], gain),
+            health=chain.health + found.health,
+        )
 
 
-@compiled("activation", "kernel", "batching")
-def advance_chains(
-    noise: Noise,
-    chains: Chain,
-    problem: Problem,
-    schedule: Schedule,
-    activation: Activation,
-    kernel: Kernel,
-    batching: str,
-) -> tuple[Chain, Draws]:
-    """`advance` for several chains, in turn ("map") or in lock-step ("vmap")."""
+def _joined(
+    point: Point, output: Array, landscape: Landscape, problem: Problem
+) -> tuple[Point, Landscape]:
+    """The same on all the weights."""
 
-    def one(own: tuple, chain: Chain) -> tuple[Chain, Draws]:
-        return advance(Noise(noise.firsts, *own), chain, problem, schedule, activation, kernel)
+    def stacked(hidden: Any, last: Any) -> Array:
+        pairs = (hidden, point.z), (last, output.T)
+        return jnp.concatenate([jnp.broadcast_to(own, like.shape) for own, like in pairs])
 
-    return over_chains(one, batching)(noise[1:], chains)
+    return Point(stacked(point.z, output.T), point.eta), landscape._replace(
+        misfit=partial(joint_misfit, problem=problem),
+        scales=lambda eta: stacked(problem.scales(eta), 1.0),
+        fisher=stacked(landscape.fisher, jnp.sum(problem.scale**2) / 2),
+    )
+
+
+def _sweep(key: Key, chain: _Chain, sweeps: Array, fraction: Array, problem: Problem) -> _Chain:
+    """At least one visit, or one whole sweep if there are other moves to follow it."""
+    width = len(chain.output)
+    size, blocks = block_size(width), count_blocks(width)
+
+    def visit(_: Array, chain: _Chain) -> _Chain:
+        # If the blocks do not divide the width, the last overlaps the one before it.
+        first = jnp.minimum(chain.turn % blocks * size, width - size)
+        own = subkey(key, 2 * chain.turn), chain.layer, first, size, fraction
+        layer, health = unit_sweep.visit(*own, problem.at(chain.eta))
+        return chain._replace(layer=layer, turn=chain.turn + 1, health=chain.health + health)
+
+    def with_others(_: Array, chain: _Chain) -> _Chain:
+        chain = jax.lax.fori_loop(0, blocks, visit, chain)
+        own, eta, layer = subkey(key, 2 * chain.turn + 1), chain.eta, chain.layer
+        if problem.ranked is not None:
+            layer = leaps.leap(subkey(own, 0), layer, fraction, problem.at(eta))
+        if problem.learning is not None:
+            eta, layer = scales.move(subkey(own, 1), scales.Scaled(eta, layer), fraction, problem)
+        return chain._replace(layer=layer, eta=eta)
+
+    alone = problem.learning is None and problem.ranked is None
+    sweeps *= max(1, _NARROW / width) * (blocks if alone else 1)
+    passes = jnp.maximum(sweeps, 1).astype(int)
+    return jax.lax.fori_loop(0, passes, visit if alone else with_others, chain)

@@ -5,28 +5,22 @@ puts it to Metropolis's test, and `sgld` estimates the gradient from a batch of 
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from pacjax.compiling import compiled, over_chains, own_settings
-from pacjax.model.activations import Activation
+from pacjax.arrays import padded
+from pacjax.compiling import own_settings
+from pacjax.sampling.chains import run_chains
 from pacjax.sampling.potentials import Problem, joint_potential
+from pacjax.sampling.variates import Key, jax_key, subkey
 
 KEPT = 64  # Draws of a call, at most.
 BATCH = 128
-Potential = Callable[[Array, Problem, Activation], Array]
-
-
-class Langevin(NamedTuple):
-    """The method, the activation and the potential, which are fixed at compile time."""
-
-    method: str
-    activation: Activation
-    potential: Potential = joint_potential
 
 
 def curvature_bound(problem: Problem, width: int) -> float:
@@ -38,45 +32,40 @@ def _minibatch(key: Array, problem: Problem) -> Problem:
     """Points drawn with replacement, weighted so that the gradient is unbiased."""
     size = min(BATCH, len(problem.scale))
     rows = jax.random.randint(key, (size,), 0, len(problem.scale))
-    some = Problem(*(each[rows] for each in problem[:3]))  # type: ignore[arg-type]
+    inputs, scale, response = problem.inputs[:, rows], problem.scale[rows], problem.response[rows]
+    some = problem._replace(inputs=inputs, scale=scale, response=response)
     return some.tempered(jnp.asarray(len(problem.scale) / size))
 
 
-def _kernel(own: Langevin, problem: Problem, step: Array) -> tuple[Callable, Callable, Callable]:
-    """From a position to a state, from a key and a state to the next, and back to a position."""
-    import blackjax  # Slow to import.
+@dataclass(frozen=True)
+class Langevin:
+    """One of the methods, as a kernel that is given the problem and the step."""
 
-    def log_density(position: Array, data: Problem = problem) -> Array:
-        return -own.potential(position, data, own.activation)
+    method: str
+    potential: Callable[[Array, Problem], Array] = joint_potential
 
-    if own.method == "mala":
-        mala = blackjax.mala(log_density, step)
-        return mala.init, lambda key, state: mala.step(key, state)[0], lambda state: state.position
-    sgld = blackjax.sgld(jax.grad(log_density))
+    def _sampler(self, problem: Problem, step: Array) -> Any:
+        import blackjax  # Slow to import.
 
-    def move(key: Array, position: Array) -> Array:
-        if own.method == "ula":
-            return sgld.step(key, position, problem, step)
-        key, other = jax.random.split(key)
-        return sgld.step(key, position, _minibatch(other, problem), step)
+        if self.method == "mala":
+            return blackjax.mala(lambda position: -self.potential(position, problem), step)
+        return blackjax.sgld(jax.grad(lambda position, data: -self.potential(position, data)))
 
-    return sgld.init, move, jnp.asarray
+    def load(self, position: Array, given: tuple[Problem, Array]) -> Any:
+        return self._sampler(*given).init(position)
 
+    def save(self, state: Any) -> Array:
+        return state.position if self.method == "mala" else state
 
-@compiled("own")
-def _advance(seeds: Any, starts: Any, problem: Problem, plan: tuple, own: Langevin) -> Array:
-    step, draws, stride = plan
-    state_of, move, position_of = _kernel(own, problem, step)
+    def step(self, key: Key, state: Any, given: tuple[Problem, Array]) -> Any:
+        (problem, step), move = given, self._sampler(*given).step
+        if self.method == "mala":
+            return move(jax_key(key), state)[0]
+        data = problem if self.method == "ula" else _minibatch(jax_key(subkey(key, 0)), problem)
+        return move(jax_key(key), state, data, step)
 
-    def chain(seed: Array, start: Array) -> Array:
-        def iterate(i: Array, carry: tuple) -> tuple:
-            state = move(jax.random.fold_in(jax.random.key(seed), i), carry[0])
-            return state, carry[1].at[i // stride].set(position_of(state))
-
-        kept = jnp.zeros((KEPT, *start.shape))
-        return jax.lax.fori_loop(0, draws * stride, iterate, (state_of(start), kept))[1]
-
-    return over_chains(chain, "map")(seeds, starts)
+    def record(self, state: Any, given: Any) -> tuple[Any, Array]:
+        return state, self.save(state)
 
 
 def advance(
@@ -88,7 +77,7 @@ def advance(
     steps: int,
 ) -> Float[np.ndarray, "chains draws *position"]:
     """Evenly spaced draws from a power of two of steps. A chain that diverges gives NaN."""
-    draws, seeds = min(steps, KEPT), np.random.default_rng(seed).integers(2**31, size=len(starts))
+    draws, rng = min(steps, KEPT), np.random.default_rng(seed)
+    strides, given = padded(np.full(draws, steps // draws), KEPT), (problem, np.float64(step))
     with own_settings():
-        plan = np.float64(step), np.int64(draws), np.int64(steps // draws)
-        return np.asarray(_advance(seeds, starts, problem, plan, own))[:, :draws]
+        return run_chains(rng, own, starts, given, strides, "map")[1][:, :draws]

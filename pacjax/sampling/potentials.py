@@ -1,47 +1,56 @@
-r"""Minus the log of the Gibbs posterior, in weights scaled to a standard normal prior.
+r"""The Gibbs posterior of one hidden layer, in weights scaled to a standard normal prior.
 
-With $z = w_1/\rho_1$, $H = \rho_2 \sigma(w_1^\top x) \sqrt{2\,count/\beta}$ (one row a unit) and
-$t = \bar y \sqrt{2\,count/\beta}$, the output weights given $z$ are $N(\rho_2 v, \rho_2^2 A^{-1})$,
-where $A = HH^\top + I$ and $v = A^{-1} H t$. Integrating them out gives the collapsed potential.
+Write $z = w_1/\rho_1$, $H = \rho_2 \sigma(w_1^\top x) \sqrt{2\,count/\beta}$ (one row a unit) and
+$t = \bar y \sqrt{2\,count/\beta}$. Minus the log likelihood is $\|t - H^\top w_2/\rho_2\|^2/2$.
 Under a `GeneralPrior`, $z$ holds the normals that its law maps to $w_1/\rho_1$, and $\eta$ those of
 the learned scales.
 """
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float, Int
 
 from pacjax.arrays import padded, round_size
-from pacjax.model.activations import Activation
+from pacjax.model.activations import ACTIVATIONS, Activation
 from pacjax.model.network import Prior, hidden_layer
 from pacjax.model.observations import Observations
 from pacjax.model.priors import GAUSSIAN, GeneralPrior, Law, log_factors
+from pacjax.sampling.hamiltonian import Information, Point
 from pacjax.sampling.settings import MANY_ROWS
 
 
-class Learning(NamedTuple):
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Hyperprior:
     r"""Which scales are learned, and how the normal variables $\eta$ determine them."""
 
-    owners: Int[Array, " scales"]  # As from `GeneralPrior.owners`.
-    spread: Float[Array, ""]
-    responses: Float[Array, ""]  # Rows times outputs, if the noise is learned.
-    scatter: Float[Array, ""]  # Of the rows about their means, in the units of t.
+    owners: tuple[int, ...]  # As from `GeneralPrior.owners`.
+    spread: float
 
     def log_factors(self, eta: Float[Array, " learned"]) -> Float[Array, " scales"]:
         r"""Of each $\rho_1$, of $\rho_2$ and of the noise, over their given values."""
-        return log_factors(jnp.asarray(eta), self.owners, self.spread)
+        return log_factors(jnp.asarray(eta), np.array(self.owners), self.spread)
+
+
+class Learning(NamedTuple):
+    """The learned scales, and what the data say of the noise apart from their means."""
+
+    prior: Hyperprior
+    responses: Float[Array, ""]  # Rows times outputs, if the noise is learned.
+    scatter: Float[Array, ""]  # Of the rows about their means, in the units of t.
 
 
 class Problem(NamedTuple):
     r"""Data, prior and temperature as arrays, so that one compilation serves a whole shape."""
 
-    inputs: Float[Array, "points inputs"]  # rho1 * (1, x)
+    inputs: Float[Array, "inputs points"]  # rho1 * (1, x). Products are faster along rows.
     scale: Float[Array, " points"]  # rho2 * sqrt(2 count / beta)
     response: Float[Array, "points outputs"]  # t
+    activation: Activation = ACTIVATIONS["tanh"]
     law: Law = GAUSSIAN
     learning: Learning | None = None
     factors: Float[Array, "inputs 1"] | None = None  # Of rho1, once `at` has set them.
@@ -51,7 +60,7 @@ class Problem(NamedTuple):
     @property
     def rows(self) -> int:
         """The normals of one unit."""
-        return self.inputs.shape[1] + self.law.spare_rows
+        return len(self.inputs) + self.law.spare_rows
 
     def tempered(self, fraction: Float[Array, ""]) -> "Problem":
         r"""The same problem with the log likelihood multiplied by `fraction`."""
@@ -64,28 +73,63 @@ class Problem(NamedTuple):
         """The problem in which the learned scales are fixed at these values."""
         if self.learning is None:
             return self
-        factors = jnp.exp(self.learning.log_factors(eta))
+        factors = jnp.exp(self.learning.prior.log_factors(eta))
         scale, response = self.scale * (factors[-2] / factors[-1]), self.response / factors[-1]
         return self._replace(
             scale=scale, response=response, learning=None, factors=factors[:-2, None]
         )
 
     def of_scales(self, eta: Float[Array, " learned"]) -> Float[Array, ""]:
-        r"""The terms of the potential that depend on $\eta$ alone."""
+        r"""The terms of minus the log likelihood that depend on $\eta$ alone."""
         if (own := self.learning) is None:
             return jnp.zeros(())
-        noise = own.log_factors(eta)[-1]
-        return eta @ eta / 2 + own.responses * noise + own.scatter * jnp.exp(-2 * noise) / 2
+        noise = own.prior.log_factors(eta)[-1]
+        return own.responses * noise + own.scatter * jnp.exp(-2 * noise) / 2
 
     def weights(self, z: Float[Array, "rows width"]) -> Float[Array, "inputs width"]:
         r"""$w_1$ over the given $\rho_1$."""
         own = self.law.weights(z)
         return own if self.factors is None else self.factors * own
 
+    def features(self, z: Float[Array, "rows width"]) -> Float[Array, "width points"]:
+        """The matrix $H$."""
+        h = hidden_layer(self.weights(z), self.inputs.T, self.activation) * self.scale
+        return h if self.used is None else self.used[:, None] * h
+
+    def regression(self, point: Point) -> tuple[Array, Array, Array]:
+        """$H$, $t$ and `of_scales` at this point."""
+        own = self.at(point.eta)
+        return own.features(point.z), own.response, self.of_scales(point.eta)
+
+    def drawn(self, point: Point) -> tuple[Array, Any, Array]:
+        r"""$w_1$ and $\rho_2$ over their given scales, and the prior's term of the potential."""
+        own, z = self.learning, point.z if self.used is None else point.z * self.used
+        rho2 = 1.0 if own is None else jnp.exp(own.prior.log_factors(point.eta)[-2])
+        prior = (jnp.sum(z**2) + jnp.sum(point.eta**2)) / 2
+        return self.at(point.eta).weights(point.z), rho2, prior
+
+    def scales(self, eta: Float[Array, " learned"]) -> Any:
+        r"""Of each row of $z$: its $\rho_1$ over the given one."""
+        factors = self.at(eta).factors
+        spare = (0, self.law.spare_rows), (0, 0)
+        return 1.0 if factors is None else jnp.pad(factors, spare, constant_values=1)
+
+    def guess(self, point: Point) -> Information:
+        """The information before any path has measured it, for an output weight of one."""
+        pull = jnp.pad(self.inputs**2 @ self.scale**2 / 10, (0, self.law.spare_rows), "mean")
+        spread = 0 if self.learning is None else self.learning.prior.spread
+        force = jnp.full_like(point.eta, 2 * point.z.shape[1] * spread**2)
+        return Information(pull[:, None] + 0 * point.z, force, jnp.ones_like(point.z))
+
+    def fisher(self, information: Information) -> Array:
+        """Units trade places, so they share one value for each input."""
+        return jnp.broadcast_to(information.pull.mean(1, keepdims=True), information.pull.shape)
+
     def padded(self) -> "Problem":
         """With points of count zero, which change nothing, so that nearby sizes compile once."""
         size = round_size(len(self.scale))
-        inputs, scale, response = (padded(np.asarray(each), size) for each in self[:3])
+        scale, response = (padded(np.asarray(each), size) for each in self[1:3])
+        inputs = padded(np.asarray(self.inputs), 1, size)
         return self._replace(inputs=inputs, scale=scale, response=response)  # type: ignore[arg-type]
 
 
@@ -96,84 +140,30 @@ def rank_covariates(data: Observations) -> Int[np.ndarray, " dim"]:
     return np.argsort(-np.sum((bases.mT @ (root * data.means)) ** 2, axis=(1, 2)), kind="stable")
 
 
-def make_problem(data: Observations, prior: Prior | GeneralPrior, beta: float) -> Problem:
+def make_problem(
+    data: Observations, activation: Activation, prior: Prior | GeneralPrior, beta: float
+) -> Problem:
     """Fold the prior and the temperature into the data."""
     own, root, learning = GeneralPrior.of(prior), np.sqrt(2 * data.counts / beta), None
     if own.learned:
         responses = (np.count_nonzero(data.counts) + data.repeats) * data.means.shape[1]
         terms = np.array([responses, 2 * data.scatter / beta]) * ("noise" in own.learned)
-        learning = Learning(own.owners(data.points.shape[1]), np.float64(own.spread), *terms)  # type: ignore[arg-type]
-    inputs = own.rho1 * np.insert(data.points, 0, 1.0, axis=1)
-    problem = Problem(inputs, own.rho2 * root, root[:, None] * data.means, own.unit_law, learning)  # type: ignore[arg-type]
+        owners = tuple(own.owners(data.points.shape[1]).tolist())
+        learning = Learning(Hyperprior(owners, own.spread), *terms)
+    inputs = own.rho1 * np.insert(data.points.T, 0, 1.0, axis=0)
+    arrays: Any = inputs, own.rho2 * root, root[:, None] * data.means
+    problem = Problem(*arrays)._replace(activation=activation, law=own.unit_law, learning=learning)
     sparse = problem.law.heavy and not problem.law.spare_rows and problem.rows > MANY_ROWS
     return problem._replace(ranked=rank_covariates(data)) if sparse else problem
 
 
-def features(
-    z: Float[Array, "rows width"], problem: Problem, activation: Activation
-) -> Float[Array, "width points"]:
-    """The matrix $H$."""
-    h = hidden_layer(problem.weights(z), problem.inputs, activation) * problem.scale
-    return h if problem.used is None else problem.used[:, None] * h
+def joint_misfit(point: Point, problem: Problem) -> tuple[Array, Array]:
+    r"""Minus the log likelihood, and the fit. Here $z$ is stacked on $w_2^\top/\rho_2$."""
+    z, output = jnp.split(point.z, [len(point.z) - problem.response.shape[1]])
+    h, t, rest = problem.regression(Point(z, point.eta))
+    return jnp.sum((t.T - output @ h) ** 2) / 2 + rest, output @ h
 
 
-class OutputLayer(NamedTuple):
-    r"""The law of $w_2/\rho_2$ given the hidden layer, and what integrating it out leaves."""
-
-    mean: Float[Array, "width outputs"]  # v
-    factor: Float[Array, "width width"]  # Lower Cholesky factor of A.
-    residual: Float[Array, "points outputs"]
-    misfit: Float[Array, ""]  # The collapsed potential less the prior's term.
-
-
-def output_layer(
-    h: Float[Array, "width points"],
-    t: Float[Array, "points outputs"],
-    gram: Float[Array, "width width"] | None = None,
-    overlap: Float[Array, "width outputs"] | None = None,
-) -> OutputLayer:
-    r"""Solve the ridge regression of `t` on the units. Pass $HH^\top$ and $Ht$ if known."""
-    precision = (h @ h.T if gram is None else gram) + jnp.eye(h.shape[0])
-    factor = jax.lax.linalg.cholesky(precision, symmetrize_input=False)
-    mean = cho_solve((factor, True), h @ t if overlap is None else overlap)
-    residual = t - (mean.T @ h).T  # The shorter |t|^2 - t.Hv cancels at large n.
-    log_volume = t.shape[1] * jnp.sum(jnp.log(jnp.diagonal(factor)))
-    misfit = (jnp.sum(residual**2) + jnp.sum(mean**2)) / 2 + log_volume
-    return OutputLayer(mean, factor, residual, misfit)
-
-
-@jax.custom_vjp
-def _misfit(h: Array, t: Array) -> Array:
-    return output_layer(h, t).misfit
-
-
-def _misfit_forward(h: Array, t: Array) -> tuple[Array, tuple[Array, OutputLayer]]:
-    layer = output_layer(h, t)
-    return layer.misfit, (h, layer)
-
-
-def _misfit_backward(saved: tuple[Array, OutputLayer], cotangent: Array) -> tuple[Array, Array]:
-    r"""$dU/dH = D_2 A^{-1} H - v (t - H^\top v)^\top$, far cheaper than through the factoring."""
-    h, layer = saved
-    inverse = cho_solve((layer.factor, True), jnp.eye(h.shape[0]))
-    slope = layer.mean.shape[1] * inverse @ h - layer.mean @ layer.residual.T
-    return cotangent * slope, cotangent * layer.residual
-
-
-_misfit.defvjp(_misfit_forward, _misfit_backward)
-
-
-def collapsed_potential(
-    z: Float[Array, "rows width"], problem: Problem, activation: Activation
-) -> Float[Array, ""]:
-    r"""$U = (\|t - H^\top v\|^2 + \|v\|^2 + D_2 \log\det A + \|z\|^2)/2$."""
-    return _misfit(features(z, problem, activation), problem.response) + jnp.sum(z**2) / 2
-
-
-def joint_potential(
-    weights: Float[Array, "rows width"], problem: Problem, activation: Activation
-) -> Float[Array, ""]:
-    r"""The potential of all the weights: $z$ stacked on $w_2^\top/\rho_2$."""
-    z, output = jnp.split(weights, [len(weights) - problem.response.shape[1]])
-    residual = problem.response.T - output @ features(z, problem, activation)
-    return (jnp.sum(residual**2) + jnp.sum(weights**2)) / 2
+def joint_potential(weights: Float[Array, "rows width"], problem: Problem) -> Float[Array, ""]:
+    """The potential of all the weights, under fixed scales."""
+    return joint_misfit(Point(weights, jnp.zeros(0)), problem)[0] + jnp.sum(weights**2) / 2

@@ -4,7 +4,7 @@ Where the data say little, a $\rho_1$ moves best with the units' normals held. W
 weights down, it can only move with the weights held. So it gets one move of each kind.
 """
 
-import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from pacjax.model.activations import Activation
-from pacjax.sampling.moves import Health, Stage, choose, health, in_turn, repeat
-from pacjax.sampling.potentials import Problem, output_layer
-from pacjax.sampling.units import Layer, make_layer
+from pacjax.sampling.chains import choose
+from pacjax.sampling.output_layer import Layer, make_layer, output_layer
+from pacjax.sampling.potentials import Learning, Problem
+from pacjax.sampling.variates import Key, normal, uniforms
 
 _HELD_WEIGHTS = 3  # Tries an iteration. They do not touch the data.
 _OUTER = 2  # The same for each of rho2 and the noise, which reuse the Gram matrix.
@@ -31,47 +31,42 @@ class Scaled(NamedTuple):
 class Shifts(NamedTuple):
     r"""Proposed steps for the log scales, and the exponential variables that accept them."""
 
-    change: Any  # (..., tries, learned)
-    allowance: Any  # (..., tries), or one for each scale.
+    change: Any  # (tries, learned)
+    allowance: Any  # (tries, 1), or one for each scale.
 
 
-def draw_shifts(
-    rng: np.random.Generator, shape: tuple[int, ...], problem: Problem, width: int
-) -> tuple[Shifts | None, ...] | None:
-    """The noise of `move`. Steps are log-uniform, so nothing needs adapting."""
-    if (learning := problem.learning) is None:
-        return None
-    owners, spread = np.asarray(learning.owners), float(learning.spread)
+def draw_shifts(key: Key, learning: Learning, width: int) -> list[Shifts | None]:
+    """For the three kinds of move. Steps are log-uniform, so nothing needs adapting."""
+    owners, spread = np.array(learning.prior.owners), learning.prior.spread
     each = np.eye(owners.max() + 1)
     inner, members = np.unique(owners[:-2][owners[:-2] >= 0], return_counts=True)
+    kinds = np.tile(np.flatnonzero(owners[-2:] >= 0), _OUTER)
+    shapes = (2,), (3, 2, 1), (3, _HELD_WEIGHTS, len(each)), (3, len(kinds), 1)
+    (which, against), *noise = uniforms(key, *shapes)
 
-    def shifts(directions: np.ndarray, least: Any, most: Any, own: int = 0) -> Shifts:
-        size = (*shape, directions.shape[-2], own or 1)
-        steps = most * (least / most) ** rng.random(size) * rng.standard_normal(size) / spread
-        allowance = rng.standard_exponential(size)
-        return Shifts(steps * directions, allowance if own else allowance[..., 0])
+    def shifts(uniform: Array, directions: Any, least: Any, most: Any) -> Shifts:
+        steps = most * (least / most) ** uniform[0] * normal(uniform[1]) / spread
+        return Shifts(steps * directions, -jnp.log(uniform[2]))
 
-    held_normals = held_weights = outer = None
+    found: list[Shifts | None] = [None] * 3
     if len(inner):
         # One scale alone; then all together, along the ridge where flatter units need more output.
-        alone, against = each[rng.choice(inner, shape)], rng.uniform(0, 4, (*shape, 1))
-        together = each[inner].sum(axis=0) - against * each[owners[-2]] * (owners[-2] >= 0)
-        held_normals = shifts(np.stack([alone, together], axis=-2), 0.08, 1.2)
+        alone = jnp.asarray(each[inner])[(which * len(inner)).astype(int)]
+        together = each[inner].sum(axis=0) - 4 * against * each[owners[-2]] * (owners[-2] >= 0)
+        found[0] = shifts(noise[0], jnp.stack([alone, together]), 0.08, 1.2)
         typical = np.ones(len(each))
         typical[inner] = 2 / np.sqrt(members * width)
-        all_inner = np.tile(each[inner].sum(axis=0), (_HELD_WEIGHTS, 1))
-        held_weights = shifts(all_inner, typical / 2, 1.5 * typical, len(each))
-    if (kinds := np.flatnonzero(owners[-2:] >= 0)).size:
-        kinds = np.tile(kinds, _OUTER)
-        typical = np.array([0.5, 2 / math.sqrt(max(float(learning.responses), 1))])[kinds, None]
-        outer = shifts(each[owners[-2:][kinds]], typical / 3, 2 * typical)
-    return held_normals, held_weights, outer
+        found[1] = shifts(noise[1], each[inner].sum(axis=0), typical / 2, 1.5 * typical)
+    if len(kinds):
+        usual = jnp.where(kinds, 2 / jnp.sqrt(jnp.maximum(learning.responses, 1)), 0.5)[:, None]
+        found[2] = shifts(noise[2], each[owners[-2:][kinds]], usual / 3, 2 * usual)
+    return found
 
 
 def _energy(state: Scaled, problem: Problem, fraction: Array) -> Array:
-    own, layer = problem.tempered(fraction), state.layer
-    h, t = jnp.sqrt(fraction) * layer.h, own.at(state.eta).response
-    return output_layer(h, t, fraction * layer.gram).misfit + own.of_scales(state.eta)
+    eta, layer = state
+    misfit = output_layer(layer, problem.at(eta).response, fraction).misfit
+    return misfit + fraction * problem.of_scales(eta) + eta @ eta / 2
 
 
 def _rescaled(layer: Layer, log_factors: Array) -> Layer:
@@ -89,8 +84,8 @@ def hold_weights(shifts: Shifts, eta: Array, z: Array, problem: Problem) -> tupl
     r"""Change each $\rho_1$ and undo that in the normals. The scales are independent given the
     weights, so each is decided on its own."""
     assert problem.learning is not None
-    law, owners = problem.law, problem.learning.owners[:-2]
-    shrink = jnp.exp(-problem.learning.log_factors(shifts.change)[:-2, None])
+    law, owners = problem.law, np.array(problem.learning.prior.owners[:-2])
+    shrink = jnp.exp(-problem.learning.prior.log_factors(shifts.change)[:-2, None])
 
     def undo(u: Array) -> Array:
         stretched = law.unstretch(shrink[1:] * law.stretch(u[1:]))
@@ -105,31 +100,34 @@ def hold_weights(shifts: Shifts, eta: Array, z: Array, problem: Problem) -> tupl
     return eta + passed * shifts.change, jnp.concatenate([moved, z[len(owners) :]])
 
 
-def move(
-    noise: Any, state: Scaled, stage: Stage, problem: Problem, activation: Activation
-) -> tuple[Scaled, Health]:
+def move(key: Key, state: Scaled, fraction: Array, problem: Problem) -> Scaled:
     """All the moves of one iteration."""
     learning = problem.learning
     assert learning is not None
     Carry = tuple[Scaled, Array]
 
-    def decide(own: Shifts, carry: Carry, layer: Layer) -> tuple[Carry, Health]:
+    def decide(own: Shifts, carry: Carry, layer: Layer) -> Carry:
         new = Scaled(carry[0].eta + own.change, layer)
-        energy = _energy(new, problem, stage.fraction)
-        return choose(energy - carry[1] < own.allowance, (new, energy), carry), health()
+        energy = _energy(new, problem, fraction)
+        return choose(energy - carry[1] < own.allowance[0], (new, energy), carry)
 
-    def with_normals(own: Shifts, carry: Carry, stage: Stage) -> tuple[Carry, Health]:
+    def with_normals(own: Shifts, carry: Carry) -> Carry:
         eta, layer = carry[0]
-        return decide(own, carry, make_layer(layer.z, problem.at(eta + own.change), activation))
+        moved = problem.at(eta + own.change)
+        return decide(own, carry, make_layer(layer.z, moved.features(layer.z), moved.response))
 
-    def with_weights(own: Shifts, carry: Carry, stage: Stage) -> tuple[Carry, Health]:
+    def with_weights(own: Shifts, carry: Carry) -> Carry:
         (old, layer), energy = carry
         eta, z = hold_weights(own, old, layer.z, problem)
-        return (Scaled(eta, layer._replace(z=z)), energy + (eta @ eta - old @ old) / 2), health()
+        return Scaled(eta, layer._replace(z=z)), energy + (eta @ eta - old @ old) / 2
 
-    def outer(own: Shifts, carry: Carry, stage: Stage) -> tuple[Carry, Health]:
-        return decide(own, carry, _rescaled(carry[0].layer, learning.log_factors(own.change)))
+    def outer(own: Shifts, carry: Carry) -> Carry:
+        return decide(own, carry, _rescaled(carry[0].layer, learning.prior.log_factors(own.change)))
 
-    moves = in_turn(*map(repeat, (with_normals, with_weights, outer)))
-    (state, _), shares = moves(noise, (state, _energy(state, problem, stage.fraction)), stage)
-    return state, shares
+    def repeat(one: Callable[[Shifts, Carry], Carry], tries: Shifts, start: Carry) -> Carry:
+        return jax.lax.scan(lambda carry, own: (one(own, carry), None), start, tries)[0]
+
+    carry, kinds = (state, _energy(state, problem, fraction)), (with_normals, with_weights, outer)
+    for one, tries in zip(kinds, draw_shifts(key, learning, len(state.layer.h)), strict=True):
+        carry = carry if tries is None else repeat(one, tries, carry)
+    return carry[0]

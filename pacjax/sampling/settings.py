@@ -6,9 +6,10 @@ from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.limits import MAX_MEGABYTES, MAX_WIDTH
 
 KERNELS = {
-    "auto": "sweeps over the units, with NUTS added where the data pin the units down",
+    "auto": "sweeps over the units, with Hamiltonian paths added where the data pin a unit down",
     "units": "sweeps over the units alone",
-    "mixed": "sweeps and collapsed NUTS in every iteration",
+    "mixed": "sweeps and a path in every iteration",
+    "hmc": "Hamiltonian paths on the collapsed posterior alone",
     "nuts": "NUTS on the collapsed posterior alone",
     "joint": "NUTS on all the weights",
 }
@@ -32,12 +33,13 @@ class Sampler:
         effort: The cap on that growth, in nominal CPU seconds. A fixed formula turns it into
             iterations, so that results never depend on a clock.
         tree_depth: The greatest depth of a NUTS tree, at most 12.
-        batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks the faster.
-        mass: Whether NUTS adapts a mass matrix. If None, it does where a scale is learned.
+        batching: "map" runs the chains in turn, and "vmap" in lock-step. If None, they run in
+            lock-step only on an accelerator.
+        mass: If False, the weights have no masses of their own in paths and in NUTS.
         strict: Chains grow to an R-hat of 1.01 and 400 effective draws, in place of 1.1 and 20.
-        passes: The sweeps between two transitions of NUTS, at most 64.
-        recool: Chains that NUTS leaves in different modes start again, with slower cooling.
-        batch: The most steps between two reports of progress, at most 64. It changes the draws,
+        passes: The most sweeps in one iteration, at most 64.
+        recool: Chains that paths leave in different modes start again, with slower cooling.
+        batch: The most draws between two reports of progress, at most 64. It changes the draws,
             and not their law.
     """
 
@@ -75,17 +77,6 @@ class Sampler:
         return self.draws or (STRICT_DRAWS if self.strict else DEFAULT_DRAWS)
 
 
-def default_batching(platform: str, width: int, nuts: bool, points: int = 1) -> str:
-    """Whether chains run in lock-step ("vmap") or in turn ("map") on the JAX `platform`.
-
-    They run in lock-step on an accelerator, and on a CPU for small sweeps without NUTS. In
-    lock-step, every NUTS tree waits for the deepest. Lock-step also loses once the chains' features
-    at the distinct `points` together outgrow the cache.
-    """
-    large = width > 64 or width * points > 2**16
-    return "map" if platform == "cpu" and (nuts or large) else "vmap"
-
-
 def sweep_seconds(width: int, points: int, inputs: int = 1) -> float:
     """The nominal time of one sweep on one core: overhead, activations, Gram matrices, tableau.
 
@@ -102,20 +93,12 @@ def count_blocks(width: int) -> int:
 
     More blocks mean more factorings, and fewer mean larger tableaux.
     """
-    return 1 if width <= 16 else 2 if width <= 32 else 4 if width <= 512 else 8
+    return min(-(-width // 12), 4 if width <= 512 else 8)
 
 
 def block_size(width: int) -> int:
     """The least size of a block with which `count_blocks` blocks cover all the units."""
     return -(-width // count_blocks(width))
-
-
-def sweeps_per_iteration(acceptance: float) -> float:
-    """How many sweeps to make between draws, given the share of fresh units accepted so far.
-
-    From a half to 4: about enough to renew half of the units, and more where few pass.
-    """
-    return 0.5 if acceptance >= 0.7 else 1 if acceptance >= 0.45 else 2 if acceptance >= 0.3 else 4
 
 
 def check_memory(megabytes: float, width: int, points: int) -> float:

@@ -12,6 +12,7 @@ from pacjax.model.priors import LAWS, GeneralPrior, shrunk
 from pacjax.plugins.part import Part
 from pacjax.simulation.data import Known, known_of
 from pacjax.targets.classes import get_target
+from pacjax.theory.rates import theorem_scales
 from pacjax.theory.temperatures import GAUSSIAN_RATIO
 
 # For ρ1 and ρ2, the coefficients of `rule_terms`. They are from `make pilot`.
@@ -78,16 +79,8 @@ def relu_rule(known: Known) -> tuple[float, float]:
 
 
 def theorem(known: Known) -> tuple[float, float]:
-    r"""The scales whose balls just hold the networks of `pacjax.simulation.covering`.
-
-    Each unit there turns over one cell of a grid with `width` points, so its slope is
-    $s = D_1^{1/dim}/2$. Its offset is uniform on $[-1, 1]$, so $B_1^2 = 4 s^2 D_1/3$. The output
-    layer has the ball's own radius, $B_2 = 1$.
-    """
-    slope = known.width ** (1 / known.dim) / 2
-    radii = slope * math.sqrt(4 * known.width / 3), known.radius
-    weights = (known.dim + 1) * known.width, known.width
-    return radii[0] / math.sqrt(2 * weights[0]), radii[1] / math.sqrt(2 * weights[1])
+    """The scales whose balls just hold the networks of `pacjax.simulation.covering`."""
+    return theorem_scales(known.width, known.dim, known.radius)
 
 
 def covering(known: Known) -> tuple[float, float]:

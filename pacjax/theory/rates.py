@@ -33,6 +33,18 @@ def sobolev_width(n: float, beta: float, smoothness: float, dim: int) -> float:
     return balanced_width(n, beta, dim, sobolev_exponent(smoothness, dim))
 
 
+def theorem_scales(width: int, dim: int, radius: float = 1.0) -> tuple[float, float]:
+    r"""The least $\rho_1$ and $\rho_2$ for which Theorem 2 admits an approximant of the ball.
+
+    The inputs lie in $[-1, 1]$. Each unit of the approximant turns over one cell of a grid with
+    `width` points, so its slope is $s = D_1^{1/D_0}/2$. Its offset is uniform on $[-1, 1]$, so
+    $B_1^2 = 4 s^2 D_1/3$. The output layer has the `radius` of the Sobolev ball, which is $B_2$.
+    """
+    slope = width ** (1 / dim) / 2
+    radii, weights = (slope * math.sqrt(4 * width / 3), radius), ((dim + 1) * width, width)
+    return radii[0] / math.sqrt(2 * weights[0]), radii[1] / math.sqrt(2 * weights[1])
+
+
 def round_width(width: float) -> int:
     """Round up to at least 1, ignoring an excess that is only floating-point error."""
     return max(1, math.ceil(width * (1 - 1e-12)))

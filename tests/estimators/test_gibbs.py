@@ -4,7 +4,6 @@ import functools
 import subprocess
 import sys
 
-import jax
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
@@ -16,11 +15,9 @@ from pacjax.estimators.gibbs import diagnose, fit_gibbs
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.network import Prior
 from pacjax.model.observations import Observations
-from pacjax.sampling import chains
 from pacjax.sampling.convergence import converged
 from pacjax.sampling.diagnostics import effective_draws, probe_points, worst_rhat
 from pacjax.sampling.kernels import Draws
-from pacjax.sampling.potentials import make_problem
 from pacjax.sampling.settings import Sampler
 
 TANH = ACTIVATIONS["tanh"]
@@ -61,7 +58,7 @@ def assert_matches_the_posterior(draws, outputs):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "outputs"), [("units", 1), ("units", 2), ("nuts", 2), ("joint", 2)]
+    ("kernel", "outputs"), [("units", 1), ("units", 2), ("hmc", 1), ("nuts", 2), ("joint", 2)]
 )
 @pytest.mark.slow
 def test_aggregate_and_spread_match_importance_sampling(kernel, outputs):
@@ -100,25 +97,13 @@ def test_intervals_and_densities_match_importance_sampling():
 
 
 @pytest.mark.slow
-def test_chains_in_turn_have_the_same_law_as_those_in_lock_step():
+def test_chains_in_lock_step_have_the_same_law_as_those_in_turn():
     data, sampler = (
         Observations(X, WEIGHTS, Y[:, :1]),
-        Sampler("units", 8, 50, 1000, batching="map"),
+        Sampler("units", 8, 50, 1000, batching="vmap"),
     )
     posterior, _ = fit_gibbs(np.random.default_rng(5), data, 2, TANH, Prior(1.5, 0.8), 1.0, sampler)
     assert_matches_the_posterior(posterior.functions(NEW), outputs=1)
-
-
-@pytest.mark.slow
-def test_a_stride_longer_than_a_call_keeps_one_draw_a_stride():
-    problem = make_problem(Observations(X, 1e-9 * WEIGHTS, Y[:, :1]), Prior(1, 1), 1.0)
-    run, rng = chains._Run(problem.padded(), TANH, Sampler("units"), 8), np.random.default_rng(0)
-    with jax.enable_x64(True):
-        start, pace = run.warm_up(rng, 0)
-        end, draws = run.advance(rng, start, pace._replace(steps=2), np.ones(3), np.zeros(3), 64)
-    assert draws.hidden.shape == (2, 3, 2, 8)
-    assert len(np.unique(draws.hidden)) == draws.hidden.size
-    np.testing.assert_array_equal(draws.hidden[:, -1], end.position)
 
 
 def test_chains_with_a_frozen_hidden_layer_are_flagged():
@@ -129,9 +114,9 @@ def test_chains_with_a_frozen_hidden_layer_are_flagged():
     potential = np.repeat(rng.normal(size=(2, 1)), 400, axis=1)
     output, shares, eta = (
         mean + rng.normal(size=mean.shape),
-        *np.split(np.zeros((2, 400, 3)), [3], 2),
+        *np.split(np.zeros((2, 400, 7)), [7], 2),
     )
-    draws = Draws(hidden, output, mean, potential, shares, eta)
+    draws = Draws(hidden, output, mean, potential, shares, eta, None)
     health = diagnose(draws, 400, Prior(1, 1), TANH, probe_points(X))
     assert health.rhat < 1.1
     assert health.ess_min > 20
@@ -140,11 +125,11 @@ def test_chains_with_a_frozen_hidden_layer_are_flagged():
 
 def test_a_learned_scale_on_which_chains_disagree_is_flagged():
     rng = np.random.default_rng(0)
-    weights = [rng.normal(size=(2, 400, *shape)) for shape in [(2, 3), (3, 1), (3, 1), (), (3,)]]
+    weights = [rng.normal(size=(2, 400, *shape)) for shape in [(2, 3), (3, 1), (3, 1), (), (7,)]]
     eta = rng.normal(size=(2, 400, 2))
     apart = eta + np.array([[[0, 0]], [[0, 1.5]]])
     verdicts = [
-        converged(diagnose(Draws(*weights, each), 400, Prior(1, 1), TANH, probe_points(X)))
+        converged(diagnose(Draws(*weights, each, None), 400, Prior(1, 1), TANH, probe_points(X)))
         for each in (eta, apart)
     ]
     assert verdicts == [True, False]

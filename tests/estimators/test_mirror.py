@@ -115,18 +115,15 @@ def test_a_cold_posterior_calls_for_nuts_and_still_matches_the_data():
 @pytest.mark.unoptimised
 def test_the_hidden_layers_evidence_does_not_depend_on_a_chains_parabola(x64):
     """Otherwise chains that agree would be flagged, for any loss that is not quadratic."""
-    rng, x = np.random.default_rng(0), np.linspace(-1, 1, 16)
+    x = np.linspace(-1, 1, 16)
     truth, kind = 0.5 * np.tanh(x), mirror_problems.get_problem("logistic")
     law = kind.law(truth, np.full(16, 1e7))
     state = clipped.State(np.array([[0.0], [1.0]]), np.array([0.5]), 1e-6, 1e-6, 0.1)
-    noise, evidence = clipped.Noise(*(each[0] for each in clipped.draw_noise(rng, 1, 2, 1))), []
+    kernel, evidence = clipped.ClippedKernel(kind.loss, get_activation("tanh"), False), []
+    given = clipped.Conditions(np.stack([np.ones(16), x], axis=1), 1.0, np.array([-1.0, 1.0]), 0.0)
     for shift in (0.0, 1e-4):
-        inputs = np.stack([np.ones(16), x], axis=1)
-        target = clipped.Conditions(inputs, 1.0, np.array([-1.0, 1.0]), *law, truth * (1 + shift))
-        record = clipped.advance(
-            state, target, noise, 0.0, kind.loss, get_activation("tanh"), False
-        )
-        evidence.append(float(record[1].evidence[0]))
+        chain = kernel.load((state, clipped.Prefix(*law, truth * (1 + shift))), given)
+        evidence.append(float(kernel.record(chain, given)[1].evidence))
     assert evidence[0] == pytest.approx(evidence[1], abs=0.01)
 
 

@@ -30,7 +30,7 @@ Y, WEIGHTS = np.sin(2 * X) + 0.4 * RNG.normal(size=X.shape), RNG.uniform(0.5, 2,
 @pytest.mark.unoptimised
 def test_its_density_on_the_rows_is_our_potential_on_the_groups(law, learned):
     prior, rng = GeneralPrior(1.3, 0.6, law, learned, 0.5), np.random.default_rng(1)
-    problem, offsets = make_problem(group_rows(X, Y, WEIGHTS), prior, 0.7), []
+    problem, offsets = make_problem(group_rows(X, Y, WEIGHTS), TANH, prior, 0.7), []
     model = {"width": 3, "prior": prior, "beta": 0.7, "sample_weight": WEIGHTS}
     for _ in range(3):
         z, output, eta = (
@@ -39,8 +39,8 @@ def test_its_density_on_the_rows_is_our_potential_on_the_groups(law, learned):
         theirs = log_density(
             numpyro_model, (X, Y), model, {"hidden": z, "output": output, "eta": eta}
         )
-        ours = joint_potential(np.vstack([z, output.T]), problem.at(eta), TANH)
-        offsets.append(theirs[0] + ours + problem.of_scales(eta))
+        ours = joint_potential(np.vstack([z, output.T]), problem.at(eta))
+        offsets.append(theirs[0] + ours + problem.of_scales(eta) + eta @ eta / 2)
     np.testing.assert_allclose(offsets, offsets[0], rtol=1e-10)
 
 

@@ -11,6 +11,8 @@ from pacjax.compiling import compiler_options, over_chains
 from pacjax.estimators.mirror.losses import MARGINS, squared_error
 from pacjax.model.activations import get_activation
 from pacjax.sampling import clipped
+from pacjax.sampling.chains import run_chain
+from pacjax.sampling.variates import draw_keys
 
 FALSE_ALARM = 1e-4
 CHAINS, WIDTH, CLIP, ROWS = 3000, 3, 0.8, 12
@@ -47,20 +49,19 @@ def test_weights_drawn_with_their_data_keep_their_law(x64, model, nuts):
     rng = np.random.default_rng(0)
     hidden, output = rng.normal(size=(CHAINS, 2, WIDTH)), rng.normal(size=(CHAINS, WIDTH))
     loss, weights, responses, pivot = model(rng, values(hidden, output))
-    noise = clipped.draw_noise(rng, CHAINS, 2, WIDTH)
+    keys, kernel = draw_keys(rng, CHAINS), clipped.ClippedKernel(loss, get_activation("tanh"), nuts)
 
     @partial(jax.jit, compiler_options=compiler_options())
     @partial(over_chains, batching="map")  # In lock-step, all would wait for the longest tree.
-    def advance(hidden, output, weights, responses, noise, clip):
-        given = clipped.Conditions(
-            INPUTS, 1.0, clip * np.array([-1.0, 1.0]), weights, responses, np.full(6, 0.3)
-        )
-        state = clipped.State(hidden, output, 2.0, 0.7, 0.2)
-        return clipped.advance(state, given, noise, 0.0, loss, get_activation("tanh"), nuts)[0][:2]
+    def advance(hidden, output, weights, responses, key, clip):
+        given = clipped.Conditions(INPUTS, 1.0, clip * np.array([-1.0, 1.0]), 0.0)
+        prefix = clipped.Prefix(weights, responses, np.full(6, 0.3))
+        start = clipped.State(hidden, output, 2.0, 0.7, 0.2), prefix
+        return run_chain(key, kernel, start, given, np.array([clipped.BLOCK]))[0][0][:2]
 
     def least_p_value(weights, clip=CLIP):
         moved = jax.device_get(
-            advance(hidden, output, weights, responses, noise, np.full(CHAINS, clip))
+            advance(hidden, output, weights, responses, keys, np.full(CHAINS, clip))
         )
         assert np.mean(moved[0] != hidden) > 0.7
         parts = moved[0].reshape(CHAINS, -1), moved[1], pivot(values(*moved))

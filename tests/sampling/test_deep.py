@@ -14,13 +14,15 @@ from numpyro.infer.util import log_density
 from scipy import special, stats
 
 from pacjax import GibbsRegressor, numpyro_model
+from pacjax.compiling import compiled
 from pacjax.estimators.deep_gibbs import DeepPosterior, fit_deep, in_blocks, prior_scales
 from pacjax.model import deep
 from pacjax.model.activations import ACTIVATIONS
-from pacjax.sampling import deep_chains, hamiltonian
+from pacjax.sampling import chains, deep_chains, deep_potentials, hamiltonian
 from pacjax.sampling.deep_chains import DeepDraws, Length
+from pacjax.sampling.deep_potentials import DeepProblem, Rows
 from pacjax.sampling.diagnostics import effective_draws
-from pacjax.sampling.hamiltonian import Point, Problem, Rows
+from pacjax.sampling.hamiltonian import Point
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 Z_LIMIT = stats.norm.isf(1e-4 / 40)  # Up to 20 two-sided comparisons: false alarms 1e-4 a check.
@@ -37,7 +39,7 @@ def rows_of(y):
 
 def values(w, eta, x):
     """f and σ at x, for draws by chain."""
-    return DeepPosterior(NET, MEDIANS, DeepDraws(w, eta, None, None, None)).evaluate(x)
+    return DeepPosterior(NET, MEDIANS, DeepDraws(w, eta, None, None)).evaluate(x)
 
 
 def gap(ours, theirs):
@@ -51,7 +53,8 @@ def against_the_collapsed_sampler():
     def draws(width, **run):
         model = GibbsRegressor(width, rho1=1.5, rho2=0.8, beta=0.3, chains=2, draws=800, **run)
         f = model.fit(X, Y, WEIGHTS).sample_functions(np.r_[NEW, X[:2]])
-        return np.concatenate([f, f**2, model.weights_[0][..., 1, :1] ** 2], axis=2)
+        sizes = np.mean(model.weights_[0][..., 1:2, :] ** 2, axis=3)  # Units seldom trade places.
+        return np.concatenate([f, f**2, sizes], axis=2)
 
     return gap(draws((3,), warmup=100), draws(3, kernel="units"))
 
@@ -92,9 +95,19 @@ def against_numpyro(draws=1000):
     return gap(*(np.arcsinh(summaries(*pair, Y)) for pair in pairs))
 
 
-def counts_the_potential_twice(rng, chains, path, gain, decide=deep_chains._decide):
-    change = np.where(np.isfinite(chains.potential), path.potential - chains.potential, 0)
-    return decide(rng, chains, path._replace(rise=path.rise + change), gain)
+def counts_the_potential_twice(landscape, path, steps):
+    """It is the potential's change over this piece of the path that is counted again."""
+    before = landscape.energy(path.coordinates)[0]
+    path, found = hamiltonian.leapfrog(landscape, path, steps)
+    change = landscape.energy(path.coordinates)[0] - before
+    path = path._replace(rise=path.rise + change)
+    return path, found._replace(chance=hamiltonian.acceptance(path.rise))
+
+
+def plant(monkeypatch, owner, name, error):
+    """What was compiled before would not see it."""
+    monkeypatch.setattr(owner, name, error)
+    monkeypatch.setitem(chains._COMPILED, True, compiled("kernel", "batching")(chains.run_each))
 
 
 @pytest.mark.slow
@@ -105,11 +118,11 @@ def test_the_sampler_is_right_and_a_wrong_acceptance_is_caught(monkeypatch):
         patch.setattr(deep_chains, "_NOISY", np.inf)
         assert against_numpyro() < Z_LIMIT
     with monkeypatch.context() as patch:
-        patch.setattr(deep_chains, "_decide", counts_the_potential_twice)
+        plant(patch, deep_chains, "leapfrog", counts_the_potential_twice)
         assert min(against_the_collapsed_sampler(), against_numpyro(200)) > Z_LIMIT
     # A wrong sign ruins most runs but not all, so it suits the check that makes many.
-    right = deep_chains.acceptance
-    monkeypatch.setattr(deep_chains, "acceptance", lambda rise: right(-rise))
+    right = hamiltonian.acceptance
+    plant(monkeypatch, hamiltonian, "acceptance", lambda rise: right(-rise))
     assert calibration(20) > Z_LIMIT
 
 
@@ -117,13 +130,16 @@ def test_the_sampler_is_right_and_a_wrong_acceptance_is_caught(monkeypatch):
 @pytest.mark.unoptimised
 def test_the_energy_is_numpyros_in_any_blocks(x64, monkeypatch):
     monkeypatch.setattr("pacjax.estimators.deep_gibbs._BLOCK", 3)
-    problem, offsets = Problem(NET, MEDIANS, jax.device_put(in_blocks(rows_of(Y), float)), 3), []
+    problem, offsets = (
+        DeepProblem(NET, MEDIANS, jax.device_put(in_blocks(rows_of(Y), float)), 3),
+        [],
+    )
     model = {"width": WIDTHS, "sample_weight": WEIGHTS}
 
     @jax.jit
     def offset(z, eta):
-        theirs, sites = log_density(numpyro_model, (X, Y), model, {"weights": z, "eta": eta})
-        ours = hamiltonian.data_energy(Point(sites["w"]["value"], eta), problem)[0]
+        theirs, _ = log_density(numpyro_model, (X, Y), model, {"weights": z, "eta": eta})
+        ours = deep_potentials.deep_misfit(Point(z, eta), problem)[0]
         return theirs + ours + (z @ z + eta @ eta) / 2
 
     for rng in np.random.default_rng(3).spawn(3):
@@ -134,7 +150,7 @@ def test_the_energy_is_numpyros_in_any_blocks(x64, monkeypatch):
 def test_students_constant():
     freedom = np.array([1.0, 6.0, 40.0, 1e4])
     exact = special.gammaln((freedom + 1) / 2) - special.gammaln(freedom / 2)
-    found = hamiltonian.student_constant(freedom)
+    found = deep_potentials.student_constant(freedom)
     np.testing.assert_allclose(found, exact - np.log(freedom / 2) / 2, atol=2e-6)
 
 

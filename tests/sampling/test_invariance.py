@@ -19,16 +19,19 @@ from pacjax.compiling import compiler_options, over_chains
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.observations import group_rows
 from pacjax.model.priors import LAWS, GeneralPrior
-from pacjax.sampling import kernels, leaps, scales, settings, units
-from pacjax.sampling.kernels import Chain, Kernel, Schedule
-from pacjax.sampling.nuts import Tuning
+from pacjax.sampling import kernels, leaps, output_layer, scales, settings
+from pacjax.sampling.chains import run_chain
+from pacjax.sampling.hamiltonian import Information, Point
+from pacjax.sampling.kernels import GibbsKernel, State
 from pacjax.sampling.potentials import Problem, make_problem
+from pacjax.sampling.tuning import Schedule, Tuning
+from pacjax.sampling.variates import draw_keys
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("x64")]
 FALSE_ALARM = 1e-4  # Of each test.
 CHAINS, WIDTH, STEPS, BETA = 3000, 3, 4, 0.5
 ALL = ("inputs", "rho2", "noise")
-VISITS, NUTS = Kernel(2, False), Kernel(0, True, False, 3)
+VISITS, HMC = GibbsKernel(paths=None), GibbsKernel(sweeps=False)
 
 
 def unit_weights(law, u):
@@ -73,33 +76,31 @@ class World(NamedTuple):
         """Compiled once. It takes a fraction of the inverse temperature, and returns a world."""
 
         def problem(y):
-            return make_problem(group_rows(self.x, y[:, None], np.ones(8)), self.prior, BETA)
+            data = group_rows(self.x, y[:, None], np.ones(8))
+            return make_problem(data, ACTIVATIONS["tanh"], self.prior, BETA)
 
         each = [problem(self.y[0])]
         with shapes.unchecked():  # The others have the shapes of the first.
             each += map(problem, self.y[1:])
         problems = jax.tree.map(lambda *fields: np.stack(fields), *each)
-        noise = kernels.draw_noise(np.random.default_rng(1), CHAINS, steps, each[0], WIDTH, kernel)
-        position = np.concatenate([self.z, self.output[:, None]], 1) if kernel.joint else self.z
-        masses = np.linspace(0.5, 3, position.shape[1]), np.linspace(4, 2, self.eta.shape[1])
-        chains = Chain(position, self.eta, Tuning(0.2, *masses, 0.5 + 0 * masses[1]))
-        one = partial(kernels.advance, activation=ACTIVATIONS["tanh"], kernel=kernel)
-        # NUTS takes longer to put in lock-step, or to optimise, than to run.
-        batching = "map" if kernel.nuts else "vmap"
-        speed.optimise(not kernel.nuts)
+        pull = np.linspace(0.5, 3, self.z[0].size).reshape(self.z[0].shape)
+        information = Information(pull, np.linspace(4, 2, self.eta.shape[1]), pull)
+        tuning = Tuning(4.5, 0.25, 5.0, information, 1.0)  # Two sweeps an iteration.
+        speed.optimise(not kernel.paths)  # Paths take longer to optimise than to run.
 
         @partial(jax.jit, compiler_options=compiler_options())
-        def run(noise, chains, problems, plan):
-            def own(variates, position, eta, problem):
-                start = Chain(position, eta, chains.tuning)
-                return one(kernels.Noise(noise.firsts, *variates), start, problem, plan)
+        def run(keys, points, outputs, problems, fraction):
+            def own(key, point, output, problem):
+                start = State.start(point, output[:, None])._replace(tuning=tuning)
+                given = problem.tempered(fraction), Schedule(0, 0)
+                return run_chain(key, kernel, start, given, np.array([steps]))
 
-            return over_chains(own, batching)(noise[1:], *chains[:2], problems)
+            return over_chains(own, "map")(keys, points, outputs, problems)
 
         def moved(fraction=1.0):
-            plan = Schedule(1, steps, np.full(steps, fraction), np.zeros(steps))
-            chain, draws = jax.device_get(run(noise, chains, problems, plan))
-            world = self._replace(z=chain.position[:, : self.z.shape[1]], eta=chain.eta)
+            starts = draw_keys(np.random.default_rng(1), CHAINS), Point(self.z, self.eta)
+            chain, draws = jax.device_get(run(*starts, self.output, problems, fraction))
+            world = self._replace(z=chain.point.z, eta=chain.point.eta)
             weights = world.factors()[:, :-2, None] * unit_weights(self.prior.law.name, world.z)
             np.testing.assert_allclose(draws.hidden[:, 0], weights, rtol=1e-6, atol=1e-12)
             return world._replace(output=draws.output[:, 0, :, 0] / world.factors()[:, -2:-1])
@@ -125,7 +126,7 @@ def assert_invariant(world, kernel):
     assert sample(0.25).p_value() < FALSE_ALARM
 
 
-@pytest.mark.parametrize("kernel", [VISITS, NUTS], ids=["metropolis", "nuts"])
+@pytest.mark.parametrize("kernel", [VISITS, HMC], ids=["metropolis", "hmc"])
 @pytest.mark.parametrize(
     ("law", "learned"), [("gaussian", ()), *((law, ALL) for law in LAWS)], ids=["fixed", *LAWS]
 )
@@ -135,14 +136,19 @@ def test_each_prior_keeps_its_law(law, learned, kernel):
 
 
 @pytest.mark.parametrize(
-    "kernel", [Kernel(1, True, False, 3, True, 2), Kernel(0, True, True, 3)], ids=["mixed", "joint"]
+    "kernel",
+    [
+        GibbsKernel(always=True),
+        *(GibbsKernel(False, own, tree_depth=3) for own in ("nuts", "joint")),
+    ],
+    ids=["mixed", "nuts", "joint"],
 )
 def test_the_other_kernels_keep_it_with_a_shared_rho1(kernel):
     assert_invariant(World.draw("laplace", ("rho1", "bias", "rho2", "noise")), kernel)
 
 
 def test_overlapping_blocks_partial_proposals_and_single_weights_keep_it(monkeypatch):
-    for module in (settings, units):
+    for module in (settings, kernels):
         monkeypatch.setattr(module, "count_blocks", lambda width: 2)
     assert_invariant(World.draw("cauchy", ("rho1",), dim=settings.MANY_ROWS), VISITS)
 
@@ -157,7 +163,7 @@ def test_moves_of_single_weights_need_hastings_correction(monkeypatch):
 
 
 def without_normaliser(problem, eta):
-    return eta @ eta / 2 + problem.learning.scatter * jax.numpy.exp(-1.2 * eta[-1]) / 2
+    return problem.learning.scatter * jax.numpy.exp(-1.2 * eta[-1]) / 2
 
 
 @pytest.mark.parametrize(
@@ -168,6 +174,11 @@ def without_normaliser(problem, eta):
 def test_a_planted_error_is_caught(monkeypatch, owner, name, error):
     monkeypatch.setattr(owner, name, error)
     assert World.draw("cauchy", ALL).sampler(VISITS)().p_value() < FALSE_ALARM
+
+
+def test_a_copy_of_the_output_weights_with_the_wrong_noise_is_caught(monkeypatch):
+    monkeypatch.setattr(kernels, "hint", lambda output, noise: output_layer.hint(output, 4 * noise))
+    assert World.draw("gaussian").sampler(HMC)().p_value() < FALSE_ALARM
 
 
 @pytest.mark.parametrize("learned", [(), ALL], ids=["fixed", "learned"])

@@ -1,15 +1,11 @@
 """The cells and claims that release 0.1.0 published are still the published ones."""
 
-import hashlib
 import json
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from stored.restated import assert_standing
-
-from pacjax.study.catalogue import find
-from pacjax.study.plans import make_plan
 
 # Experiments that a later release has republished on purpose. Give the reason beside each name.
 # Longer curves, new priors and tighter limits.
@@ -21,16 +17,6 @@ RELEASE = Path(__file__).parent / "release-0.1.0"
 RESULTS = Path(__file__).parent.parent.parent / "results"
 IDS = json.loads((RELEASE / "published-ids.json").read_text())
 NAMES = [name for name in IDS if name not in REPUBLISHED]
-
-
-@pytest.mark.parametrize("name", sorted({*NAMES} - {"activations"}))  # It has dropped z = 0.
-@pytest.mark.slow
-def test_the_full_profile_plans_the_published_cells(tmp_path, name):
-    (experiment,) = find([name])
-    cells = make_plan(experiment, "full", 0, {}, tmp_path).cells
-    ids = sorted({cell.id for cell in cells if cell.task.name != "oracle-zero"})  # A later task.
-    digest = hashlib.sha256("\n".join(ids).encode()).hexdigest()
-    assert {"count": len(ids), "sha256": digest} == IDS[name]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -78,7 +78,8 @@ class MirrorSampler:
         draws: The draws kept at each prefix. If None, they double from 64 until the chains
             converge.
         most_draws: The cap on that doubling.
-        batching: "map" runs the chains in turn, and "vmap" in lock-step. None picks the faster.
+        batching: "map" runs the chains in turn, and "vmap" in lock-step. If None, they run in
+            lock-step only on an accelerator.
         nuts: Whether NUTS may join in where the other moves must be small. Its trees lengthen with
             the rows.
     """

@@ -5,19 +5,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Float, Real
 
 from pacjax.compiling import own_settings
 from pacjax.errors import UsageError, check_count, check_positive
+from pacjax.limits import MAX_WIDTH
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
 from pacjax.model.network import Prior, check_papers
-from pacjax.sampling import clipped
-from pacjax.sampling.clipped import BLOCK, Conditions, PointLoss, Record, State
+from pacjax.sampling.chains import run_chains
+from pacjax.sampling.clipped import (
+    BLOCK,
+    ClippedKernel,
+    Conditions,
+    PointLoss,
+    Prefix,
+    Record,
+    State,
+)
 from pacjax.sampling.progress import Report, silent
-from pacjax.sampling.settings import MAX_WIDTH, default_batching
 
 _GAIN = 0.3
 _LARGEST_JUMP = 8.0  # In the amount of data. Longer jumps are bridged by tempering.
@@ -90,14 +97,10 @@ class _Chains:
     def run(self, tally: Tally, gain: float = 0.0) -> Record:
         model, weights = self.model, tally.counts / self.model.beta
         scales = np.float64(model.prior.rho2), np.array(model.bounds, dtype=float)
-        given = Conditions(self.inputs, *scales, weights, tally.responses, self.reference)
-        noise = clipped.draw_noise(self.rng, len(weights), self.inputs.shape[1], model.width)
-        batching = self.batching or default_batching(
-            jax.default_backend(), model.width, self.nuts, len(self.inputs)
-        )
-        static = model.loss, model.activation, self.nuts, batching
-        moved = clipped.advance_chains(self.state, given, noise, np.float64(gain), *static)
-        self.state, record = jax.tree.map(np.asarray, moved)
+        given = Conditions(self.inputs, *scales, np.float64(gain))
+        kernel, how = ClippedKernel(model.loss, model.activation, self.nuts), np.ones(BLOCK, int)
+        chains = self.state, Prefix(weights, tally.responses, self.reference)
+        (self.state, _), record = run_chains(self.rng, kernel, chains, given, how, self.batching)
         return record
 
     def warm(self, tally: Tally) -> None:

@@ -59,8 +59,8 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         warmup: The iterations that each chain discards first. If None, it suits the problem.
         draws: If given, each chain has exactly that many. Otherwise `effort` decides.
         random_state: A seed, a NumPy generator, or None for an unseeded run.
-        kernel: For a single width: "auto", "units", "mixed", "nuts" (collapsed) or "joint" (NUTS on
-            all the weights).
+        kernel: For a single width: "auto", "units", "mixed", "hmc", "nuts" (collapsed) or "joint"
+            (NUTS on all the weights).
         effort: The most work, in nominal CPU seconds. A run for a tuple of widths is in proportion
             to it, and None is then 9 up to 1000 rows, rising to 60. For a single width, chains
             grow until they converge, and None is 60.

@@ -15,7 +15,7 @@ from pacjax.model import deep
 from pacjax.model.activations import Activation
 from pacjax.model.observations import group_rows
 from pacjax.sampling.deep_chains import gradient_seconds
-from pacjax.sampling.hamiltonian import Rows
+from pacjax.sampling.deep_potentials import Rows
 from pacjax.sampling.progress import Report
 from pacjax.sampling.settings import Sampler, check_memory
 

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from pacjax.model.observations import Observations, group_rows
-from pacjax.sampling.hamiltonian import Rows
+from pacjax.sampling.deep_potentials import Rows
 
 FLOOR = 1e-6  # Of the variance of y: the least noise, or σ would fall without end on exact data.
 _SAME = 1e-5  # Of a column's range.

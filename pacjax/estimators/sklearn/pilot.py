@@ -9,7 +9,7 @@ from pacjax.estimators.deep_gibbs import fit_deep
 from pacjax.estimators.sklearn import patterns, peaks, residuals
 from pacjax.model import deep
 from pacjax.sampling.deep_chains import Length
-from pacjax.sampling.hamiltonian import Rows
+from pacjax.sampling.deep_potentials import Rows
 
 _SHORTER = 16  # The first fit is a warm-up that is so many times shorter.
 _WITH_OUTLIERS = 2.5  # The least degrees of freedom of the noise, if there are outliers.

@@ -10,8 +10,8 @@ from pacjax.estimators.deep_gibbs import DeepPosterior
 from pacjax.estimators.sklearn import patterns, peaks, residuals
 from pacjax.estimators.sklearn.fitted import Fitted
 from pacjax.estimators.sklearn.scaling import Scaling
+from pacjax.sampling.deep_potentials import Rows
 from pacjax.sampling.diagnostics import Diagnostics
-from pacjax.sampling.hamiltonian import Rows
 
 _POOLED = 4000  # Residuals from which the noise's law is fitted.
 
