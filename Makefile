@@ -80,7 +80,7 @@ verify: .venv/base.stamp ## Recompute a sample of the published cells
 pilot: .venv/base.stamp ## Repeat the pilots that chose the priors (ARGS=tanh or relu)
 	$(BIN)/python -m pacjax_experiments.rate.pilot $(ARGS)
 
-benchmark: .venv/benchmark.stamp ## Time the sampler against its peers, on an idle machine
+benchmark: .venv/base.stamp ## Time the sampler against its peers, on an idle machine
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # The pins keep ml-dtypes at 0.6, because 0.7 slows the start of every process.
@@ -88,7 +88,6 @@ PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-head
 pin: .venv/base.stamp ## Bring the pinned versions in line with pyproject.toml
 	$(PIN) pyproject.toml -o requirements.txt
 	$(PIN) pyproject.toml -c requirements.txt --extra dev -o requirements-dev.txt
-	$(PIN) pyproject.toml -c requirements.txt --extra benchmark -o requirements-benchmark.txt
 
 lowest: .venv/base.stamp ## Run the smoke profiles on the lowest versions that pyproject.toml allows
 	rm -rf build/lowest

@@ -44,11 +44,11 @@ def publish() -> None:
 
 
 def _outvoted(table: pd.DataFrame) -> bool:
-    """Whether on some cell pacjax disagrees with half or more of the others that converged."""
+    """Whether on some problem pacjax disagrees with half or more of the peers that converged."""
     if "agrees" not in table:
         return False
-    others = table[table["sampler"] != "pacjax"]
-    return bool((others.groupby("dim, r, width")["agrees"].mean() <= 0.5).any())
+    others = table[table["sampler"].str.match("NumPyro|BlackJAX") & (table["R-hat"] <= 1.1)]
+    return bool((others.groupby("problem")["agrees"].mean() <= 0.5).any())
 
 
 def main() -> int:

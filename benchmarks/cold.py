@@ -26,8 +26,17 @@ first = fit(200)
 more = ([fit(rows) for rows in (201, 202)][-1] - first) / 2
 print(first[0] - imported, first[0] - begun, *more)
 """
+_CORE = """
+import time, jax, numpy as np
+from pacjax import core
+x, begun = np.linspace(-1, 1, 200), time.perf_counter()
+posterior = core.GibbsPosterior(x, np.sin(3 * x), **core.theorem(200, 1, 1, 0.1))
+core.sample(jax.random.key(0), posterior).predict(x).block_until_ready()
+print(time.perf_counter() - begun)
+"""
 _MEASURES = [
-    "a first fit, s",
+    "a first call of core.sample and predict, s",
+    "a first fit of GibbsRegressor(), s",
     "the same with its imports, s",
     "a fit on one more row, s",
     "what that fit keeps, MB",
@@ -46,7 +55,8 @@ def _cold() -> list[float]:
             ).stdout
 
         smoke = "-m", "pacjax", "run", "rate", "--profile", "smoke"
-        return [*map(float, python("-c", _FITS).split()), seconds(lambda: python(*smoke))]
+        printed = python("-c", _CORE) + python("-c", _FITS)
+        return [*map(float, printed.split()), seconds(lambda: python(*smoke))]
 
 
 def measure() -> dict[str, pd.DataFrame]:

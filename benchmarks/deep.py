@@ -1,4 +1,4 @@
-"""The deep sampler beside NumPyro's and BlackJAX's, and its gradient beside bare products."""
+"""Deep networks with learned scales: our sampler beside its peers, and beside bare products."""
 
 import time
 from collections.abc import Callable
@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from benchmarks.problems import friedman
 from benchmarks.setting import alone, seconds
 from pacjax import numpyro_model
 from pacjax.compiling import own_settings
@@ -19,7 +20,8 @@ from pacjax.model import deep
 from pacjax.model.activations import ACTIVATIONS
 from pacjax.sampling import diagnostics
 from pacjax.sampling.deep_chains import DeepDraws, Length
-from pacjax.sampling.hamiltonian import Point, Problem, Rows, leapfrog
+from pacjax.sampling.deep_potentials import DeepProblem, Rows, deep_misfit
+from pacjax.sampling.hamiltonian import Landscape, Path, leapfrog
 
 WIDTHS, DIM, NOISE, CHAINS = (16, 16), 8, 0.2, 2
 GIVEN = {"rho1": None, "rho2": None, "beta": 2 * NOISE**2}
@@ -31,12 +33,9 @@ _DRAWS = 200
 
 
 def _data(rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Friedman's function, standardised: x, y, and held-out points."""
-    rng = np.random.default_rng(0)
-    u = rng.uniform(size=(rows + 100, DIM)).T
-    f = 10 * np.sin(np.pi * u[0] * u[1]) + 20 * (u[2] - 0.5) ** 2 + 10 * u[3] + 5 * u[4]
-    x, y = (u.T - 0.5) * 12**0.5, (f - f.mean()) / f.std() + NOISE * rng.normal(size=len(f))
-    return x[:rows], y[:rows], x[rows:]
+    """x, y, and held-out points."""
+    problem = friedman(rows, probes=100, seed=0)
+    return problem.x, problem.ys[0], problem.probes
 
 
 def _ours(x: np.ndarray, y: np.ndarray) -> Callable[[], np.ndarray]:
@@ -136,7 +135,7 @@ def _measure(rows: int, name: str) -> dict[str, Any]:
     run = SAMPLERS[name](x, y)  # type: ignore[operator]
     start, w = time.process_time(), run()
     taken, eta = time.process_time() - start, np.zeros((*w.shape[:2], sum(NET.counts)))
-    values = DeepPosterior(NET, MEDIANS, DeepDraws(w, eta, None, None, None)).evaluate(new)[0]
+    values = DeepPosterior(NET, MEDIANS, DeepDraws(w, eta, None, None)).evaluate(new)[0]
     return {
         **{"rows": rows, "sampler": name, "CPU seconds": taken},
         "ESS/s": np.median(diagnostics.effective_draws(values)) / taken,
@@ -149,9 +148,17 @@ def _gradient(rows: int) -> dict[str, Any]:
     """A whole leapfrog step, beside the eight products of a forward and a backward pass."""
     (x, y, _), rng, steps = _data(rows), np.random.default_rng(0), 200_000 // rows
     blocks = in_blocks(Rows(x, y, *np.ones((2, rows))), np.float32)
-    start = Point(*(rng.normal(0, 0.2, (1, k)).astype("f") for k in (NET.weights, sum(NET.counts))))
-    given = start, np.hstack(start), jax.tree.map(np.ones_like, start), np.full(1, 1e-6, "f"), steps
-    problem = Problem(NET, MEDIANS, blocks, len(blocks.y))
+    problem = DeepProblem(NET, MEDIANS, blocks, len(blocks.y))
+    start, (fisher, mass) = (
+        rng.normal(size=NET.weights + sum(NET.counts)),
+        map(np.ones, (NET.weights, sum(NET.counts))),
+    )
+
+    @jax.jit
+    def path(own: DeepProblem) -> Any:
+        scales = partial(deep.flat_scales, NET, own.medians)
+        landscape = Landscape(partial(deep_misfit, problem=own), scales, fisher, mass)  # type: ignore[arg-type]
+        return leapfrog(landscape, Path(start, start, 1e-6, 0.0), jnp.asarray(steps))
 
     def products(matrices: list, x: Any) -> tuple[list, None]:
         last = matrices[2] @ (second := matrices[1] @ (first := matrices[0] @ x))
@@ -163,10 +170,10 @@ def _gradient(rows: int) -> dict[str, Any]:
     def bare(matrices: list, x: Any) -> list:
         return jax.lax.fori_loop(0, steps, lambda _, m: jax.lax.scan(products, m, x)[0], matrices)
 
-    times, matrices = [], NET.layers(start.w[0])[::2]
+    times, matrices = [], NET.layers(rng.normal(0, 0.2, NET.weights).astype("f"))[::2]
     with own_settings():
         for _ in range(15):  # In turn, so that both meet the same load.
-            ours = seconds(lambda: jax.block_until_ready(leapfrog(*given, problem, "map")))
+            ours = seconds(lambda: jax.block_until_ready(path(problem)))
             times.append((ours, seconds(lambda: jax.block_until_ready(bare(matrices, blocks.x)))))
     ours, floor = 1e6 * np.min(times, axis=0) / [steps + 1, steps]
     return {"rows": rows, "step, µs": ours, "its products, µs": floor, "ratio": ours / floor}

@@ -12,19 +12,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.setting import BETA, CASES, Case, on_one_core, seconds
-from pacjax import MirrorClassifier
+from pacjax import MirrorClassifier, core
 from pacjax.compiling import compiler_options
 from pacjax.estimators.gibbs import fit_gibbs
-from pacjax.estimators.mirror.average import MirrorSampler, fit_mirror
-from pacjax.estimators.mirror.losses import squared_error
-from pacjax.estimators.mirror.path import ClippedModel, Tally
-from pacjax.model.activations import ACTIVATIONS, Activation
+from pacjax.model.activations import ACTIVATIONS
 from pacjax.model.observations import Observations
-from pacjax.sampling import units
+from pacjax.sampling import unit_sweep
 from pacjax.sampling.convergence import converged
-from pacjax.sampling.moves import Stage, repeat
-from pacjax.sampling.potentials import Problem, collapsed_potential, features, make_problem
-from pacjax.sampling.settings import Sampler, block_size, count_blocks, default_batching
+from pacjax.sampling.hamiltonian import Point
+from pacjax.sampling.output_layer import collapsed, make_layer
+from pacjax.sampling.potentials import Problem, make_problem
+from pacjax.sampling.settings import Sampler, block_size, count_blocks
+from pacjax.sampling.variates import draw_keys
 
 TANH, MAIOROV = ACTIVATIONS["tanh"], ACTIVATIONS["maiorov"]
 HARD = Case(1, 3, 48)
@@ -42,30 +41,36 @@ def _microseconds(step: Callable[[Any, Any], Any], start: Any, inputs: Any) -> f
     return 1e6 * least / len(jax.tree.leaves(inputs)[0])
 
 
-def _sweep(z: Any, problem: Problem, activation: Activation, loops: int) -> float:
-    rng, (rows, width) = np.random.default_rng(0), z.shape
-    visits = loops, count_blocks(width)
-    offers = units.draw_offers(rng, visits, rows, block_size(width))
-    move = repeat(partial(units.visit, problem=problem, activation=activation))
-    start, noise = units.make_layer(z, problem, activation), units.draw_firsts(rng, visits, width)
-    return _microseconds(lambda layer, own: move(own, layer, Stage())[0], start, (noise, offers))
+def _sweep(z: Any, problem: Problem, loops: int) -> float:
+    """With its random numbers."""
+    size, blocks = block_size(z.shape[1]), count_blocks(z.shape[1])
+    firsts = np.minimum(np.arange(loops * blocks) % blocks * size, z.shape[1] - size)
+    keys = draw_keys(np.random.default_rng(0), len(firsts))
+
+    def visit(layer: Any, own: tuple) -> Any:
+        return unit_sweep.visit(own[0], layer, own[1], size, 1.0, problem)[0]
+
+    start = make_layer(z, problem.features(z), problem.response)
+    return blocks * _microseconds(visit, start, (keys, firsts))
 
 
 def _start(case: Case) -> tuple[Any, Problem]:
     jax.config.update("jax_enable_x64", True)
     z = jax.random.normal(jax.random.key(0), (case.dim + 1, case.width))
-    return z, jax.device_put(make_problem(*case.simulate(0), BETA))
+    data, prior = case.simulate(0)
+    return z, jax.device_put(make_problem(data, TANH, prior, BETA))
 
 
 def _parts(case: Case) -> dict[str, Any]:
     (z, problem), loops = _start(case), np.zeros(_LOOPS)
-    h = features(z, problem, TANH)
+    h = problem.features(z)
     products = _microseconds(lambda h, _: (h @ h.T) @ h, h / jnp.linalg.norm(h, 2), loops)
     gradient, sweep = {}, {}
     for activation in (TANH, MAIOROV):
-        slope = jax.grad(partial(collapsed_potential, problem=problem, activation=activation))
+        own = problem._replace(activation=activation)
+        slope = jax.grad(lambda z, own=own: collapsed(Point(z, jnp.zeros(0)), own)[0])
         gradient[activation] = _microseconds(lambda z, _, g=slope: z + 1e-30 * g(z), z, loops)  # type: ignore[misc]
-        sweep[activation] = _sweep(z, problem, activation, _LOOPS)
+        sweep[activation] = _sweep(z, own, _LOOPS)
     return {
         "dim, r, width": str(case),
         "gradient, µs": gradient[TANH],
@@ -80,10 +85,10 @@ def _parts(case: Case) -> dict[str, Any]:
 def _wide(width: int) -> dict[str, Any]:
     """The bare products are old × new and new × new features."""
     (z, problem), loops = _start(Case(1, 1, width)), max(1, 2**27 // width**3)
-    old, new = features(z, problem, TANH), features(-z[::-1], problem, TANH)
+    old, new = problem.features(z), problem.features(-z[::-1])
     both = jax.jit(lambda old, new: (old @ new.T, new @ new.T), compiler_options=compiler_options())
     products = 1e3 * seconds(lambda: jax.block_until_ready(both(old, new)), repeats=6 * loops)
-    sweep = _sweep(z, problem, TANH, loops) / 1e3
+    sweep = _sweep(z, problem, loops) / 1e3
     times = {"sweep, ms": sweep, "its two products, ms": products, "ratio": sweep / products}
     return {"width": width, "points": old.shape[1]} | times
 
@@ -93,47 +98,6 @@ def _fit(data: Observations, case: Case, sampler: Sampler, seed: int = 0) -> Any
     return partial(
         fit_gibbs, np.random.default_rng(seed), data, case.width, TANH, prior, BETA, sampler
     )
-
-
-def _mirror(case: Case, batching: str) -> Callable[[], object]:
-    (data, prior), n = case.simulate(0), 4000
-    model = ClippedModel(squared_error, (-1.0, 1.0), 3 * BETA, case.width, TANH, prior)
-
-    def prefixes(lengths: np.ndarray) -> list[Tally]:
-        share = np.full_like(data.means.T, 1 / len(data.means))
-        return [Tally(length * share, data.means.T) for length in lengths]
-
-    sampler = MirrorSampler(4, draws=64, batching=batching)
-    return lambda: fit_mirror(np.random.default_rng(0), model, data.points, n, prefixes, sampler)
-
-
-def _gibbs(case: Case, batching: str, kernel: str) -> Callable[[], object]:
-    length = 16 if kernel == "nuts" or case.width > 64 else 256
-    return _fit(case.simulate(0)[0], case, Sampler(kernel, 2, 16, length, batching=batching))
-
-
-def _batching() -> list[dict[str, Any]]:
-    wide, rows = Case(1, 1, 128), []
-    for moves, make, cases in (
-        ("sweeps", partial(_gibbs, kernel="units"), [*CASES[:2], CASES[4], wide]),
-        ("NUTS", partial(_gibbs, kernel="nuts"), [CASES[1]]),
-        ("mirror averaging", _mirror, CASES[:2]),
-    ):
-        for case in cases:
-            fits = [make(case, batching) for batching in ("vmap", "map")]
-            vmap, in_turn = np.min([[seconds(fit) for fit in fits] for _ in range(6)], axis=0)
-            used = default_batching(
-                "cpu", case.width, moves == "NUTS", len(case.simulate(0)[0].points)
-            )
-            rows.append(
-                {
-                    "dim, r, width": str(case),
-                    "moves": moves,
-                    "vmap / map": vmap / in_turn,
-                    "used": used,
-                }
-            )
-    return rows
 
 
 def _hard_cell() -> list[dict[str, Any]]:
@@ -196,12 +160,23 @@ def _scaling() -> list[dict[str, Any]]:
     ]
 
 
+def _core(rows: int) -> dict[str, Any]:
+    """A short chain of width 32 on one input, in float32."""
+    x = jax.random.uniform(jax.random.key(0), (rows,), minval=-1)
+    y = jnp.sin(3 * x) + jax.random.normal(jax.random.key(1), (rows,))
+    given = jax.random.key(2), core.GibbsPosterior(x, y, 32, rho1=9.0, rho2=0.12, beta=4.0)
+    chain = jax.jit(partial(core.sample, draws=20, warmup=20)).lower(*given).compile()
+    taken = seconds(lambda: jax.block_until_ready(chain(*given)))
+    memory = chain.memory_analysis().temp_size_in_bytes / 1e6  # type: ignore[union-attr]
+    return {"rows": rows, "seconds": taken, "working memory, MB": memory}
+
+
 def measure() -> dict[str, pd.DataFrame]:
     """One table for each question."""
     return {
         "parts": pd.DataFrame([on_one_core(_parts, case) for case in CASES]),
         "wide": pd.DataFrame([on_one_core(_wide, width) for width in (128, 256, 512, 1024)]),
-        "batching": pd.DataFrame(on_one_core(_batching)),
         "scaling": pd.DataFrame(on_one_core(_scaling)),
+        "core-rows": pd.DataFrame([on_one_core(_core, 10**power) for power in (4, 5, 6)]),
         "hard-cell": pd.DataFrame(on_one_core(_hard_cell)),
     }

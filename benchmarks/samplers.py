@@ -1,7 +1,10 @@
 """Effective draws a second of the predictions: pacjax against its peers."""
 
-import resource
 import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,95 +12,100 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from benchmarks import peers
-from benchmarks.setting import BETA, CASES, WIDE, Case, on_one_core, seconds
-from pacjax.estimators.gibbs import Posterior, fit_gibbs
-from pacjax.model.activations import ACTIVATIONS
-from pacjax.sampling import diagnostics
-from pacjax.sampling.convergence import THRESHOLDS
-from pacjax.sampling.potentials import make_problem
-from pacjax.sampling.settings import Sampler
+from benchmarks import peers, problems
+from benchmarks.problems import Problem
+from benchmarks.setting import CASES, Case, alone
+from pacjax import GibbsRegressor, core
+from pacjax.sampling.diagnostics import PROBES, effective_draws, worst_rhat
 
-TANH = ACTIVATIONS["tanh"]
-OURS = {"pacjax": "auto", "pacjax, NUTS alone": "nuts"}
 FALSE_ALARM = 1e-3  # Of the agreement check, over all its comparisons.
+OURS, _OUR_CHAINS, _THEIR_CHAINS = "core.sample", 4, 2
+_LARGE = 10_000  # From so many rows, one peer takes minutes, and only NumPyro runs.
+_RIDGES = (500, 4), (500, 16), (2000, 8), (20_000, 4), (20_000, 16)
+PROBLEMS: dict[str, Callable[[], Problem]] = {
+    "50 small data sets": problems.small,
+    **{f"cell {case}": partial(problems.cell, case) for case in CASES},
+    "cell 1, 2, 28 on 100 points": partial(problems.cell, Case(1, 2, 28), 100),
+    **{f"ridge, {n} rows, {dim} inputs": partial(problems.ridge, n, dim) for n, dim in _RIDGES},
+    **{f"deep, {n} rows": partial(problems.friedman, n) for n in (1000, 10_000)},
+}
+Run = Callable[[], Any]  # It gives the predictions by data set, chain, draw and point.
 
 
-def _ours(case: Case, kernel: str) -> tuple[Posterior, float, float]:
-    data, prior = case.simulate(0)
+def _compiled(problem: Problem, chain: Callable[..., Any], chains: int, vmapped: bool) -> Run:
+    def one(key: Any, y: Any) -> Any:
+        weights = chain(key, core.GibbsPosterior(problem.x, y, **problem.model), problem.draws)
+        return jax.vmap(core.network, (0, None))(weights, problem.probes)
 
-    def fit(sampler: Sampler) -> Posterior:
-        return fit_gibbs(np.random.default_rng(1), data, case.width, TANH, prior, BETA, sampler)[0]
-
-    compiling = seconds(lambda: fit(Sampler(kernel, warmup=0, draws=4)))
-    # A run takes a moment, so its time is the median of three that are the same.
-    sampler = Sampler(kernel, draws=peers.DRAWS)
-    times = [seconds(lambda: fit(sampler)) for _ in range(3 if kernel == "auto" else 1)]
-    return fit(sampler), float(np.median(times)), compiling
-
-
-def _peer(case: Case, name: str) -> tuple[Posterior, float, float]:
-    jax.config.update("jax_enable_x64", True)  # Not scoped: nutpie calls from its own threads.
-    data, prior = case.simulate(0)
-    problem, shape = make_problem(data, prior, BETA), (case.dim + 2, case.width)
-    starts = np.random.default_rng(1).standard_normal((2, shape[0] * shape[1]))
-    draws, sampling, compiling = peers.PEERS[name](problem, starts)
-    weights = draws.reshape(2, -1, *shape)
-    output = prior.rho2 * weights[:, :, -1, :, None]
-    return Posterior(prior.rho1 * weights[:, :, :-1], output, output, TANH), sampling, compiling
+    ys = jax.numpy.asarray(problem.ys).repeat(chains, axis=0)
+    keys = jax.random.split(jax.random.key(0), len(ys))
+    every = jax.vmap(one) if vmapped else lambda *given: jax.lax.map(lambda own: one(*own), given)
+    ready = jax.jit(every).lower(keys, ys).compile()
+    return lambda: np.asarray(ready(keys, ys), float).reshape(-1, chains, problem.draws, PROBES)
 
 
-def _measure(case: Case, name: str) -> dict[str, Any]:
-    posterior, sampling, compiling = _ours(case, OURS[name]) if name in OURS else _peer(case, name)
-    probes = diagnostics.probe_points(case.simulate(0)[0].points)
-    predictions = posterior.functions(probes)[..., 0]
-    ess, rhat = diagnostics.effective_draws(predictions), diagnostics.worst_rhat(predictions)
-    means = posterior.functions(probes, conditional=True)[..., 0]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    precise = ess.min() >= THRESHOLDS.effective_draws
-    return {
-        "dim, r, width": str(case),
-        "sampler": name,
-        "ESS/s, median": np.median(ess) / sampling,
-        "ESS/s, worst": ess.min() / sampling,
-        "ESS/s, hidden layer": np.median(diagnostics.effective_draws(means)) / sampling
-        if name in OURS
-        else np.nan,
-        "R-hat": rhat,
-        "seconds": sampling,
-        "compiling": compiling,
-        "peak MB": peak / (2**20 if sys.platform == "darwin" else 2**10),
-        "converged": rhat <= THRESHOLDS.rhat and precise,
-        "mean": predictions.mean(axis=(0, 1)),
-        "error": predictions.std(axis=(0, 1)) / np.sqrt(ess),
-    }
+def _regressor(problem: Problem) -> Run:
+    given = {name: value for name, value in problem.model.items() if name != "counts"}
+    model = GibbsRegressor(**given, chains=_OUR_CHAINS, draws=problem.draws, verbose=False)
+    fit = partial(model.fit, problem.x, problem.ys[0], problem.model.get("counts"))
+    fit().sample_functions(problem.probes)  # To compile.
+    return lambda: fit().sample_functions(problem.probes)[None]
+
+
+def _runs(problem: Problem) -> dict[str, Run]:
+    def peer(nuts: Callable[..., Any], vmapped: bool = False) -> Run:
+        return _compiled(problem, partial(peers.weights, nuts), _THEIR_CHAINS, vmapped)
+
+    runs = {OURS: _compiled(problem, lambda *own: core.sample(*own).weights, _OUR_CHAINS, True)}
+    if len(problem.ys) == 1 and not isinstance(problem.model["width"], tuple):
+        runs["GibbsRegressor"] = _regressor(problem)
+    runs["NumPyro"] = peer(peers.numpyro_nuts)
+    if len(problem.ys) > 1:
+        runs["NumPyro, vmap"] = peer(peers.numpyro_nuts, vmapped=True)
+    if len(problem.x) < _LARGE:
+        runs["BlackJAX"] = peer(peers.blackjax_nuts)
+    return runs
+
+
+def _measure(name: str) -> list[dict[str, Any]]:
+    """A run of under two seconds is repeated between the others, and its median time counts."""
+    jax.config.update("jax_enable_x64", (problem := PROBLEMS[name]()).float64)
+    runs, rows = _runs(problem), []
+    values: dict[str, np.ndarray] = {}
+    times: dict[str, list[float]] = {sampler: [] for sampler in runs}
+    for latest in runs:
+        for sampler in [latest, *(each for each in values if times[each][0] < 2)]:
+            start = time.process_time()
+            values[sampler] = runs[sampler]()
+            times[sampler].append(time.process_time() - start)
+    sizes = {key: np.array([effective_draws(own) for own in f]) for key, f in values.items()}
+    errors = {key: f.std(axis=(1, 2)) / np.sqrt(sizes[key]) for key, f in values.items()}
+    for sampler, f in values.items():
+        seconds, gaps = np.median(times[sampler]), f.mean((1, 2)) - values[OURS].mean((1, 2))
+        rows.append(
+            {
+                "problem": name,
+                "sampler": sampler,
+                "CPU seconds": seconds,
+                "ESS/s": np.median(sizes[sampler], axis=1).sum() / seconds,
+                "at the worst point": sizes[sampler].min(axis=1).sum() / seconds,
+                "R-hat": max(map(worst_rhat, f)),
+                "gap": np.max(np.abs(gaps) / np.hypot(errors[sampler], errors[OURS])),
+                "comparisons": gaps.size,
+            }
+        )
+    print(pd.DataFrame(rows).to_string(index=False), file=sys.stderr, flush=True)
+    return rows
 
 
 def measure() -> dict[str, pd.DataFrame]:
-    """Runs that converged, with pacjax's lead over each; and apart, those that did not."""
-    rows, names = [], [*OURS, *peers.PEERS]
-    for case in [*CASES, WIDE]:
-        chosen = ["pacjax", "NumPyro"] if case == WIDE else names
-        runs = [on_one_core(_measure, case, name) for name in chosen]
-        if case == CASES[0]:  # BlackJAX's adaptations compete, and the best goes on.
-            rivals = [run for run in runs if run["sampler"].startswith("BlackJAX")]
-            best = max(rivals, key=lambda run: (run["converged"], run["ESS/s, median"]))["sampler"]
-            names = [name for name in names if name == best or not name.startswith("BlackJAX")]
-        ours = runs[0]
-        for run in runs:
-            gaps = np.abs(run["mean"] - ours["mean"]) / np.hypot(run["error"], ours["error"])
-            run["lead, median"] = ours["ESS/s, median"] / run["ESS/s, median"]
-            run["lead, worst"] = ours["ESS/s, worst"] / run["ESS/s, worst"]
-            run["gap"] = gaps.max()
-        rows += runs
-        times = ", ".join(f"{run['sampler']} {run['seconds']:.1f} s" for run in runs)
-        print(f"dim, r, width = {case}: {times}", file=sys.stderr, flush=True)
-    table = pd.DataFrame(rows).drop(columns=["mean", "error"])
-    # Its gradient is called from Python, so it checks our answer but not our speed.
-    speeds = table.columns.str.match("ESS/s|lead|seconds|compiling")
-    table.loc[table["sampler"] == "nutpie", speeds] = np.nan
-    converged = table.pop("converged")
-    limit = stats.norm.isf(FALSE_ALARM / (2 * diagnostics.PROBES * len(table)))
-    table["agrees"] = table["gap"] <= limit
-    apart = table[~converged].drop(columns=["lead, median", "lead, worst", "gap", "agrees"])
-    return {"samplers": table[converged], "unconverged": apart}
+    """Two problems run at a time, each on one thread. The slowest start first."""
+    order = sorted(PROBLEMS, key=lambda name: -len(PROBLEMS[name]().x))
+    with ThreadPoolExecutor(2) as pool:
+        rows = dict(zip(order, pool.map(partial(alone, _measure), order), strict=True))
+    table = pd.DataFrame([row for name in PROBLEMS for row in rows[name]])
+    table.insert(5, "lead", table.groupby("problem")["ESS/s"].transform("first") / table["ESS/s"])
+    table["agrees"] = table["gap"] <= stats.norm.isf(
+        FALSE_ALARM / 2 / table.pop("comparisons").sum()
+    )
+    return {"samplers": table}

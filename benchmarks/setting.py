@@ -32,17 +32,16 @@ class Case(NamedTuple):
     def __str__(self) -> str:
         return f"{self.dim}, {self.smoothness:g}, {self.width}"
 
-    def simulate(self, seed: int) -> tuple[Observations, Prior]:
+    def simulate(self, seed: int, points: int | None = None) -> tuple[Observations, Prior]:
         """Its data and prior."""
         dim, smoothness, width = self
         n = size_for_width(width, BETA, dim, 1 - sobolev_exponent(smoothness, dim))
-        trial = Trial(get_target("sobolev"), dim, smoothness, n, width, prior=_PRIOR)
+        trial = Trial(get_target(), dim, smoothness, n, width, prior=_PRIOR, design_size=points)
         seeds = Seeds(seed, b"")
         return trial.observe(seeds, trial.truth(seeds)).observations, trial.scales()
 
 
 CASES = [Case(1, 1, 16), Case(1, 2, 32), Case(1, 3, 24), Case(2, 2, 48), Case(3, 2, 64)]
-WIDE = Case(3, 1, 256)  # Rough, so that NumPyro converges within minutes.
 
 
 def seconds(action: Callable[[], object], repeats: int = 1) -> float:

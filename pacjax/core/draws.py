@@ -80,7 +80,7 @@ def _chain(
     weights, means = (
         to_weights(kept.hidden, own, posterior) for own in (kept.output, kept.output_mean)
     )
-    return Draws(*info.masked((weights, means[-1])), info, posterior.activation)
+    return Draws(info.masked(weights), info.masked(means[-1]), info, posterior.activation)
 
 
 @partial(jax.jit, static_argnames=("kernel", "draws", "warmup"))
@@ -123,10 +123,10 @@ def _sample_foreign(key: Array, posterior: GibbsPosterior, algorithm: Any, strid
     start = algorithm.init(posterior.prior_draw(first))
     kept = run_chain(own_key(key), _Foreign(algorithm.step), start, None, strides)[1]
     weights, counts = jax.tree.map(lambda each: each[1:], kept)
-    whole, bad = counts[:, 1:].sum(axis=0).astype(int), is_bad(posterior)
+    (divergences, steps), bad = counts[:, 1:].sum(axis=0).astype(int), is_bad(posterior)
     coarse = jnp.finfo(float).eps * -posterior.log_density(tuple(w[-1] for w in weights))
-    info = Info(counts[:, 0].mean(), *whole, ~(coarse < MOST_ERROR) & ~bad, bad)
-    return Draws(*info.masked((weights, weights[-1])), info, posterior.activation)
+    info = Info(counts[:, 0].mean(), divergences, steps, ~(coarse < MOST_ERROR) & ~bad, bad)
+    return Draws(info.masked(weights), info.masked(weights[-1]), info, posterior.activation)
 
 
 def sample(

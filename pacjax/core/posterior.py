@@ -12,7 +12,6 @@ from jaxtyping import Array
 from pacjax.errors import UsageError, check_positive
 from pacjax.model import deep
 from pacjax.model.activations import Activation, get_activation
-from pacjax.model.network import hidden_layer, with_constant
 from pacjax.theory.rates import round_width, sobolev_width, theorem_scales
 from pacjax.theory.temperatures import GAUSSIAN_RATIO
 
@@ -76,11 +75,11 @@ def network(weights: Weights, x: Any, activation: str | Activation = "tanh") -> 
             f"The weights have the shapes {shapes}. Give (1 + inputs, width) for each hidden layer "
             "and then (width,), or use jax.vmap for several networks."
         )
-    values = as_points(x, shapes[0][0] - 1)
+    values = as_points(x, shapes[0][0] - 1).T  # XLA's products are fastest along rows.
     with jax.default_matmul_precision("highest"), jax.numpy_rank_promotion("allow"):
         for matrix in hidden:
-            values = hidden_layer(matrix, with_constant(values), get_activation(activation)).T
-        return values @ output
+            values = get_activation(activation)(matrix.T[:, 1:] @ values + matrix.T[:, :1])
+        return (output.T @ values).T
 
 
 @jax.tree_util.register_pytree_node_class
@@ -117,7 +116,7 @@ class GibbsPosterior:
         activation: str | Activation = "tanh",
         counts: Any = None,
     ) -> None:
-        self.width = width if isinstance(width, tuple) or np.ndim(width) == 0 else tuple(width)
+        self.width = tuple(width) if isinstance(width, list) else width
         self.activation = get_activation(activation)
         self.x, self.y = as_points(x), _floats("y", y)
         self.counts = jnp.ones(len(self.x)) if counts is None else _floats("counts", counts)

@@ -188,10 +188,11 @@ def _diagnose(posterior: DeepPosterior, probes: np.ndarray, iterations: int) -> 
     eta = eta[
         ..., : sum(posterior.net.counts[:4])
     ]  # Units can be permuted, and their switches too.
+    shares = Health(*draws.health.sum(axis=(0, 1)).tolist()).shares()
     return Diagnostics(
         *(rhat, rhat, worst_rhat(draws.potential[..., None])),
         *(float(np.median(ess)), float(ess.min()), iterations),
-        *map(float, Health(*draws.health.sum(axis=(0, 1))).shares().values()),
+        *(shares["accepted"], shares["divergent"], 0.0),
         *(worst_rhat(eta), float(np.min(effective_draws(eta), initial=np.inf))),
     )
 

@@ -133,6 +133,7 @@ def diagnose(
     predictions, means = (each.reshape(shape) for each in np.split(values, 2, axis=3))
     ess, eta = effective_draws(predictions), np.asarray(draws.eta)
     health = Health(*np.sum(draws.health, axis=(0, 1)).tolist())
+    accepted, divergent, saturated = health.shares().values()
     return Diagnostics(
         worst_rhat(predictions),
         worst_rhat(means),
@@ -140,7 +141,7 @@ def diagnose(
         float(np.median(ess)),
         float(np.min(ess)),
         iterations,
-        *health.shares().values(),
+        *(accepted, divergent, saturated),
         worst_rhat(eta),
         float(np.min(effective_draws(eta), initial=np.inf)),
         health.paths > 0,

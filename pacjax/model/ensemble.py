@@ -1,4 +1,4 @@
-"""Evaluate many networks at many points, in blocks: bounded memory, one compilation a width."""
+"""Evaluate many networks at many points, in blocks: bounded memory, few compilations."""
 
 import itertools
 from collections.abc import Iterator
@@ -44,8 +44,9 @@ def _by_numpy(hidden: np.ndarray, output: np.ndarray, x: np.ndarray, activation:
 
 def _by_block(hidden: np.ndarray, output: np.ndarray, x: np.ndarray, activation: Activation) -> Any:
     weights = padded(hidden, _NETWORKS, 1, 4), padded(output, _NETWORKS, 4)
+    points = padded(x, _POINTS if len(x) > _POINTS // 2 else _POINTS // 4)
     with own_settings():
-        return np.asarray(_block(*weights, padded(x, _POINTS), activation))[: len(hidden), : len(x)]
+        return np.asarray(_block(*weights, points, activation))[: len(hidden), : len(x)]
 
 
 def _pieces(

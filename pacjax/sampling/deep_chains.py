@@ -75,7 +75,7 @@ class _Chain(NamedTuple):
     path: Path
     information: Information  # The pull is for one block, at the full likelihood.
     size: Any
-    count: Any  # Iterations on this path.
+    done: Any  # Iterations on this path.
     health: Any
 
 
@@ -105,17 +105,17 @@ class _Kernel:
         )
         uniform, allowance = uniforms(key, (1 + len(chain.path.momentum),), ())
         fresh = chain.draw, launch(landscape, chain.draw[0], chain.size, uniform)
-        origin, path = choose(chain.count == 0, fresh, (chain.origin, chain.path))
+        origin, path = choose(chain.done == 0, fresh, (chain.origin, chain.path))
         path, found = leapfrog(landscape, path, stage.steps)
-        passed, count = allowance < found.chance, (chain.count + 1) % stage.joined
+        passed, done = allowance < found.chance, (chain.done + 1) % stage.joined
         seen = found.information._replace(pull=found.information.pull / weight)
         return _Chain(
             choose(passed, (found.point, found.potential), origin),
             origin,
             path,
             choose(passed, chain.information.blend(seen, stage.memory), chain.information),
-            resized(chain.size, found.chance - _ACCEPTANCE, stage.gain * (count == 0)),
-            count,
+            resized(chain.size, found.chance - _ACCEPTANCE, stage.gain * (done == 0)),
+            done,
             chain.health + found.health,
         )
 

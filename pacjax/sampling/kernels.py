@@ -31,7 +31,7 @@ class State(NamedTuple):
     point: Point
     output: Any
     tuning: Tuning
-    count: Any  # Iterations made.
+    iterations: Any
     turn: Any  # Visits made to blocks of units.
 
     @classmethod
@@ -47,7 +47,7 @@ class _Chain(NamedTuple):
     eta: Array
     output: Array
     tuning: Tuning
-    count: Array
+    iterations: Array
     turn: Array
     mean: Array  # Of `output` given the hidden layers.
     summary: Array  # The misfit, its error from rounding, and the output's degrees of freedom.
@@ -92,16 +92,16 @@ class GibbsKernel:
     most_sweeps: int = 16
 
     def load(self, state: State, given: tuple[Any, Schedule]) -> _Chain:
-        (point, output, *others), problem = jax.tree.map(jnp.asarray, state), given[0]
-        totals = jnp.zeros(3), Health().array()
-        return _Chain(_layer(point, problem), point.eta, output, *others, output, *totals)
+        own: State = jax.tree.map(jnp.asarray, state)
+        totals = own.output, jnp.zeros(3), Health().array()
+        return _Chain(_layer(own.point, given[0]), own.point.eta, *own[1:], *totals)
 
     def save(self, chain: _Chain) -> State:
         return State(Point(chain.layer.z, chain.eta), *chain[2:6])
 
     def step(self, key: Key, chain: _Chain, given: tuple[Any, Schedule]) -> _Chain:
         (problem, schedule), wanted = given, self.paths is not None
-        fraction, gain = schedule.stage(chain.count, problem.response)
+        fraction, gain = schedule.stage(chain.iterations, problem.response)
         path = partial(self._path, subkey(key, 0), problem, fraction, gain)
         if wanted and self.sweeps and not self.always:
             chain = jax.lax.cond(wanted := chain.tuning.hold > PINNED, path, lambda own: own, chain)
@@ -126,7 +126,7 @@ class GibbsKernel:
             mean=mean,
             summary=jnp.stack([misfit + rest, solved.rounding_error(layer, t), freedom]),
             tuning=chain.tuning.after_solving(solved, problem.rows, gain),
-            count=chain.count + 1,
+            iterations=chain.iterations + 1,
         )
 
     def record(self, chain: _Chain, given: tuple[Any, Schedule]) -> tuple[_Chain, Draws]:
@@ -165,7 +165,7 @@ class GibbsKernel:
             layer=_layer(Point(z[:rows], eta), problem),
             eta=eta,
             output=z[rows:].T if joint else chain.output,
-            tuning=tuning.after_path(found, passed, 2 * chain.summary[2], gain),
+            tuning=tuning.after_path(found, passed, 2 * chain.summary[2], problem.rows, gain),
             health=chain.health + found.health,
         )
 

@@ -14,7 +14,7 @@ from jaxtyping import Array, Float
 
 from pacjax.sampling.variates import Key, normal, uniforms
 
-MOST_ERROR = 0.1  # In the log posterior, from rounding.
+MOST_ERROR = 0.25  # In the log posterior, from rounding. Up to 0.4, no draw showed a bias.
 _HINT = 0.3  # The noise on a copy of an output weight, in prior standard deviations.
 
 

@@ -69,7 +69,7 @@ class _Run(NamedTuple):
         stage: str,
     ) -> tuple[State, Draws]:
         """A draw after each stride. The chains' count of iterations starts anew."""
-        states, kept = states._replace(count=0 * states.count), []
+        states, kept = states._replace(iterations=0 * states.iterations), []
         given, batch = (self.problem, Schedule(*map(float, schedule))), self.sampler.batch
         for start in range(0, len(strides), batch):
             self.report(f"{stage}, {strides[:start].sum()} of {strides.sum()} iterations")

@@ -14,7 +14,7 @@ COOLING = 0.6  # Of the warm-up.
 PINNED = 7.5  # The hold above which sweeps alone are too slow.
 _ACCEPTANCE = 0.85
 _FURTHER = 1.5  # A path is long enough once its second half is only so much further out.
-_STEPS = 5, 256
+_MOST_STEPS = 256
 
 
 class Schedule(NamedTuple):
@@ -72,13 +72,18 @@ class Tuning(NamedTuple):
         change = jnp.nan_to_num(rows * jnp.log1p(distance) / 2 - self.hold)
         return self._replace(hold=self.hold + gain * change / 2)
 
-    def after_path(self, found: Outcome, passed: Array, floor: Array, gain: Array) -> "Tuning":
+    def after_path(
+        self, found: Outcome, passed: Array, floor: Array, rows: int, gain: Array
+    ) -> "Tuning":
         """`floor` is the squared distance by which fresh output weights move the fit anyway."""
         steps = found.gradients
         if found.reach is not None:
             near, far = floor + found.reach
             further = (far - _FURTHER * near) / (far + _FURTHER * near)
-            steps = jnp.clip(self.steps * jnp.exp(2 * gain * jnp.nan_to_num(further)), *_STEPS)
+            steps = self.steps * jnp.exp(2 * gain * jnp.nan_to_num(further))
+            # Firmly held units also drift in ways that move the fit little, and take longer paths.
+            least = jnp.exp(self.hold / rows) / 3.5
+            steps = jnp.clip(jnp.maximum(steps, least), 5, _MOST_STEPS)
         memory = jnp.minimum(1 - gain / 4, self.paths / (1 + self.paths))
         learned = steps, self.information.blend(found.information, memory), self.paths + 1
         size = jnp.minimum(resized(self.size, found.chance - _ACCEPTANCE, gain), 2)
