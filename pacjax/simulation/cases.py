@@ -4,22 +4,15 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from pacjax.plugins.catalogue import FIRST_RULE, KINDS, RULES
+from pacjax.plugins.catalogue import KINDS, RULES
 from pacjax.report import style
+from pacjax.simulation.stored import IMPLIED, is_users_name
+from pacjax.simulation.stored import complete as complete
 
 PARTS = ("estimator", "design", "noise_law", "prior")
 CASE = ("activation", "target", "dim", "smoothness", *PARTS)
 _ORDER = ("estimator", "activation", "target", "design", "noise_law", "prior")
 _PHRASES = {"design": "{} design", "noise_law": "{} noise", "prior": "prior {}"}
-
-
-def complete(cells: pd.DataFrame) -> pd.DataFrame:
-    """The cells with every part named. Those that earlier releases stored name only some."""
-    table = cells.reindex(columns=cells.columns.union([*KINDS, "hidden"], sort=False))
-    table = table.astype(dict.fromkeys(KINDS, object))
-    table.loc[table["hidden"].notna() & table["estimator"].isna(), "estimator"] = "random-features"
-    defaults = {name: kind.default for name, kind in KINDS.items()}
-    return table.fillna(defaults | {"prior": FIRST_RULE})
 
 
 def users_parts(cells: pd.DataFrame) -> list[tuple[str, str]]:
@@ -30,7 +23,7 @@ def users_parts(cells: pd.DataFrame) -> list[tuple[str, str]]:
         for kind in _ORDER
         if kind in cells
         for name, mark in dict.fromkeys(zip(cells[kind], marks, strict=True))
-        if kind in mark.split() or ":" in str(name)  # Earlier releases left no mark.
+        if kind in mark.split() or is_users_name(name)
     ]
 
 
@@ -40,8 +33,8 @@ def has_users_estimator(row: pd.Series) -> bool:
 
 def has_network(row: pd.Series) -> bool:
     """Whether the estimator of this row has an activation and a prior."""
-    name = row.get("estimator")
-    builtin = KINDS["estimator"].builtins.get(name if isinstance(name, str) else "gibbs")
+    name = row["estimator"] if pd.notna(row.get("estimator")) else IMPLIED["estimator"]
+    builtin = KINDS["estimator"].builtins.get(name)
     return bool(builtin and builtin.traits.network) and not has_users_estimator(row)
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 import pandas as pd
 
 from pacjax.evidence.intervals import ratio_interval, slope_gap_interval
-from pacjax.simulation.cases import case_name, complete, has_network
+from pacjax.simulation.cases import case_name, has_network
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.curves import RateCurves
+from pacjax.simulation.stored import complete
 
 SAME_DATA = ["activation", "target", "dim", "smoothness", "design", "noise_law"]
 

@@ -12,10 +12,11 @@ from pacjax.evidence.intervals import slope_interval
 from pacjax.plugins.catalogue import KINDS
 from pacjax.report import curves, style
 from pacjax.simulation import curve_claims, curve_figures, diagnosis
-from pacjax.simulation.cases import CASE, case_name, complete
+from pacjax.simulation.cases import CASE, case_name
 from pacjax.simulation.curve import Curve, Fit
 from pacjax.simulation.hypotheses import THEOREM_6, Hypotheses
 from pacjax.simulation.standards import TIGHT, Standard
+from pacjax.simulation.stored import complete
 
 _MEASURED = ["risk", "risk_design", "risk_linear"]
 _FOUND = ["slope", "low", "high", "theory", "sizes", "cells", "least_converged", "decades"]

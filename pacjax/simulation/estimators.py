@@ -18,6 +18,7 @@ from pacjax.simulation.data import Data, Known, known_of
 from pacjax.simulation.designs import Design, default_size, side_of
 from pacjax.simulation.priors import KNOWN
 from pacjax.simulation.risk import risk_points
+from pacjax.simulation.stored import fields_of
 from pacjax.sweep.cells import Result, rounded
 from pacjax.targets.classes import Target
 
@@ -128,10 +129,11 @@ class Estimator(Part):
 
     def survey(self, **situation: Any) -> np.ndarray:
         """Its fit to one data set like the cell's, wherever the risk will be measured."""
-        target, design, size, side = map(situation.pop, ("target", "design", "design_size", "side"))
+        situation = fields_of(situation)
+        target, design, size = map(situation.pop, ("target", "design", "design_size"))
         dim, rng = situation["dim"], np.random.default_rng(SURVEY_SEED)
         known = known_of(target, **situation)
-        size = side**dim if side else size or default_size(known.width, dim)
+        size = size or default_size(known.width, dim)
         points = design.points(known.n if design.traits.distinct else size, dim, rng)
         counts, truth = spread_counts(known.n, len(points)), target.draw(known.smoothness, dim, rng)
         if self.takes_rows:

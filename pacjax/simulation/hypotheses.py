@@ -12,7 +12,8 @@ import pandas as pd
 
 from pacjax.evidence.claims import CHECK, Claim, Role
 from pacjax.plugins.catalogue import KINDS
-from pacjax.simulation.cases import complete, pool_names, users_parts
+from pacjax.simulation.cases import pool_names, users_parts
+from pacjax.simulation.stored import complete
 from pacjax.theory.temperatures import fixed_design_temperature
 
 _HAT_ORDER = 1.5  # From it on, the hat function is too rough for Theorem 3.

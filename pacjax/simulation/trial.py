@@ -14,8 +14,8 @@ from pacjax.limits import MAX_N, MAX_WIDTH
 from pacjax.model.network import Prior
 from pacjax.model.observations import spread_counts
 from pacjax.model.priors import GeneralPrior
-from pacjax.plugins.catalogue import FIRST_RULE
 from pacjax.sampling.settings import Sampler
+from pacjax.simulation import stored
 from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.costs import fit_cost
 from pacjax.simulation.covering import cover
@@ -39,11 +39,6 @@ _OF_NETWORKS = ("activation", "prior", "rho1", "rho2", "strict", *SAMPLER)
 _LINE_POINTS = 160
 _LINE_DATA = 512
 _SCORED = 2**22  # Points times frequencies, for the oracle's noise.
-
-# Stored cells are found by these spellings.
-_STORED_AS = {"member": "draw", "keep_line": "curve"}
-_UNSTATED = ("estimator", "design", "noise_law", "prior")  # Where they are implied.
-_HIDDEN_PRIOR = "random-features"
 
 
 def shared_target(
@@ -123,27 +118,15 @@ class Trial:
 
     def settings(self) -> dict[str, Any]:
         """What its cell holds: only what can change its numbers, so that equal cells are shared."""
-        own = {_STORED_AS.get(name, name): value for name, value in vars(self).items()}
-        unused = [name for name in _UNSTATED if own[name].traits.implied]
-        unused += [] if self.estimator.traits.network else _OF_NETWORKS
+        own = stored.settings_of(vars(self), self.design_size and self.side)
+        unused = [] if self.estimator.traits.network else [*_OF_NETWORKS]
         unused += [] if self.estimator.traits.trained else TRAINING
-        if self.estimator.traits.hidden_drawn:
-            own |= {"estimator": None, "hidden": "prior"}
-        if self.design.traits.by_side:
-            own |= {"design_size": None, "side": self.design_size and self.side}
         return {name: value for name, value in own.items() if name not in unused}
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
         """The trial of a cell that holds these `settings`."""
-        fields = {stored: name for name, stored in _STORED_AS.items()}
-        own = {fields.get(name, name): value for name, value in settings.items()}
-        if own.pop("hidden", None):
-            own["estimator"] = _HIDDEN_PRIOR
-        if side := own.pop("side", None):
-            own["design_size"] = side ** own["dim"]
-        own.setdefault("prior", FIRST_RULE)
-        return cls(**own)
+        return cls(**(stored.IMPLIED | stored.fields_of(settings)))
 
     def unsampled(self) -> Self:
         """The same without the sampler's settings, for a cell that runs no chains on the data."""
@@ -307,14 +290,14 @@ class Trial:
             raise self.estimator.refusal("cannot take the kinks of maiorov-hat. Use maiorov.")
         usual = self.prior.traits.rule
         if self.estimator.traits.network and not (self.estimator.is_default or usual):
-            self.scales()  # Only the aggregate takes other priors than the paper's.
+            self.scales()  # Refuses another prior than the paper's.
         descents = math.prod(self._training)
         learns = not usual and bool(self.general_prior().learned)
         cost = fit_cost(self.estimator, self.known, self.points, self.sampler, descents, learns)
         seconds = cost.seconds + self.noise_law.seconds(self.n)
         family = "" if usual else f" {self.prior.name}"
         cost = replace(cost, seconds=seconds, shape=f"{self.activation.name} {cost.shape}{family}")
-        parts = {name: getattr(self, name).name for name in ("activation", *_UNSTATED)}
+        parts = {name: getattr(self, name).name for name in ("activation", *stored.UNSTATED)}
         labels = {**(labels or {}), **parts, "design_size": self.points}
         return Cell(task or TASK, self.settings() | more, labels, cost)
 

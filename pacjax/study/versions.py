@@ -18,6 +18,7 @@ from pacjax.plugins.catalogue import KINDS
 from pacjax.plugins.fingerprint import fingerprint
 from pacjax.plugins.part import Part
 from pacjax.plugins.shipping import Frozen, ship
+from pacjax.simulation.stored import is_versioned
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, plain
 from pacjax.sweep.store import Store
@@ -50,9 +51,7 @@ class Versions:
         """
         parts = [value for value in cell.settings.values() if isinstance(value, Part)]
         yours = " ".join(part.KIND for part in parts if part.is_users)
-        # A first revision is spelt out for a target class alone, as in the ids of stored cells.
-        counted = [part for part in parts if part.KIND == "target" or part.revision != 1]
-        versions = [self._of_part(part, cell) for part in counted]
+        versions = [self._of_part(part, cell) for part in parts if is_versioned(part)]
         code, task = [part.source.token for part in parts if part.is_users], cell.task
         if frozen := self._users_function(task.function):
             # Objects among the settings are stored by their names alone.

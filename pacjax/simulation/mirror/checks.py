@@ -19,7 +19,7 @@ from pacjax.evidence.intervals import (
 )
 from pacjax.simulation import curve_claims
 from pacjax.simulation.activations import ActivationPart
-from pacjax.simulation.cases import complete, part_names
+from pacjax.simulation.cases import part_names
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.curves import RateCurves
 from pacjax.simulation.diagnosis import beside_zero
@@ -33,6 +33,7 @@ from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.reference import paired
 from pacjax.simulation.sizes import Sizes, expected_slope
 from pacjax.simulation.standards import STANDARDS
+from pacjax.simulation.stored import complete, is_implied
 from pacjax.sweep.cells import Cell, Cost
 from pacjax.targets.classes import TargetClass
 from pacjax.theory.rates import sobolev_exponent
@@ -73,7 +74,7 @@ class MirrorSettings(Sizes):
             labels |= {"activation": activation.name, "prior": prior.name}
             if problem == "regression":
                 labels["noise_law"] = law.name
-            stated = {name: part for name, part in parts.items() if not part.traits.implied}
+            stated = {name: part for name, part in parts.items() if not is_implied(part)}
             stated["most_draws"] = None if self.draws else self.most_draws
             stated["base"] = self.base or None
             kind = get_problem(problem, self.noise, law)

@@ -14,7 +14,6 @@ from pacjax.estimators.mirror.path import ClippedModel, Path, Tally, follow
 from pacjax.model.ensemble import activate
 from pacjax.model.network import Weights
 from pacjax.model.observations import midpoint_grid
-from pacjax.plugins.catalogue import FIRST_RULE
 from pacjax.sampling.convergence import converged
 from pacjax.sampling.settings import MAX_WIDTH
 from pacjax.simulation.activations import ActivationPart
@@ -23,6 +22,7 @@ from pacjax.simulation.mirror import problems
 from pacjax.simulation.mirror.reference import MOST_POINTS, linear_mirror
 from pacjax.simulation.noise import NoiseLaw
 from pacjax.simulation.priors import PriorRule
+from pacjax.simulation.stored import IMPLIED
 from pacjax.simulation.trial import shared_target
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
 from pacjax.targets.classes import TargetClass, class_scale
@@ -85,7 +85,7 @@ class MirrorTrial:
         beta, sigma = self.beta or kind.threshold, ActivationPart.get(self.activation).function
         given = {name: getattr(self, name) for name in ("smoothness", "dim", "n", "width")}
         known = replace(known_of(self.target, **given, noise=kind.noise, beta=beta), scale=scale)
-        prior = PriorRule.get(self.prior or FIRST_RULE).scales(known)
+        prior = PriorRule.get(self.prior or IMPLIED["prior"]).scales(known)
         return ClippedModel(kind.loss, kind.bounds, beta, self.width, sigma, prior)
 
     def profile(self, seeds: Seeds, grid: np.ndarray) -> np.ndarray:
