@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pacjax.limits import MAX_CUBIC_POINTS, MAX_POINTS, POOLED_POINTS
@@ -11,19 +11,29 @@ YOUR_OWN = "For your own, write FILE.py:NAME or module:NAME."
 
 
 @dataclass(frozen=True)
+class Seconds:
+    """The nominal time of a fit, besides that of its chains or of Adam."""
+
+    fixed: float = 0.02
+    point: float = 0.0  # For each point of the design.
+    entry: float = 0.0  # For each coordinate of a point.
+    pair: float = 0.0  # For each pair of points.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Traits:
     """What a trial needs to know of a part. The defaults hold for any part, a user's included."""
 
-    implied: bool = False  # A stored cell that names no part of its kind means this one.
     network: bool = False  # An estimator that has a width, an activation and a prior.
+    sampled: bool = False  # By chains, under any prior. Other networks take the paper's alone.
     trained: bool = False  # By Adam.
-    hidden_drawn: bool = False  # Its hidden weights stay at a prior draw.
+    takes_ramps: bool = True  # It can work with the kinks of maiorov-hat.
     on_line: bool = False  # It needs a row at every point of a grid at dim 1.
     least_points: int = 1
     most_points: int = MAX_POINTS
     pooled_to: int = MAX_POINTS  # The points that it keeps of a longer line.
-    by_side: bool = False  # A design whose size is stored as that of a grid's side.
-    distinct: bool = False  # One point for each row.
+    seconds: Seconds = Seconds()
+    distinct: bool = False  # A design with one point for each row.
     exact_means: bool = False  # A noise law whose mean over many rows is drawn at once.
     tempered: bool = False  # A noise law for which a temperature is known.
     rule: bool = False  # A prior that is the paper's, and is or was an experiment's default.
@@ -32,12 +42,11 @@ class Traits:
 
 
 @dataclass(frozen=True)
-class Builtin:
-    """An entry of the catalogue. Its module is imported only when the part is used."""
+class Builtin(Traits):
+    """The one declaration of a built-in part. Its module is imported only when it is used."""
 
-    location: str
     description: str
-    traits: Traits
+    location: str = ""
     revision: int = 1  # Raise it when the part's numbers change.
 
     def load(self, name: str) -> Any:
@@ -61,11 +70,13 @@ class Kind:
         return next(iter(self.builtins))
 
 
-def _builtins(location: str, descriptions: dict[str, str]) -> dict[str, Builtin]:
-    return {
-        name: Builtin(location.format(name.replace("-", "_")), text, _TRAITS.get(name, Traits()))
-        for name, text in descriptions.items()
-    }
+def _builtins(location: str, entries: Mapping[str, Builtin | str]) -> dict[str, Builtin]:
+    """A part without traits needs only its description. `location` has {} for a part's name."""
+    found = {}
+    for name, entry in entries.items():
+        builtin = Builtin(entry) if isinstance(entry, str) else entry
+        found[name] = replace(builtin, location=location.format(name.replace("-", "_")))
+    return found
 
 
 _TARGETS = {
@@ -85,43 +96,94 @@ _LOCAL_TARGETS = {
     "jumps": "Four jumps of size 1, at random places along the first covariate; ignores r.",
 }
 _ESTIMATORS = {
-    "gibbs": "The paper's aggregate: the mean network under the Gibbs posterior.",
-    "random-features": "The aggregate over the output weights, the hidden ones left at a prior "
-    "draw.",
-    "infinite-width": "The aggregate's exact limit as the width grows: the Gaussian process that "
-    "has its prior's covariance.",
-    "erm": "The same network, trained by least squares.",
-    "penalised-erm": "The same network, trained with the ridge penalty that Mallows' Cp chooses.",
-    "gaussian-process": "A Matérn Gaussian process whose size and length maximise the evidence.",
-    "linear-oracle": "The best linear estimator, told the sizes of the target's cosine "
-    "coefficients.",
-    "adaptive-gp": "A Matérn Gaussian process whose order too maximises the evidence.",
-    "shift-oracle": "The best linear estimator over all shifts of the target; a grid at dim 1.",
-    "wavelet": "Translation-invariant hard thresholding, tuned by cross-validation; a grid at "
-    "dim 1.",
-    "lasso": "The lasso on the covariates, tuned by cross-validation.",
-    "boosting": "Boosted trees, whose depth and number are tuned by cross-validation.",
+    "gibbs": Builtin(
+        "The paper's aggregate: the mean network under the Gibbs posterior.",
+        network=True,
+        sampled=True,
+        seconds=Seconds(0.05),
+    ),
+    "random-features": Builtin(
+        "The aggregate over the output weights, the hidden ones left at a prior draw.", network=True
+    ),
+    "infinite-width": Builtin(
+        "The aggregate's exact limit as the width grows: the Gaussian process that has its prior's "
+        "covariance.",
+        network=True,
+        most_points=MAX_CUBIC_POINTS,
+        takes_ramps=False,
+        seconds=Seconds(point=2e-3),
+    ),
+    "erm": Builtin("The same network, trained by least squares.", network=True, trained=True),
+    "penalised-erm": Builtin(
+        "The same network, trained with the ridge penalty that Mallows' Cp chooses.",
+        network=True,
+        trained=True,
+    ),
+    "gaussian-process": Builtin(
+        "A Matérn Gaussian process whose size and length maximise the evidence.",
+        most_points=MAX_CUBIC_POINTS,
+        seconds=Seconds(pair=3e-6),
+    ),
+    "linear-oracle": Builtin(
+        "The best linear estimator, told the sizes of the target's cosine coefficients.",
+        most_points=MAX_CUBIC_POINTS,
+        seconds=Seconds(pair=2e-7),
+    ),
+    "adaptive-gp": Builtin(
+        "A Matérn Gaussian process whose order too maximises the evidence.",
+        most_points=MAX_CUBIC_POINTS,
+        pooled_to=POOLED_POINTS,
+        seconds=Seconds(pair=6e-6),
+    ),
+    "shift-oracle": Builtin(
+        "The best linear estimator over all shifts of the target; a grid at dim 1.",
+        on_line=True,
+        least_points=4,
+    ),
+    "wavelet": Builtin(
+        "Translation-invariant hard thresholding, tuned by cross-validation; a grid at dim 1.",
+        on_line=True,
+        least_points=4,
+    ),
+    "lasso": Builtin(
+        "The lasso on the covariates, tuned by cross-validation.",
+        least_points=8,
+        seconds=Seconds(0.1, entry=2e-6),
+    ),
+    "boosting": Builtin(
+        "Boosted trees, whose depth and number are tuned by cross-validation.",
+        least_points=8,
+        seconds=Seconds(1.5, entry=2e-5),
+    ),
 }
-_DESIGNS = {
+_DESIGNS: dict[str, Builtin | str] = {
     "grid": "A midpoint grid, whose points are repeated to make n rows.",
     "random": "Uniform points, repeated to make n rows.",
-    "distinct": "n uniform points, one row each.",
+    "distinct": Builtin("n uniform points, one row each.", distinct=True),
 }
-_NOISE_LAWS = {
-    "gaussian": "Normal errors.",
-    "uniform": "Errors uniform on an interval.",
-    "rademacher": "Errors of plus or minus σ.",
-    "laplace": "Two-sided exponential errors.",
+_NOISE_LAWS: dict[str, Builtin | str] = {
+    "gaussian": Builtin("Normal errors.", exact_means=True, tempered=True),
+    "uniform": Builtin("Errors uniform on an interval.", tempered=True),
+    "rademacher": Builtin("Errors of plus or minus σ.", exact_means=True, tempered=True),
+    "laplace": Builtin("Two-sided exponential errors.", exact_means=True, tempered=True),
     "student": "Student's t with 5 degrees of freedom.",
 }
-_PRIORS = {
-    "rule": "The paper's Gaussian, with scales fixed beforehand by a rule that had the least risk "
-    "in a pilot on Sobolev classes.",
-    "theorem": "The paper's Gaussian, with the scales that Theorem 6 needs. Nothing in them is "
-    "fitted, and each fit checks the theorem's hypothesis.",
-    "first-rule": "The paper's Gaussian, with simple scales that ignore r.",
-    "relu-rule": "The paper's Gaussian, with the scales that had the least risk in a pilot with "
-    "ReLU units.",
+_PRIORS: dict[str, Builtin | str] = {
+    "rule": Builtin(
+        "The paper's Gaussian, with scales fixed beforehand by a rule that had the least risk in a "
+        "pilot on Sobolev classes.",
+        rule=True,
+    ),
+    "theorem": Builtin(
+        "The paper's Gaussian, with the scales that Theorem 6 needs. Nothing in them is fitted, "
+        "and each fit checks the theorem's hypothesis.",
+        checked=True,
+    ),
+    "first-rule": Builtin("The paper's Gaussian, with simple scales that ignore r.", rule=True),
+    "relu-rule": Builtin(
+        "The paper's Gaussian, with the scales that had the least risk in a pilot with ReLU units.",
+        rule=True,
+    ),
     "covering": "The paper's Gaussian, wide enough to hold an approximant of the whole unit ball.",
     "learned": "The paper's Gaussian, with ρ1 and ρ2 learned under log-normal hyperpriors. "
     "Here and in the priors below, ρ1 is fixed beyond 6 covariates.",
@@ -130,37 +192,15 @@ _PRIORS = {
     "cauchy": "Cauchy hidden weights and normal biases, with their scales and ρ2 learned.",
     "sharp": "Normal hidden weights times one half-Cauchy factor a unit, with ρ1 and ρ2 learned.",
 }
-FIRST_RULE = "first-rule"
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Builtin | str] = {
     "tanh": "The hyperbolic tangent.",
     "logistic": "1/(1 + exp(-u)).",
-    "relu": "max(u, 0).",
+    "relu": Builtin("max(u, 0).", relu=True),
     "maiorov": "The sum of shifted Gaussians of Lemma 4.",
     "maiorov-hat": "The same sum for the hat function: a ramp.",
     "identity": "u itself, in the experiments that list it.",
     "step": "The indicator of u > 0, in the experiments that list it.",
 }
-_TRAITS = {
-    "gibbs": Traits(implied=True, network=True),
-    "random-features": Traits(network=True, hidden_drawn=True),
-    "infinite-width": Traits(network=True, most_points=MAX_CUBIC_POINTS),
-    **dict.fromkeys(["erm", "penalised-erm"], Traits(network=True, trained=True)),
-    **dict.fromkeys(["gaussian-process", "linear-oracle"], Traits(most_points=MAX_CUBIC_POINTS)),
-    "adaptive-gp": Traits(most_points=MAX_CUBIC_POINTS, pooled_to=POOLED_POINTS),
-    **dict.fromkeys(["shift-oracle", "wavelet"], Traits(on_line=True, least_points=4)),
-    **dict.fromkeys(["lasso", "boosting"], Traits(least_points=8)),
-    "grid": Traits(implied=True, by_side=True),
-    "distinct": Traits(by_side=True, distinct=True),
-    "gaussian": Traits(implied=True, exact_means=True, tempered=True),
-    "uniform": Traits(tempered=True),
-    **dict.fromkeys(["rademacher", "laplace"], Traits(exact_means=True, tempered=True)),
-    FIRST_RULE: Traits(implied=True, rule=True),
-    **dict.fromkeys(["rule", "relu-rule"], Traits(rule=True)),
-    "theorem": Traits(checked=True),
-    "tanh": Traits(implied=True),
-    "relu": Traits(relu=True),
-}
-RULES = tuple(name for name, traits in _TRAITS.items() if traits.rule)
 
 KINDS = {
     "target": Kind(
@@ -202,3 +242,4 @@ KINDS = {
         _builtins("pacjax.model.activations:ACTIVATIONS", _ACTIVATIONS),
     ),
 }
+RULES = tuple(name for name, prior in KINDS["prior"].builtins.items() if prior.rule)

@@ -83,7 +83,7 @@ class Part:
     @property
     def traits(self) -> Traits:
         """What is known of it beforehand."""
-        return self.source.traits if isinstance(self.source, Builtin) else Traits()
+        return self.source if isinstance(self.source, Builtin) else Traits()
 
     @property
     def function(self) -> Any:

@@ -35,7 +35,7 @@ def has_network(row: pd.Series) -> bool:
     """Whether the estimator of this row has an activation and a prior."""
     name = row["estimator"] if pd.notna(row.get("estimator")) else IMPLIED["estimator"]
     builtin = KINDS["estimator"].builtins.get(name)
-    return bool(builtin and builtin.traits.network) and not has_users_estimator(row)
+    return bool(builtin and builtin.network) and not has_users_estimator(row)
 
 
 def part_names(

@@ -8,9 +8,6 @@ from pacjax.simulation.estimators import Estimator
 from pacjax.sweep.cells import Cost
 
 _LEARNED_GROWTH = 16.0  # Learned scales converge that much later than predictions.
-# Seconds for each pair of points.
-_CUBIC = {"gaussian-process": 3e-6, "adaptive-gp": 6e-6, "linear-oracle": 2e-7}
-_TABULAR = {"lasso": (0.1, 2e-6), "boosting": (1.5, 2e-5)}  # Seconds: in all, and for each entry.
 
 
 def _chains(known: Known, points: int, sampler: sampling.Sampler, learns: bool) -> float:
@@ -34,23 +31,21 @@ def fit_cost(
     learns: bool,
 ) -> Cost:
     """Of one fit to this many points. `descents` is Adam's steps times its restarts."""
+    traits, each = estimator.traits, estimator.traits.seconds
     if known.dim == 1 and points <= MAX_POINTS:
-        points = min(points, estimator.traits.pooled_to)
-    if points > (most := estimator.traits.most_points):
+        points = min(points, traits.pooled_to)
+    if points > traits.most_points:
         raise UsageError(
             f"At n = {known.n} and width {known.width} the design would have {points} points, "
-            f"beyond the limit of {most} for {estimator.name}. "
+            f"beyond the limit of {traits.most_points} for {estimator.name}. "
             "Set a smaller n, width or design_size."
         )
-    if not estimator.traits.network:
-        fixed, each = _TABULAR.get(estimator.name, (0.02, 0.0))
-        seconds = fixed + each * points * known.dim + _CUBIC.get(estimator.name, 0.0) * points**2
+    seconds = each.fixed + points * (each.point + each.entry * known.dim + each.pair * points)
+    if not traits.network:
         return Cost(seconds + estimator.takes_rows * 2e-5 * known.n, shape=estimator.name)
-    megabytes, seconds = sampling.check_size(known.width, points, known.dim + 1, sampler), 0.0
-    if estimator.traits.trained:
-        seconds = 3 * descents * (2e-5 + 2e-8 * known.width * points)
-    elif estimator.name == "infinite-width":
-        seconds = 2e-3 * points
-    elif estimator.is_default:
-        seconds = 0.03 + _chains(known, points, sampler, learns)
-    return Cost(0.02 + seconds, megabytes, f"{estimator.name} {known.dim} {known.width} {points}")
+    megabytes = sampling.check_size(known.width, points, known.dim + 1, sampler)
+    if traits.trained:
+        seconds += 3 * descents * (2e-5 + 2e-8 * known.width * points)
+    if traits.sampled:
+        seconds += _chains(known, points, sampler, learns)
+    return Cost(seconds, megabytes, f"{estimator.name} {known.dim} {known.width} {points}")

@@ -286,10 +286,10 @@ class Trial:
         if self.estimator.traits.network:
             check_count(f"The width at n = {self.n}", self.width, most=MAX_WIDTH)
         self.estimator.check_design(self.design, self.dim, self.points, self.n)
-        if (self.estimator.name, self.activation.name) == ("infinite-width", "maiorov-hat"):
+        if self.activation.name == "maiorov-hat" and not self.estimator.traits.takes_ramps:
             raise self.estimator.refusal("cannot take the kinks of maiorov-hat. Use maiorov.")
         usual = self.prior.traits.rule
-        if self.estimator.traits.network and not (self.estimator.is_default or usual):
+        if self.estimator.traits.network and not (self.estimator.traits.sampled or usual):
             self.scales()  # Refuses another prior than the paper's.
         descents = math.prod(self._training)
         learns = not usual and bool(self.general_prior().learned)
