@@ -98,12 +98,12 @@ def _entry(text: str) -> str:
     return "$" + powers.replace(" [", r"\ [") + "$"
 
 
-def _columns(table: pd.DataFrame, digits: int) -> dict[str, _Column]:
+def _columns(table: pd.DataFrame) -> dict[str, _Column]:
     """An interval's ends join the estimate that stands before them."""
     columns: dict[str, _Column] = {}
     names, leading = [str(name) for name in table], True
     for place, (name, (_, values)) in enumerate(zip(names, table.items(), strict=True)):
-        entries = [number(value, digits) for value in values]
+        entries = [number(value, digits=3) for value in values]
         numeric = pd.api.types.is_numeric_dtype(values)
         if place > 1 and name.endswith("high") and names[place - 1] == name[:-4] + "low":
             lows, estimate = columns.pop(names[place - 1]), columns[names[place - 2]]
@@ -163,14 +163,14 @@ def _tabular(columns: list[_Column], long: bool) -> str:
     return "\n".join(lines)
 
 
-def latex(table: pd.DataFrame, digits: int = 3, long: bool = False) -> str:
+def latex(table: pd.DataFrame, long: bool = False) -> str:
     """Booktabs tables; with `long`, longtables that run over pages.
 
     A table that is too wide moves its constant columns into a line under it, then loses its
     secondary ones, and is at last cut into pieces.
     """
     table = table.drop(columns="refusal", errors="ignore")  # Whole sentences.
-    columns, constant = _columns(table, digits), []
+    columns, constant = _columns(table), []
     if len(table) > 1 and not _fits([*columns.values()]):
         same = [name for name, column in columns.items() if len(set(column.entries)) == 1]
         constant = [columns.pop(name) for name in same[: len(columns) - 1]]

@@ -88,19 +88,15 @@ def covering(known: Known) -> tuple[float, float]:
     return first_rule(known)[0], 1 / math.sqrt(2 * known.width)
 
 
-def of_many_inputs(known: Known, law: str, size: float | None = None) -> GeneralPrior:
-    """The sum of a unit's weights has this `size` at any dim. Only ρ2 is learned."""
-    factor = (size or _SUM_SIZES[law]) / known.dim ** (1 if law == "cauchy" else 0.5)
-    return GeneralPrior(1.0, first_rule(known)[1], shrunk(LAWS[law], factor), ["rho2"])
-
-
 def learned(known: Known, law: str = "gaussian") -> GeneralPrior:
     r"""$\rho_1$ and $\rho_2$ are learned, from a hyperprior whose medians are the first rule's.
 
     With many covariates, thousands of idle weights hold $\rho_1$ in place, so it is fixed.
     """
     if known.dim > _FEW_INPUTS:
-        return of_many_inputs(known, law)
+        # The sum of a unit's weights then has the same size at any dim.
+        factor = _SUM_SIZES[law] / known.dim ** (1 if law == "cauchy" else 0.5)
+        return GeneralPrior(1.0, first_rule(known)[1], shrunk(LAWS[law], factor), ["rho2"])
     # A law that stretches the weights leaves the bias normal, so the two need scales apart.
     apart = ["bias"] if law in ("laplace", "cauchy") else []
     return GeneralPrior(*first_rule(known), law, ["rho1", "rho2", *apart])

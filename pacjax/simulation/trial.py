@@ -113,8 +113,7 @@ class Trial:
 
     def __post_init__(self) -> None:
         for kind in (TargetClass, ActivationPart, Estimator, Design, NoiseLaw, PriorRule):
-            if not isinstance(part := getattr(self, kind.KIND), kind):
-                object.__setattr__(self, kind.KIND, kind.get(part))
+            object.__setattr__(self, kind.KIND, kind.get(getattr(self, kind.KIND)))
 
     def settings(self) -> dict[str, Any]:
         """What its cell holds: only what can change its numbers, so that equal cells are shared."""

@@ -116,7 +116,6 @@ def right_side(
     truth: np.ndarray,
     mu: np.ndarray,
     n: int,
-    draws: int = _RUNG_DRAWS,
 ) -> tuple[float, float, Weights]:
     r"""A bracket of the infimum in (1), with $\beta/(n+1)$, and a network close to $f_P$.
 
@@ -126,7 +125,7 @@ def right_side(
     lengths = np.append(0.0, np.geomspace(min(model.beta, 1 + n / 10), n + 1, _RUNGS))
     law = kind.law(truth, mu)
     tallies = {length: Tally(length * law.counts, law.responses) for length in lengths}
-    one = follow(rng, model, x, lengths[None], tallies, _RUNG_DRAWS, draws)
+    one = follow(rng, model, x, lengths[None], tallies, _RUNG_DRAWS, _RUNG_DRAWS)
     path = Path(*(field[0] for field in one))
     risks = problems.excess_risk(kind, truth, mu, model.values(path.hidden, path.output, x))
     means, steps, best = risks.mean(axis=1), np.diff(lengths) / (n + 1), int(risks[-1].argmin())
