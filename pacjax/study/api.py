@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pacjax.errors import Notice, UsageError, unknown_name
+from pacjax.errors import Notice, UsageError
 from pacjax.report.column import narrowed
 from pacjax.report.style import paper_style, render, restyled
 from pacjax.study import records
@@ -20,7 +20,7 @@ from pacjax.study.overview import page_names, write_overview
 from pacjax.study.plans import Plan, Work, make_plans, prepare
 from pacjax.study.redrawing import redraw
 from pacjax.study.results import Results, analyse
-from pacjax.study.settings import Settings
+from pacjax.study.settings import Settings, check_names
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell
 from pacjax.sweep.local import LocalWorkers
@@ -135,9 +135,7 @@ def plan_curves(**settings: Any) -> "CurveSettings":
     from pacjax.simulation.planning import CurveSettings
 
     declared = shared_settings(*CURVE_FILES)
-    for name in settings:
-        if name not in declared:
-            raise unknown_name("setting", name, declared)
+    check_names("setting", settings, declared)
     values = {
         name: setting.parse(settings.get(name, setting.default))
         for name, setting in declared.items()

@@ -11,8 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pacjax.errors import UsageError, unknown_name
-from pacjax.study.settings import Setting, Settings
+from pacjax.errors import UsageError
+from pacjax.study.settings import Setting, Settings, check_names
 
 PROFILES = ("smoke", "quick", "full")
 SHARED = Path(__file__).parent / "shared"
@@ -73,8 +73,7 @@ class Experiment:
 
         A profile whose grid is not a product lists its parts as `blocks`.
         """
-        if profile not in PROFILES:
-            raise unknown_name("profile", profile, PROFILES)
+        check_names("profile", [profile], PROFILES)
         defaults = {name: setting.default for name, setting in self.settings.items()}
         own = self.profiles.get(profile, {})
         common = {k: v for k, v in own.items() if k in defaults or k not in ("seed", "commit")}
@@ -83,9 +82,7 @@ class Experiment:
         return [Settings(**{**self._parse({**defaults, **common, **b}), **chosen}) for b in blocks]
 
     def _parse(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        for name in values:
-            if name not in self.settings:
-                raise unknown_name(f"setting of {self.name}:", name, self.settings)
+        check_names(f"setting of {self.name}:", values, self.settings)
         return {name: self.settings[name].parse(value) for name, value in values.items()}
 
 
@@ -132,7 +129,5 @@ def experiments() -> dict[str, Experiment]:
 def find(names: Sequence[str]) -> list[Experiment]:
     """The experiments with these names; "all" stands for every one."""
     known = experiments()
-    for name in names:
-        if name != "all" and name not in known:
-            raise unknown_name("experiment", name, known)
+    check_names("experiment", [name for name in names if name != "all"], known)
     return list(known.values()) if "all" in names else [known[n] for n in dict.fromkeys(names)]

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pacjax.errors import Notice, UsageError, check_count, unknown_name
+from pacjax.errors import Notice, UsageError, check_count
 from pacjax.limits import MAX_CELLS
 from pacjax.plugins.catalogue import KINDS
 from pacjax.study.catalogue import Experiment, experiments
 from pacjax.study.config import read_config
 from pacjax.study.forecasts import call_seconds, worker_megabytes
-from pacjax.study.settings import Setting, Settings, written
+from pacjax.study.settings import Setting, Settings, check_names, written
 from pacjax.study.versions import Versions
 from pacjax.sweep.cells import Cell, plain
 from pacjax.sweep.local import count_jobs, fit_jobs
@@ -147,16 +147,12 @@ def make_plans(
     """Plan several experiments. A setting goes to those that have it; the caller beats the file."""
     stored = read_config(config) if config else {}
     tables = {name: stored.pop(name) for name in list(stored) if isinstance(stored[name], dict)}
-    for name in tables:
-        if name not in experiments():
-            raise unknown_name("experiment", name, experiments())
+    check_names("experiment", tables, experiments())
     file_profile, file_seed = stored.pop("profile", "quick"), stored.pop("seed", None)
     profile = file_profile if profile is None else profile
     seed = file_seed if seed is None else seed
     known = {name for experiment in chosen for name in experiment.settings}
-    for name in [*stored, *overrides]:
-        if name not in known:
-            raise unknown_name("setting", name, known)
+    check_names("setting", [*stored, *overrides], known)
 
     def own(values: Mapping[str, Any], experiment: Experiment) -> dict[str, Any]:
         return {

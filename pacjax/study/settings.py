@@ -3,7 +3,7 @@
 import math
 import numbers
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from types import SimpleNamespace
@@ -21,6 +21,21 @@ def written(value: Any) -> str:
     if isinstance(value, list):
         return ",".join(map(written, value))
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def check_names(kind: str, names: Iterable[str], valid: Collection[str]) -> None:
+    """Refuse the first of the `names` that is not among the `valid` ones."""
+    for name in names:
+        if name not in valid:
+            raise unknown_name(kind, name, valid)
+
+
+def as_list(values: Any) -> list:
+    """Several values, or a single one, as a list."""
+    single = isinstance(values, str | Mapping) or hasattr(values, "fit")  # A forest is iterable.
+    if single or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
+        return [values]
+    return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
 def _number(name: str, value: Any) -> int | float:
@@ -73,13 +88,9 @@ class Setting:
         """Read a value from the command line, a TOML file or Python."""
         if value is None:
             return None
-        items: list[Any]
+        items = as_list(value)
         if isinstance(value, str):
             items = [item.strip() for item in value.split(",")]
-        else:
-            several = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
-            single = isinstance(value, dict) or hasattr(value, "fit")  # A forest is iterable.
-            items = list(value) if several and not single else [value]
         items = list({item if isinstance(item, str) else id(item): item for item in items}.values())
         items = [self._one(item) for item in items if not (isinstance(item, str) and not item)]
         if not items:

@@ -19,6 +19,7 @@ from pacjax.errors import Notice, UsageError, check_count, check_positive
 from pacjax.limits import MAX_TRIALS
 from pacjax.plugins.fingerprint import fingerprint
 from pacjax.plugins.shipping import Frozen, ship
+from pacjax.study.settings import as_list
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, Cost
 from pacjax.sweep.identity import package_digest
@@ -33,16 +34,9 @@ _GROWTH = 8  # Each round has this many times the rows that have been timed so f
 _HOPELESS = 24  # A function that fails this often, and never succeeds, is broken.
 
 
-def _several(values: Any) -> list:
-    single = isinstance(values, str | Mapping) or hasattr(values, "fit")
-    if single or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
-        return [values]
-    return list(values.tolist() if hasattr(values, "tolist") else values)
-
-
 def _sizes(n: Any) -> list[float]:
     """Whole numbers become ints, so that 1e4 can be the length of an array."""
-    sizes = list(dict.fromkeys(check_positive("n", each) for each in _several(n)))
+    sizes = list(dict.fromkeys(check_positive("n", each) for each in as_list(n)))
     if not sizes:
         raise UsageError("n is empty. Give the sizes, as in n=[100, 1000, 10000].")
     whole = all(math.isclose(size, round(size), rel_tol=1e-12) for size in sizes)
@@ -65,7 +59,7 @@ def _settings(params: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     for name, values in params.items():
         if name in ("n", "rng", "replicate", "failure"):
             raise UsageError(f"A parameter cannot be named {name!r}. Rename it.")
-        if not (distinct := list({fingerprint(v): v for v in _several(values)}.values())):
+        if not (distinct := list({fingerprint(v): v for v in as_list(values)}.values())):
             raise UsageError(f"The parameter {name!r} has no values. Give it at least one.")
         lists.append(list(zip(distinct, _labels(distinct), strict=True)))
     for pairs in itertools.product(*lists):
