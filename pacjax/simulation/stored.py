@@ -13,7 +13,7 @@ from pacjax.plugins.catalogue import KINDS
 from pacjax.plugins.part import Part
 
 # A cell that names no part of a kind means this one, whatever the default is today.
-IMPLIED = {
+IMPLIED: dict[str, Any] = {
     "target": "sobolev",
     "estimator": "gibbs",
     "design": "grid",
