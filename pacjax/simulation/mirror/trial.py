@@ -14,7 +14,6 @@ from pacjax.estimators.mirror.path import ClippedModel, Path, Tally, follow
 from pacjax.model.ensemble import activate
 from pacjax.model.network import Weights
 from pacjax.model.observations import midpoint_grid
-from pacjax.plugins.catalogue import FIRST_RULE
 from pacjax.sampling.convergence import converged
 from pacjax.sampling.settings import MAX_WIDTH
 from pacjax.simulation.activations import ActivationPart
@@ -23,6 +22,7 @@ from pacjax.simulation.mirror import problems
 from pacjax.simulation.mirror.reference import MOST_POINTS, linear_mirror
 from pacjax.simulation.noise import NoiseLaw
 from pacjax.simulation.priors import PriorRule
+from pacjax.simulation.stored import IMPLIED
 from pacjax.simulation.trial import shared_target
 from pacjax.sweep.cells import Cell, Cost, Result, Seeds, Task, rounded
 from pacjax.targets.classes import TargetClass, class_scale
@@ -85,7 +85,7 @@ class MirrorTrial:
         beta, sigma = self.beta or kind.threshold, ActivationPart.get(self.activation).function
         given = {name: getattr(self, name) for name in ("smoothness", "dim", "n", "width")}
         known = replace(known_of(self.target, **given, noise=kind.noise, beta=beta), scale=scale)
-        prior = PriorRule.get(self.prior or FIRST_RULE).scales(known)
+        prior = PriorRule.get(self.prior or IMPLIED["prior"]).scales(known)
         return ClippedModel(kind.loss, kind.bounds, beta, self.width, sigma, prior)
 
     def profile(self, seeds: Seeds, grid: np.ndarray) -> np.ndarray:
@@ -116,7 +116,6 @@ def right_side(
     truth: np.ndarray,
     mu: np.ndarray,
     n: int,
-    draws: int = _RUNG_DRAWS,
 ) -> tuple[float, float, Weights]:
     r"""A bracket of the infimum in (1), with $\beta/(n+1)$, and a network close to $f_P$.
 
@@ -126,7 +125,7 @@ def right_side(
     lengths = np.append(0.0, np.geomspace(min(model.beta, 1 + n / 10), n + 1, _RUNGS))
     law = kind.law(truth, mu)
     tallies = {length: Tally(length * law.counts, law.responses) for length in lengths}
-    one = follow(rng, model, x, lengths[None], tallies, _RUNG_DRAWS, draws)
+    one = follow(rng, model, x, lengths[None], tallies, _RUNG_DRAWS, _RUNG_DRAWS)
     path = Path(*(field[0] for field in one))
     risks = problems.excess_risk(kind, truth, mu, model.values(path.hidden, path.output, x))
     means, steps, best = risks.mean(axis=1), np.diff(lengths) / (n + 1), int(risks[-1].argmin())
