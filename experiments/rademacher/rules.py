@@ -79,10 +79,6 @@ class Rule:
     control: str
     identity: bool
 
-    def ratios(self, rng: np.random.Generator, n: int, broken: bool, classes: int) -> np.ndarray:
-        """The left side over the right, for each of several random classes."""
-        return np.array([np.divide(*self.sides(rng, n, broken)) for _ in range(classes)])
-
 
 RULES = {
     "Property 1": Rule(

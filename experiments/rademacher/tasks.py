@@ -1,6 +1,7 @@
 """What each cell of `rademacher` measures."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 from scipy.linalg import hadamard
@@ -23,7 +24,9 @@ def _result(found: Complexity) -> Result:
 
 
 def _rule(seeds: Seeds, rule: str, broken: bool, n: int, classes: int) -> Result:
-    ratios = RULES[rule].ratios(seeds.rng(), n, broken, classes)
+    """The left side over the right, for the worst of several random classes."""
+    rng = seeds.rng()
+    ratios = np.array([np.divide(*RULES[rule].sides(rng, n, broken)) for _ in range(classes)])
     excess = np.abs(ratios - 1) if RULES[rule].identity else ratios
     return {"ratio": ratios[np.argmax(excess)]}
 
@@ -40,32 +43,20 @@ def _one_node(seeds: Seeds, weight_norm: float, bias: float) -> Result:
 
 
 def _closed_form(
-    seeds: Seeds, n: int, dim: int, draws: int | None = None, norm: int = 1, **limits: float
+    seeds: Seeds, n: int, dim: int, draws: int | None = None, norm: int = 1, **limits: Any
 ) -> Result:
     x, rng = _points(seeds, n, dim), seeds.rng()
     if norm == 2:
         return _result(complexity(lambda s: np.linalg.norm(s @ x, axis=1), n, draws, rng))
-    b, a, depth = limits["weight_norm"], limits["bias"], int(limits["depth"])
-    return _result(linear_complexity(x, b, a, depth, draws, rng))
+    return _result(linear_complexity(x, draws=draws, rng=rng, **limits))
 
 
 def _ascent(
-    seeds: Seeds,
-    n: int,
-    dim: int,
-    depth: int,
-    weight_norm: float,
-    bias: float,
-    width: int,
-    activation: ActivationPart,
-    restarts: int,
-    steps: int,
-    draws: int | None = None,
-    inflation: int = 1,
+    seeds: Seeds, n: int, dim: int, activation: ActivationPart, inflation: int = 1, **given: Any
 ) -> Result:
-    x, limits = _points(seeds, n, dim), (inflation * weight_norm, bias, depth)
-    effort = draws, restarts, steps
-    return _result(network_complexity(seeds.rng(), x, *limits, width, activation.function, *effort))
+    """`given` holds the other arguments of `network_complexity`."""
+    given |= {"weight_norm": inflation * given["weight_norm"], "activation": activation.function}
+    return _result(network_complexity(seeds.rng(), _points(seeds, n, dim), **given))
 
 
 RULE = Task("rule", 1, _rule, {"ratio": 1e-9})

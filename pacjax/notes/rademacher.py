@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from pacjax.arrays import check_array
 from pacjax.errors import UsageError, check_count, check_positive
+from pacjax.rates.interval import student_interval
 
 MAX_ENUMERATED = 24
 MAX_DRAWS = 10**7
@@ -41,8 +41,7 @@ class Complexity(NamedTuple):
 
         `alarm` is about how often it may miss.
         """
-        half = float(stdtrit(self.signs - 1, 1 - alarm / 2)) * self.standard_error
-        return self.value - half, self.value + half
+        return student_interval(self.value, self.standard_error, self.signs - 1, alarm)[1:]
 
 
 def check_enumeration(n: int, most: int = MAX_ENUMERATED) -> None:
