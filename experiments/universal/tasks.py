@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -24,36 +26,25 @@ _CHECKED_POINTS = 400
 _TRAINING_SIDE = {1: 64, 2: 12, 3: 7}
 
 
-def _line(smoothness: float, dim: int, rng: np.random.Generator) -> Function:
-    return lambda x: x.mean(axis=1)
-
-
 def _zigzag(smoothness: float, dim: int, rng: np.random.Generator) -> Function:
     corners = np.r_[0, np.sort(rng.uniform(size=12)), 1]
     heights = np.r_[0, np.cumsum(rng.choice([-1, 1], 13) * np.diff(corners))]
     return lambda x: np.interp(x.mean(axis=1), corners, heights)
 
 
-def _bowl(smoothness: float, dim: int, rng: np.random.Generator) -> Function:
-    return lambda x: ((x - _CENTRE) ** 2).sum(axis=1)
+def _fixed(function: Function, smoothness: float, dim: int, rng: np.random.Generator) -> Function:
+    return function
 
 
-def _wave(smoothness: float, dim: int, rng: np.random.Generator) -> Function:
-    return lambda x: np.sin(2 * np.pi * x.mean(axis=1))
-
-
-def _cone(smoothness: float, dim: int, rng: np.random.Generator) -> Function:
-    return lambda x: np.linalg.norm(x - _CENTRE, axis=1)
-
-
-def _jump(smoothness: float, dim: int, rng: np.random.Generator) -> Function:
-    return lambda x: 1.0 * (x[:, 0] > _CENTRE)
-
-
-FUNCTIONS = {
-    draw.__name__[1:]: TargetClass(draw.__name__[1:], draw, revision=1)
-    for draw in (_line, _zigzag, _bowl, _wave, _cone, _jump)
+_DRAWS: dict[str, Callable] = {
+    "line": partial(_fixed, lambda x: x.mean(axis=1)),
+    "zigzag": _zigzag,
+    "bowl": partial(_fixed, lambda x: ((x - _CENTRE) ** 2).sum(axis=1)),
+    "wave": partial(_fixed, lambda x: np.sin(2 * np.pi * x.mean(axis=1))),
+    "cone": partial(_fixed, lambda x: np.linalg.norm(x - _CENTRE, axis=1)),
+    "jump": partial(_fixed, lambda x: 1.0 * (x[:, 0] > _CENTRE)),
 }
+FUNCTIONS = {name: TargetClass(name, draw, revision=1) for name, draw in _DRAWS.items()}
 
 
 def _unit_range(seeds: Seeds, target: TargetClass, smoothness: float, dim: int) -> Function:
@@ -135,18 +126,10 @@ def _composed(
 
 
 def _trained(
-    seeds: Seeds,
-    target: TargetClass,
-    smoothness: float,
-    dim: int,
-    width: int,
-    restarts: int,
-    steps: int,
+    seeds: Seeds, target: TargetClass, smoothness: float, dim: int, **training: Any
 ) -> Result:
     function, x = _unit_range(seeds, target, smoothness, dim), _grid(_TRAINING_SIDE[dim], dim)
-    networks = train_networks(
-        seeds.rng(), x, function(x), width, activation="tanh", restarts=restarts, steps=steps
-    )
+    networks = train_networks(seeds.rng(), x, function(x), activation="tanh", **training)
     return {"sup_error": min(grid_error(function, each, [(0, 1)] * dim) for each in networks)}
 
 
