@@ -20,53 +20,29 @@ from pacjax_experiments.lemmas.cases import ERRATA, RANDOM
 
 ROUNDING = 1e-6
 
-# Column: label in the figure, claim, source. Those in _CONTROLS break a hypothesis.
+# Column: label in the figure, and claim. Those in _CONTROLS break a hypothesis.
 _INEQUALITIES = {
-    "lemma_10": ("Lemma 10, first", "The hidden layer's part meets its bound", "Lemma 10"),
-    "lemma_10_outer": ("Lemma 10, second", "The first bound is under the second", "Lemma 10"),
-    "lemma_11": (
-        "Lemma 11",
-        "For bounded units, the output layer's part meets its bound",
-        "Lemma 11",
-    ),
-    "lemma_12": (
-        "Lemma 12, repaired",
-        "The output layer's part meets the repaired bound",
-        "Lemma 12",
-    ),
-    "lemma_13_bounded": ("Lemma 13, (17)", "Equation (17) holds for bounded units", "Lemma 13"),
-    "lemma_13_vanishing": (
-        "Lemma 13, (16) repaired",
-        "The repaired equation (16) holds",
-        "Lemma 13",
-    ),
-    "infimum": ("infimum in (5)", "No Gaussian's objective is below the free energy", "Equation 5"),
-    "lemma_10_steep": (
-        "Lemma 10, σ doubled",
-        "The bound holds for a doubled activation",
-        "Lemma 10",
-    ),
+    "lemma_10": ("Lemma 10, first", "The hidden layer's part meets its bound"),
+    "lemma_10_outer": ("Lemma 10, second", "The first bound is under the second"),
+    "lemma_11": ("Lemma 11", "For bounded units, the output layer's part meets its bound"),
+    "lemma_12": ("Lemma 12, repaired", "The output layer's part meets the repaired bound"),
+    "lemma_13_bounded": ("Lemma 13, (17)", "Equation (17) holds for bounded units"),
+    "lemma_13_vanishing": ("Lemma 13, (16) repaired", "The repaired equation (16) holds"),
+    "infimum": ("infimum in (5)", "No Gaussian's objective is below the free energy"),
+    "lemma_10_steep": ("Lemma 10, σ doubled", "The bound holds for a doubled activation"),
 }
+_OBJECTIVE = "The objective is the free energy plus the divergence from"
 _IDENTITIES = {
-    "lemma_9": ("Lemma 9", "The loss splits by layer if the layers are independent", "Lemma 9"),
-    "equation_15": (
-        "equation (15)",
-        "Equation (15) gives the output layer's part exactly",
-        "Lemma 11",
-    ),
-    "kl": ("Gaussian KL", "The formula for the divergence of two Gaussians is right", None),
-    "gibbs": (
-        "Gibbs identity",
-        "The objective is the free energy plus the divergence from the Gibbs law",
-        "Equation 5",
-    ),
-    "lemma_9_coupled": ("Lemma 9, coupled", "The loss splits with coupled layers", "Lemma 9"),
-    "gibbs_prior": (
-        "Gibbs, KL to π",
-        "The objective is the free energy plus the divergence from the prior",
-        "Equation 5",
-    ),
+    "lemma_9": ("Lemma 9", "The loss splits by layer if the layers are independent"),
+    "equation_15": ("equation (15)", "Equation (15) gives the output layer's part exactly"),
+    "kl": ("Gaussian KL", "The formula for the divergence of two Gaussians is right"),
+    "gibbs": ("Gibbs identity", f"{_OBJECTIVE} the Gibbs law"),
+    "lemma_9_coupled": ("Lemma 9, coupled", "The loss splits with coupled layers"),
+    "gibbs_prior": ("Gibbs, KL to π", f"{_OBJECTIVE} the prior"),
 }
+# Any other column is of the lemma that its label names.
+_SOURCES = dict.fromkeys(["infimum", "gibbs", "gibbs_prior"], "paper Equation 5")
+_SOURCES |= {"equation_15": "paper Lemma 11", "kl": CHECK}
 _CONTROLS = {"lemma_10_steep", "lemma_9_coupled", "gibbs_prior"}
 _ERRATA = {
     "display": ("The display after Lemma 10", "Lemma 10", "with the factor D0"),
@@ -92,9 +68,10 @@ def _pooled(table: pd.DataFrame, columns: dict) -> dict[str, np.ndarray]:
 
 
 def _statement(name: str, measure: str) -> Statement:
-    _, text, source = (_INEQUALITIES | _IDENTITIES)[name]
+    label, text = (_INEQUALITIES | _IDENTITIES)[name]
     role = Role.CONTROL if name in _CONTROLS else Role.STATEMENT
-    return Statement(f"{text}; {measure}", f"paper {source}" if source else CHECK, role)
+    source = _SOURCES.get(name, f"paper {label.partition(',')[0]}")
+    return Statement(f"{text}; {measure}", source, role)
 
 
 def _threshold(cases: int) -> float:

@@ -105,17 +105,13 @@ def _under(statement: Statement, fits: pd.DataFrame, sides: pd.DataFrame, bound:
 def _bound_claims(fits: pd.DataFrame, sides: pd.DataFrame) -> Iterator[Claim]:
     main, cold, narrow = (fits[fits["arm"] == arm] for arm in ("main", "cold", "narrow"))
     known = sides[sides["arm"] == "main"].dropna(subset="zero_risk")  # Earlier runs have none.
-    for bound, source, name in (
-        ("equation_2", "paper Equation 2", "the exact right side of equation (2)"),
-        ("equation_4", "paper Equation 4", "the bound (4), with its true remainder"),
-        ("theorem_2", "paper Theorem 2", "the bound (6), for a network that the prior expects"),
-        (
-            "equation_11",
-            "paper Equation 11",
-            "the bound (11), for a network that the prior expects",
-        ),
+    for bound, name in (
+        ("equation_2", "the exact right side of equation (2)"),
+        ("equation_4", "the bound (4), with its true remainder"),
+        ("theorem_2", "the bound (6), for a network that the prior expects"),
+        ("equation_11", "the bound (11), for a network that the prior expects"),
     ):
-        text = f"The risk is at most {name}"
+        text, source = f"The risk is at most {name}", f"paper {bound.replace('_', ' ').title()}"
         claim = _under(Statement(text, source), main, sides, bound)
         yield claim.noted(beside_zero(known[bound], known["zero_risk"])) if len(known) else claim
         if len(narrow):

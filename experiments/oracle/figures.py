@@ -18,10 +18,6 @@ _STEPS = {
 }
 
 
-def _name(rows: pd.DataFrame) -> str:
-    return case_title(rows.iloc[0], ["activation"])
-
-
 def _curves(panel: Axes, rows: pd.DataFrame, x: str, title: str) -> None:
     rows = rows.sort_values(x)
     for index, (column, (label, _)) in reversed(list(enumerate(_STEPS.items()))):
@@ -55,7 +51,7 @@ def bounds(rows: pd.DataFrame) -> Figure:
     for panel, view in zip(axes, views, strict=True):
         _curves(panel, *view)
     axes[0].set_ylabel("risk on the design, and bounds")
-    figure.suptitle(_name(rows), fontsize=8.5)
+    figure.suptitle(case_title(rows.iloc[0], ["activation"]), fontsize=8.5)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure
 
@@ -77,7 +73,7 @@ def losses(cases: list[pd.DataFrame]) -> Figure:
             panel.annotate(f"width {width}", (own["x"].mean(), 1.0), **place)
         panel.set(
             yscale="log",
-            title=_name(rows),
+            title=case_title(rows.iloc[0], ["activation"]),
             xlabel=r"sample size, as $\log_{10} n$",
             ylabel="bound / risk",
         )
