@@ -75,9 +75,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
         relu = unit.traits.relu
         order, logs = barron_orders(smoothness, dim) if relu else (smoothness / dim, 1)
         labels = {"theorem": 5 if relu else 3, "theory": -order, "logarithms": logs}
-        arms = {"main": unit} | (
-            {"identity": ActivationPart.get("identity")} if settings.controls else {}
-        )
+        arms = {"main": unit, "identity": ActivationPart.get("identity")}
         widths = sorted(settings.width or _WIDTHS[dim])
         for (arm, activation), width in itertools.product(arms.items(), widths):
             steps = settings.steps if arm == "main" else 0  # Least squares alone solves it.
@@ -133,5 +131,5 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     table = table.sort_values(CURVE, ascending=[False, *[True] * 5], kind="stable")
     claims = [claim for _, curve in table.groupby(CURVE, sort=False) for claim in _claims(curve)]
     slopes, main = _slopes(table), table[table["arm"] == "main"]
-    drawn = {"errors": figures.errors(table, slopes), "norms": figures.norms(main)}
+    drawn = {"errors": figures.errors(table), "norms": figures.norms(main)}
     return Findings(claims, drawn, {"slopes": slopes})

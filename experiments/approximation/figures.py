@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pacjax.evidence.intervals import Interval
+from pacjax.evidence.intervals import slope_interval
 from pacjax.report import curves, style
 
 SYMBOLS = {3: "r", 5: "s"}
@@ -26,14 +26,12 @@ def _series(axes: list[Axes], main: pd.DataFrame) -> Iterator[_Series]:
         curves.ticks_at(panel, group["width"])
 
 
-def errors(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
+def errors(table: pd.DataFrame) -> Figure:
     main, controls = (table[table["arm"] == arm] for arm in ("main", "identity"))
     figure, axes = style.grid(main.groupby(_PANEL).ngroups, height=2.9)
-    slope = slopes.set_index([*_PANEL, "smoothness"])[["slope", "low", "high"]].sort_index()
     for panel, curve, name, look in _series(axes, main):
         first, keys = curve.iloc[0], ["dim", "theorem", "target", "smoothness"]
-        measured = Interval(*slope.loc[(*first[_PANEL], first.smoothness)])
-        label = curves.with_slope(name, measured, first.theory)
+        label = curves.with_slope(name, slope_interval(curve, "l2_error", "width"), first.theory)
         means = curves.plot_means(panel, curve, "l2_error", "width", label=label, **look)
         curves.plot_slope(panel, means, first.theory, "width", **look)
         own = controls[(controls[keys] == first[keys]).all(axis=1)]

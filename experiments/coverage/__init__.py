@@ -101,7 +101,6 @@ def _draw(rows: pd.DataFrame) -> Figure:
     below[0].set_ylabel("mean length of the band")
     handles = dict(sorted(style.labelled(above).items()))
     figure.legend(handles.values(), handles, loc="outside lower center", ncols=min(3, len(above)))
-    style.thin_ticks(figure)
     return figure
 
 
@@ -109,9 +108,8 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """Two claims for each truth and method: on coverage over all sizes, and on length."""
     lists = [name for name in table if name.startswith("each_")]
     rows = table[["truth", "learned", "beta", "n", *lists]].explode(lists, ignore_index=True)
-    rows = rows.astype(dict.fromkeys(lists, float)).rename(
-        columns=lambda c: c.removeprefix("each_")
-    )
+    rows = rows.astype(dict.fromkeys(lists, float))
+    rows.columns = rows.columns.str.removeprefix("each_")
     rows = rows.sort_values("truth", key=lambda own: own.map(list(TRUTHS).index), kind="stable")
     rows["method"] = list(map(_method, rows["learned"], rows["beta"]))
     claims, summary = [], []

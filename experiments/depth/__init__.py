@@ -135,16 +135,14 @@ def _pieces(counted: pd.DataFrame) -> Iterator[Claim]:
 
 
 def _lower_bound(labellings: pd.DataFrame, trained: pd.DataFrame) -> Iterator[Claim]:
-    for extra, rows in labellings.groupby("extra_changes"):
-        changes, role = ("n/2 + 1", Role.CONTROL) if extra else ("n/2", Role.STATEMENT)
-        text = f"A quarter of the labels are wrong; any labelling with {changes} changes at most"
-        yield Statement(text, THEOREM, role).at_least(rows["empirical_risk"].min(), 0.25)
-    narrow = trained["width"] <= trained["threshold"]
-    for side, rows, role in (
-        ("within", trained[narrow], Role.STATEMENT),
-        ("beyond", trained[~narrow], Role.CONTROL),
+    narrow, extra = trained["width"] <= trained["threshold"], labellings["extra_changes"] > 0
+    for case, rows, role in (
+        ("any labelling with n/2 changes at most", labellings[~extra], Role.STATEMENT),
+        ("any labelling with n/2 + 1 changes at most", labellings[extra], Role.CONTROL),
+        ("trained networks within the width threshold", trained[narrow], Role.STATEMENT),
+        ("trained networks beyond the width threshold", trained[~narrow], Role.CONTROL),
     ):
-        text = f"A quarter of the labels are wrong; trained networks {side} the width threshold"
+        text = f"A quarter of the labels are wrong; {case}"
         yield Statement(text, THEOREM, role).at_least(rows["empirical_risk"].min(), 0.25)
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pacjax.errors import check_count
 from pacjax.model.deep import Architecture
-from pacjax.report import style
 from pacjax.report.curves import compare_methods, ticks_at
 from pacjax.sampling.deep_chains import Length, gradient_seconds
 from pacjax.study.findings import Findings
@@ -55,13 +54,10 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     """The claims, the curves, and what each step in depth gains."""
     order = table["method"].map(list(claims.METHODS).index)
     table = table.assign(order=order).sort_values(["target", "dim", "order"], kind="stable")
-    table["panel"] = [
-        claims.title(*each) for each in zip(table["target"], table["dim"], strict=True)
-    ]
+    table["panel"] = list(map(claims.title, table["target"], table["dim"]))
     full = table[~table["short"]].replace({"method": claims.METHODS})
     figure = compare_methods(full, ylabel="mean squared error")
     for panel in figure.axes:
         ticks_at(panel, full["n"])
-    style.thin_ticks(figure)
     tables = {"slopes": claims.slopes(table), "gains": claims.gains(table)}
     return Findings(list(claims.judge(table)), {"risks": figure}, tables)

@@ -106,5 +106,5 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
     largest = random.groupby(["law", "share"], sort=False, as_index=False)["largest"].max()
     means = _means(fits, sides, family=False).astype({"dim": int})
     claims = [*by_pool(_network_claims, fits, sides), *_dictionary_claims(largest, pairs)]
-    figure = figures.draw(fits, means, largest, GAUSSIAN_RATIO)
+    figure = figures.draw(fits, means, largest)
     return Findings(claims, {"temperature": figure}, {"networks": means, "dictionaries": largest})

@@ -6,11 +6,10 @@ from matplotlib.figure import Figure
 from pacjax.plugins.catalogue import KINDS
 from pacjax.report import curves, style
 from pacjax.simulation.cases import CASE, case_title, part_labels
+from pacjax.theory.temperatures import GAUSSIAN_RATIO
 
 
-def draw(
-    fits: pd.DataFrame, means: pd.DataFrame, largest: pd.DataFrame, threshold: float
-) -> Figure:
+def draw(fits: pd.DataFrame, means: pd.DataFrame, largest: pd.DataFrame) -> Figure:
     """Both sides of (2) for networks, and the worst ratio of the two for dictionaries."""
     figure, ((left, right),) = style.panels(1, 2, height=3.1)
     varied = [kind for kind in KINDS if fits[kind].nunique() > 1]
@@ -21,7 +20,7 @@ def draw(
         left.plot(own["ratio"], own["bound"], "--", color=look["color"])
         band = own["bound_low"].clip(own["bound"] / 30), own["bound_high"]
         left.fill_between(own["ratio"], *band, color=look["color"], alpha=0.2, lw=0)
-    left.axvline(threshold, color=style.GREY, linestyle=":", lw=0.8)
+    left.axvline(GAUSSIAN_RATIO, color=style.GREY, linestyle=":", lw=0.8)
     left.set(
         xlabel=r"temperature $\beta$ / noise variance", ylabel="risk on the design, and its bound"
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pacjax.evidence.intervals import UNKNOWN, Interval, student_interval
+from pacjax.rates.line import slope_weights
 
 NEAR = 1.25
 
@@ -56,8 +57,7 @@ def growth(cells: pd.DataFrame, locate: Locator) -> Interval:
         counts.append(count)
     if len(logs) < 2:
         return UNKNOWN
-    centred = np.array(list(logs)) - np.mean(list(logs))
-    weights = centred / np.sum(centred**2)
+    weights = slope_weights(np.array(list(logs)))
     slope, shares = float(weights @ list(logs.values())), weights**2 * variances
     if not shares.sum() > 0:
         return Interval(slope, math.nan, math.nan)
