@@ -41,6 +41,7 @@ nav:
       - docs/tutorials/rate.md
       - docs/tutorials/class.md
       - docs/tutorials/table.md
+      - docs/tutorials/jax.md
   - Findings:
       - docs/theorem.md
       - docs/findings.md

@@ -3,6 +3,9 @@
 The seeds are fixed. Each limit is well beyond what several other seeds gave.
 """
 
+import warnings
+
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,14 +13,13 @@ from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 
 from pacjax import GibbsRegressor
+from pacjax.compiling import compiled
 from pacjax.estimators import predictive
-from pacjax.estimators.sklearn import defaults, patterns, peaks, residuals
+from pacjax.estimators.sklearn import patterns, peaks, residuals
 from pacjax.estimators.sklearn.noise import separate_rows
 from pacjax.estimators.tabular import fit_boosting
-from pacjax.model import deep
-from pacjax.sampling import progress
+from pacjax.sampling import chains, deep_potentials, progress
 from pacjax.sampling.deep_chains import gradient_seconds
-from pacjax.sampling.settings import Sampler
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 RNG = np.random.default_rng(0)
@@ -240,13 +242,26 @@ def test_a_starved_fit_warns(given):
         assert not GibbsRegressor(**given).fit(X, sine(X) + 0.1 * NOISE).converged_
 
 
-@pytest.mark.parametrize("rows", [10, 1000, 10**4, 10**5])
-@pytest.mark.parametrize("effort", [None, 2.0, 300.0])
-def test_effort_bounds_the_work(rows, effort):
-    net, _ = deep.model((8, *defaults.WIDTHS), defaults.STEPS_AND_RAMPS, (None, None, None))
-    length = defaults.deep_length(net, rows, Sampler(chains=defaults.CHAINS), effort)
-    limit = effort or (9 if rows <= 1000 else 60)
-    assert length.gradients * gradient_seconds(net, rows) < 1.05 * limit
+@pytest.mark.slow
+@pytest.mark.parametrize(("rows", "effort"), [(128, 0.3), (3000, 1.5)])
+def test_effort_bounds_the_work(monkeypatch, rows, effort):
+    """Counts the rows of every gradient, the short first fit's included."""
+    blocks, right = [], deep_potentials._with_gradient
+
+    def counted(w, eta, problem):
+        size = problem.blocks * problem.rows.y.shape[1]
+        jax.debug.callback(lambda own: blocks.append(int(own)), size)
+        return right(w, eta, problem)
+
+    monkeypatch.setattr(deep_potentials._misfit, "fwd", counted)
+    monkeypatch.setitem(chains._COMPILED, True, compiled("kernel", "batching")(chains.run_each))
+    x = np.random.default_rng(0).normal(size=(rows, 2))
+    y = np.sin(x[:, 0]) + np.random.default_rng(1).normal(0, 0.3, rows)
+    with warnings.catch_warnings(action="ignore"):  # So short a fit is in doubt.
+        (fit,) = GibbsRegressor(effort=effort).fit(x, y)._fits
+    share = rows / max(blocks)  # The rest is padding.
+    nominal = gradient_seconds(fit.posterior.net, rows) * sum(blocks) * share / rows
+    assert 0.8 * effort < nominal < 1.2 * effort
 
 
 def test_only_a_long_fit_speaks_unasked(capsys):

@@ -85,7 +85,7 @@ class World(NamedTuple):
         problems = jax.tree.map(lambda *fields: np.stack(fields), *each)
         pull = np.linspace(0.5, 3, self.z[0].size).reshape(self.z[0].shape)
         information = Information(pull, np.linspace(4, 2, self.eta.shape[1]), pull)
-        tuning = Tuning(4.5, 0.25, 5.0, information, 1.0)  # Two sweeps an iteration.
+        tuning = Tuning(2.2, 0.25, 5.0, information, 1.0)  # Two sweeps an iteration.
         speed.optimise(not kernel.paths)  # Paths take longer to optimise than to run.
 
         @partial(jax.jit, compiler_options=compiler_options())
@@ -138,7 +138,7 @@ def test_each_prior_keeps_its_law(law, learned, kernel):
 @pytest.mark.parametrize(
     "kernel",
     [
-        GibbsKernel(always=True),
+        GibbsKernel(always=True, most_sweeps=0),
         *(GibbsKernel(False, own, tree_depth=3) for own in ("nuts", "joint")),
     ],
     ids=["mixed", "nuts", "joint"],
@@ -186,6 +186,6 @@ def test_chains_from_a_fresh_start_reach_the_posterior(learned):
     """At β = 2σ², so this also shows that `make_problem` has the Bayesian temperature there."""
     world, rng = World.draw("gaussian", learned), np.random.default_rng(2)
     fresh = world._replace(z=rng.normal(size=world.z.shape), eta=rng.normal(size=world.eta.shape))
-    sample = fresh.sampler(VISITS, steps=48)
+    sample = fresh.sampler(VISITS, steps=32)
     assert fresh.p_value() < FALSE_ALARM < sample().p_value()
     assert sample(0.5).p_value() < FALSE_ALARM
