@@ -83,6 +83,7 @@ class Steps:
 
     def init(self, position: Weights, rng_key: Any = None) -> ChainState:
         self.posterior.check_weights(position)
+        position = jax.tree.map(lambda own: jnp.asarray(own, float), position)
         start = State.start(*to_normals(position, self.posterior))
         return ChainState(position, jax.tree.map(jnp.asarray, start[2:]))
 

@@ -134,8 +134,8 @@ def sample(
 ) -> Draws:
     """Run one Markov chain from a draw of the prior. Use `jax.vmap` over keys for several.
 
-    It is a pure function of `key` and `posterior`. Nothing checks that the chain has converged, so
-    compare a few chains before you trust one.
+    It is a pure function of `key` and `posterior`, but has no gradient. Nothing checks that the
+    chain has converged, so compare a few chains before you trust one.
 
     Args:
         key: A JAX random key.
@@ -145,7 +145,7 @@ def sample(
         kernel: `unit_sweep`, `hmc` or `nuts`. By default, one hidden layer gets sweeps, with
             Hamiltonian paths added where the data pin a unit down, and a deep network gets `hmc`.
             Any other function from a posterior to a BlackJAX algorithm serves too, but is not
-            tuned.
+            tuned. Give the function itself, as in `kernel=core.hmc`.
     """
     if not isinstance(posterior, GibbsPosterior):
         raise UsageError(f"posterior is a {type(posterior).__name__}. Give a GibbsPosterior.")

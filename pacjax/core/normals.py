@@ -50,13 +50,13 @@ def to_normals(weights: Weights, posterior: GibbsPosterior) -> tuple[Point, Arra
     """Those of the hidden layers, and those of the output."""
     *hidden, output = (w / scale for w, scale in zip(weights, posterior.scales, strict=True))
     flat = [part.ravel() for own in hidden for part in (own[1:].T, own[0])]
-    z = hidden[0] if len(hidden) == 1 else jnp.concatenate([*flat, jnp.zeros(len(output))])
+    z = hidden[0] if len(hidden) == 1 else jnp.concatenate(flat)
     return Point(z, jnp.zeros(0)), output.reshape(len(output), -1)
 
 
 def to_weights(z: Array, output: Array, posterior: GibbsPosterior) -> Weights:
     """The inverse, along any leading axes."""
     problem: Any = problem_of(posterior)
-    hidden = [z] if isinstance(problem, Problem) else problem.net.matrices(z)[:-1]
+    hidden = [z] if isinstance(problem, Problem) else problem.net.matrices(problem.whole(z))[:-1]
     normals = *hidden, output if posterior.y.ndim == 2 else output[..., 0]
     return tuple(scale * own for scale, own in zip(posterior.scales, normals, strict=True))

@@ -1,14 +1,16 @@
 """The network, and its Gibbs posterior as a pytree."""
 
 import itertools
+import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.core import Tracer
 from jaxtyping import Array
 
+from pacjax.arrays import as_numbers
 from pacjax.errors import UsageError, check_positive
 from pacjax.model import deep
 from pacjax.model.activations import Activation, get_activation
@@ -34,15 +36,19 @@ def theorem(n: int, dim: int, smoothness: float, noise: float) -> dict[str, Any]
 
 
 def _floats(name: str, values: Any) -> Array:
-    try:
-        array = values if isinstance(values, jax.Array) else jnp.asarray(np.asarray(values))
-    except jax.errors.TracerArrayConversionError:  # A list of traced numbers.
-        array = jnp.asarray(values)
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"{name} is not an array of numbers. Encode it as numbers.") from error
-    if jnp.iscomplexobj(array):
+    """NumPy converts first, as JAX would cut a large whole number to 32 bits."""
+    if not any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(values)):
+        return jnp.asarray(as_numbers(name, values), float)
+    if jnp.iscomplexobj(array := jnp.asarray(values)):
         raise UsageError(f"{name} is complex. Give real numbers.")
     return array.astype(float)
+
+
+def _activation(given: Any) -> Activation:
+    """A bare function has no known constants, which only the bounds would need."""
+    if callable(given) and not isinstance(given, Activation):
+        return Activation(getattr(given, "__name__", "yours"), given, math.inf, math.inf, False)
+    return get_activation(given)
 
 
 def as_points(x: Any, dim: int | None = None) -> Array:
@@ -54,7 +60,7 @@ def as_points(x: Any, dim: int | None = None) -> Array:
     return points
 
 
-def network(weights: Weights, x: Any, activation: str | Activation = "tanh") -> Array:
+def network(weights: Weights, x: Any, activation: str | Callable[[Array], Array] = "tanh") -> Array:
     r"""The network's values at the rows of `x`. With one hidden layer, $w_2^\top \sigma(w_1^\top
     (1, x))$, which is equation (3) of the paper.
 
@@ -78,7 +84,7 @@ def network(weights: Weights, x: Any, activation: str | Activation = "tanh") -> 
     values = as_points(x, shapes[0][0] - 1).T  # XLA's products are fastest along rows.
     with jax.default_matmul_precision("highest"), jax.numpy_rank_promotion("allow"):
         for matrix in hidden:
-            values = get_activation(activation)(matrix.T[:, 1:] @ values + matrix.T[:, :1])
+            values = _activation(activation)(matrix.T[:, 1:] @ values + matrix.T[:, :1])
         return (output.T @ values).T
 
 
@@ -100,7 +106,7 @@ class GibbsPosterior:
             biases is 0.6.
         rho2: The prior standard deviation of the output weights.
         beta: The temperature. At twice the variance of normal errors, this is Bayes' posterior.
-        activation: "tanh", "logistic", "relu", "maiorov", "maiorov-hat", or an `Activation`.
+        activation: "tanh", "logistic", "relu", "maiorov", "maiorov-hat", or a JAX function.
         counts: The $c_i$, which are 1 by default. Rows that share their x can be given as their
             mean response and their count. A row with the count 0 pads the data to a common shape.
     """
@@ -113,11 +119,11 @@ class GibbsPosterior:
         rho1: Any,
         rho2: Any,
         beta: Any,
-        activation: str | Activation = "tanh",
+        activation: str | Callable[[Array], Array] = "tanh",
         counts: Any = None,
     ) -> None:
         self.width = tuple(width) if isinstance(width, list) else width
-        self.activation = get_activation(activation)
+        self.activation = _activation(activation)
         self.x, self.y = as_points(x), _floats("y", y)
         self.counts = jnp.ones(len(self.x)) if counts is None else _floats("counts", counts)
         given = {"rho1": rho1, "rho2": rho2, "beta": beta}
@@ -177,10 +183,12 @@ class GibbsPosterior:
             raise UsageError(f"The weights have the shapes {found}. This network has {wanted}.")
 
     def log_density(self, weights: Weights) -> Array:
-        """The logarithm of the posterior density of all the weights, up to a constant."""
+        """The logarithm of the posterior density of all the weights, up to a constant.
+
+        It is the log of the prior's density, less the squared errors over `beta`.
+        """
         self.check_weights(weights)
         errors = (self.y - network(weights, self.x, self.activation)).reshape(len(self.y), -1)
-        prior = sum(
-            jnp.sum((w / scale) ** 2) for w, scale in zip(weights, self.scales, strict=True)
-        )
-        return -jnp.sum(self.counts[:, None] * errors**2) / self.beta - prior / 2
+        pairs = zip(weights, self.scales, strict=True)
+        prior = sum(jnp.sum((w / scale) ** 2 / 2 + jnp.log(scale)) for w, scale in pairs)
+        return -jnp.sum(self.counts[:, None] * errors**2) / self.beta - prior

@@ -31,9 +31,9 @@ class DeepProblem(NamedTuple):
 
 
 class CollapsedProblem(NamedTuple):
-    """The same under a given noise, with the methods of the one-layer `Problem`.
+    """The same with fixed scales and noise, and with the methods of the one-layer `Problem`.
 
-    The output weights keep their places in z, where nothing reads them.
+    Here z has the hidden layers alone.
     """
 
     net: deep.Architecture
@@ -49,36 +49,38 @@ class CollapsedProblem(NamedTuple):
 
     @property
     def units(self) -> np.ndarray:
-        """For each weight, the number of its hidden unit; -1 for an output weight."""
+        """For each entry of z, the number of its hidden unit."""
         numbers = np.full(self.net.weights, -1)
         *hidden, _ = self.net.layers(numbers)
         for layer, (matrix, bias) in enumerate(zip(hidden[::2], hidden[1::2], strict=True)):
             matrix[:] = bias[:] = sum(self.net.sizes[1 : layer + 1]) + np.indices(bias.shape)[0]
-        return numbers
+        return numbers[numbers >= 0]
 
     def tempered(self, fraction: Array) -> "CollapsedProblem":
         root = jnp.sqrt(fraction)
         return self._replace(scale=root * self.scale, response=root * self.response)
 
+    def whole(self, hidden: Array) -> Array:
+        """With zeros for the output weights, as `Architecture` lays weights out."""
+        return jnp.pad(hidden, [*[(0, 0)] * (hidden.ndim - 1), (0, self.net.sizes[-1])])
+
     def scales(self, eta: Array) -> Array:
-        """`eta` is empty if no scale is learned."""
-        own = eta if len(eta) else jnp.zeros(sum(self.net.counts))
-        return deep.flat_scales(self.net, self.medians, own)
+        every = deep.flat_scales(self.net, self.medians, jnp.zeros(sum(self.net.counts)))
+        return every[: -self.net.sizes[-1]]
 
     def regression(self, point: Point) -> tuple[Array, Array, float]:
-        scales = self.scales(point.eta)
-        units = deep.last_units(self.net, scales * point.z, self.x)
-        return units * (scales[-1] * self.scale), self.response, 0.0
+        units = deep.last_units(self.net, self.whole(self.scales(point.eta) * point.z), self.x)
+        return units * (self.medians.rho2 * self.scale), self.response, 0.0
 
     def drawn(self, point: Point) -> tuple[Array, float, Array]:
         return point.z, 1.0, point.z @ point.z / 2
 
     def guess(self, point: Point) -> Information:
-        scale, size = self.scales(jnp.zeros(0)), jnp.sum(self.response**2) + len(self.scale)
-        return Information(size / 1000 / scale**2, jnp.full_like(point.eta, size), scale)
+        scale, size = self.scales(point.eta), jnp.sum(self.response**2) + len(self.scale)
+        return Information(size / 1000 / scale**2, point.eta, scale)
 
     def fisher(self, information: Information) -> Array:
-        return borrowed(self.net, information.pull)
+        return borrowed(self.net, self.whole(information.pull))[: len(information.pull)]
 
 
 def borrowed(net: deep.Architecture, pull: Array) -> Array:

@@ -106,7 +106,7 @@ class Outcome(NamedTuple):
 
 def acceptance(rise: Array) -> Array:
     """Metropolis's rule. A path that overflowed is refused."""
-    return jnp.where(jnp.isfinite(rise), jnp.exp(-jnp.maximum(rise, 0)), 0)
+    return jnp.nan_to_num(jnp.exp(-jnp.maximum(rise, 0)))
 
 
 def launch(landscape: Landscape, point: Point, size: Array, uniform: Array) -> Path:

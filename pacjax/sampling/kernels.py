@@ -50,7 +50,7 @@ class _Chain(NamedTuple):
     iterations: Array
     turn: Array
     mean: Array  # Of `output` given the hidden layers.
-    summary: Array  # The misfit, its error from rounding, and the output's degrees of freedom.
+    summary: Array  # The misfit, and its error from rounding.
     health: Array  # Since the last record.
 
 
@@ -93,7 +93,7 @@ class GibbsKernel:
 
     def load(self, state: State, given: tuple[Any, Schedule]) -> _Chain:
         own: State = jax.tree.map(jnp.asarray, state)
-        totals = own.output, jnp.zeros(3), Health().array()
+        totals = own.output, jnp.zeros(2), Health().array()
         return _Chain(_layer(own.point, given[0]), own.point.eta, *own[1:], *totals)
 
     def save(self, chain: _Chain) -> State:
@@ -120,18 +120,17 @@ class GibbsKernel:
             misfit = (jnp.sum((t - layer.h.T @ output) ** 2) + jnp.sum(output**2)) / 2
         else:
             output, mean, misfit = solved.draw(subkey(key, 2)), solved.mean, solved.misfit
-        freedom = output.shape[1] * jnp.sum(1 - solved.variances)
         return chain._replace(
             output=output,
             mean=mean,
-            summary=jnp.stack([misfit + rest, solved.rounding_error(layer, t), freedom]),
+            summary=jnp.stack([misfit + rest, solved.rounding_error(layer, t, fraction)]),
             tuning=chain.tuning.after_solving(solved, problem.rows, gain),
             iterations=chain.iterations + 1,
         )
 
     def record(self, chain: _Chain, given: tuple[Any, Schedule]) -> tuple[_Chain, Draws]:
         hidden, rho2, prior = given[0].drawn(self.save(chain).point)
-        outputs, (misfit, error, _) = (rho2 * chain.output, rho2 * chain.mean), chain.summary
+        outputs, (misfit, error) = (rho2 * chain.output, rho2 * chain.mean), chain.summary
         kept = Draws(hidden, *outputs, misfit + prior, chain.health, chain.eta, error)
         return chain._replace(health=jnp.zeros_like(chain.health)), kept
 
@@ -165,7 +164,7 @@ class GibbsKernel:
             layer=_layer(Point(z[:rows], eta), problem),
             eta=eta,
             output=z[rows:].T if joint else chain.output,
-            tuning=tuning.after_path(found, passed, 2 * chain.summary[2], problem.rows, gain),
+            tuning=tuning.after_path(found, passed, problem.rows, gain),
             health=chain.health + found.health,
         )
 

@@ -51,15 +51,16 @@ class OutputLayer(NamedTuple):
         """From this law."""
         return self.mean + self.root.T @ normal(uniforms(key, self.mean.shape)[0])
 
-    def rounding_error(self, layer: Layer, t: Array) -> Float[Array, ""]:
+    def rounding_error(self, layer: Layer, t: Array, fraction: Any) -> Float[Array, ""]:
         """About how far rounding moves the log posterior.
 
         Each entry of $A$ and $Ht$ is off by its last digit. Solving magnifies that, and the more so
         the better a unit is explained by the others.
         """
-        squares, diagonal = jnp.sum(t**2), jnp.sum(layer.gram * jnp.eye(len(layer.h)), axis=0)
-        conditioning, fitted = (1 + diagonal) @ self.variances, jnp.vdot(self.mean, layer.overlap)
-        sizes = conditioning + jnp.sqrt(conditioning * squares) + jnp.abs(squares - fitted) / 2
+        diagonal = 1 + fraction * jnp.sum(layer.gram * jnp.eye(len(layer.h)), axis=0)
+        conditioning, squares = diagonal @ self.variances, fraction * jnp.sum(t**2)
+        misfit = jnp.abs(squares - fraction * jnp.vdot(self.mean, layer.overlap)) / 2
+        sizes = conditioning + jnp.sqrt(conditioning * squares) + misfit
         return jnp.finfo(sizes.dtype).eps * sizes
 
 

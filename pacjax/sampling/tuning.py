@@ -49,6 +49,7 @@ class Tuning(NamedTuple):
     """
 
     hold: Any  # Of the unit that matters most.
+    floor: Any  # The squared distance by which fresh output weights move the fit anyway.
     size: Any  # Of a leapfrog step.
     steps: Any
     information: Information  # At the full likelihood.
@@ -57,9 +58,9 @@ class Tuning(NamedTuple):
     @classmethod
     def start(cls, point: Point) -> "Tuning":
         """It depends only on the shapes of the point."""
-        hold, size, steps, paths = np.array([3.0, 0.3, 8.0, 0.0])
+        hold, floor, size, steps, paths = np.array([3.0, 0.0, 0.3, 8.0, 0.0])
         z, eta = np.zeros(point.z.shape), np.zeros(point.eta.shape)
-        return cls(hold, size, steps, Information(z, eta, z), paths)
+        return cls(hold, floor, size, steps, Information(z, eta, z), paths)
 
     def sweeps(self, rows: int, beside_path: Any) -> Array:
         """For one iteration. Beside a path, their small steps help only with few weights a unit."""
@@ -70,15 +71,14 @@ class Tuning(NamedTuple):
         """For units that have `rows` normals each."""
         distance = jnp.max(jnp.sum(solved.mean**2, axis=1) / solved.variances)
         change = jnp.nan_to_num(rows * jnp.log1p(distance) / 2 - self.hold)
-        return self._replace(hold=self.hold + gain * change / 2)
+        floor = 2 * solved.mean.shape[1] * jnp.sum(1 - solved.variances)
+        return self._replace(hold=self.hold + gain * change / 2, floor=floor)
 
-    def after_path(
-        self, found: Outcome, passed: Array, floor: Array, rows: int, gain: Array
-    ) -> "Tuning":
-        """`floor` is the squared distance by which fresh output weights move the fit anyway."""
+    def after_path(self, found: Outcome, passed: Array, rows: int, gain: Array) -> "Tuning":
+        """Only a path that was accepted says anything of the posterior."""
         steps = found.gradients
         if found.reach is not None:
-            near, far = floor + found.reach
+            near, far = self.floor + found.reach
             further = (far - _FURTHER * near) / (far + _FURTHER * near)
             steps = self.steps * jnp.exp(2 * gain * jnp.nan_to_num(further))
             # Firmly held units also drift in ways that move the fit little, and take longer paths.
@@ -87,4 +87,4 @@ class Tuning(NamedTuple):
         memory = jnp.minimum(1 - gain / 4, self.paths / (1 + self.paths))
         learned = steps, self.information.blend(found.information, memory), self.paths + 1
         size = jnp.minimum(resized(self.size, found.chance - _ACCEPTANCE, gain), 2)
-        return Tuning(self.hold, size, *choose(passed & (gain > 0), learned, self[2:]))
+        return Tuning(self.hold, self.floor, size, *choose(passed & (gain > 0), learned, self[3:]))

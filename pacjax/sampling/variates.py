@@ -18,9 +18,10 @@ _ODD = np.uint32(0x9E3779B9)  # 2^32 over the golden ratio.
 
 
 def own_key(key: Array) -> Key:
-    """From a JAX key of any kind."""
+    """From a JAX key of any kind. It is mixed, or the seed s + 1 would continue the seed s."""
     words = jax.random.key_data(key)
-    return jnp.pad(words, (len(words) % 2, 0)).reshape(-1, 2).sum(axis=0, dtype=jnp.uint32)
+    pairs = jnp.pad(words, (len(words) % 2, 0)).reshape(-1, 2)
+    return subkey(pairs.sum(axis=0, dtype=jnp.uint32), 0)
 
 
 def draw_keys(rng: np.random.Generator, chains: int) -> np.ndarray:

@@ -119,6 +119,24 @@ def test_the_draws_agree_with_numpyros(kernel, width):
 
 
 @pytest.mark.unoptimised
+def test_the_default_agrees_with_numpyro_where_it_takes_paths():
+    """A temperature that is off by a factor of 2 must be caught."""
+    rng = np.random.default_rng(1)
+    x = rng.uniform(-1, 1, (100, 4))
+    y, model = np.tanh(x.sum(axis=1)) + 0.2 * rng.normal(size=100), {"width": 4, **SCALES}
+    theirs = speed.numpyro_draws(NUTS(numpyro_model), 300, 1000, x, y, **model, beta=0.08)["f"]
+
+    def gap_at(beta):
+        draws = core.sample(jax.random.key(0), core.GibbsPosterior(x, y, **model, beta=beta), 1000)
+        assert draws.info.gradients > 0
+        pair = np.asarray(draws.functions(x))[None], theirs
+        misfits = [np.mean((f - y) ** 2, axis=2, keepdims=True) for f in pair]
+        return gap(*(np.dstack([f[..., :5], own]) for f, own in zip(pair, misfits, strict=True)))
+
+    assert gap_at(0.08) < Z_LIMIT < gap_at(0.16)
+
+
+@pytest.mark.unoptimised
 def test_optax_finds_a_mode_of_the_density():
     posterior, adam = posterior_of(3), optax.adam(optax.cosine_decay_schedule(0.1, 2000))
     slope = jax.grad(lambda weights: -posterior.log_density(weights))

@@ -90,6 +90,31 @@ def test_what_float32_cannot_resolve_gives_nan_and_a_flag_and_float64_resolves_i
     assert np.abs(predictions - y).max() < 1e-3
 
 
+@pytest.mark.slow
+def test_neighbouring_seeds_give_independent_chains():
+    """Without data, draws are independent. False-alarm rate 1e-4."""
+    first, second = (fit(jax.random.key(s), counts=np.zeros(400)).weights[1] for s in (0, 1))
+    for lag in (-1, 0, 1):
+        correlation = np.corrcoef(first.ravel(), np.roll(second, lag, axis=0).ravel())[0, 1]
+        assert abs(correlation) < 4.2 / first.size**0.5
+
+
+@pytest.mark.slow
+def test_the_cooling_of_a_blackjax_chain_is_not_taken_for_lost_precision():
+    x = np.linspace(-1, 1, 64)
+    posterior = core.GibbsPosterior(x, np.sin(2 * x), 4, 2.0, 0.3, 1.0, counts=np.full(64, 5e4))
+    init, step = core.unit_sweep(posterior, warmup=100)
+    state, info = step(KEYS[1], init(posterior.prior_draw(KEYS[0])))
+    assert not info.lost_precision
+    assert np.isfinite(state.position[0]).all()
+
+
+def test_large_whole_numbers_and_masks_survive():
+    y = np.ma.masked_equal([5 * 10**9, -999], -999)
+    posterior = core.GibbsPosterior([0, 1], y, 2, 1, 1, 10**10, activation=jax.nn.gelu)
+    np.testing.assert_allclose([*posterior.y, posterior.beta], [5e9, np.nan, 1e10])
+
+
 @pytest.mark.parametrize("width", [5, (5,), (5, 4)])
 @pytest.mark.parametrize("outputs", [(), (1,), (2,)])
 def test_shapes_follow_y_under_strict_settings(width, outputs):
@@ -115,7 +140,7 @@ def test_shapes_follow_y_under_strict_settings(width, outputs):
         ({"width": 0}, "width must be a whole number"),
         ({"width": 2000}, "limit of 1024"),
         ({"activation": "tahn"}, "Did you mean 'tanh'"),
-        ({"y": ["a"] * 400}, "y is not an array of numbers"),
+        ({"y": ["a"] * 400}, "y is not an array of real numbers"),
     ],
 )
 def test_a_bad_posterior_is_refused_while_tracing(changes, message):

@@ -243,7 +243,7 @@ def test_a_starved_fit_warns(given):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("rows", "effort"), [(128, 0.3), (3000, 1.5)])
+@pytest.mark.parametrize(("rows", "effort"), [(500, 0.6), (3000, 1.5)])
 def test_effort_bounds_the_work(monkeypatch, rows, effort):
     """Counts the rows of every gradient, the short first fit's included."""
     blocks, right = [], deep_potentials._with_gradient

@@ -85,7 +85,7 @@ class World(NamedTuple):
         problems = jax.tree.map(lambda *fields: np.stack(fields), *each)
         pull = np.linspace(0.5, 3, self.z[0].size).reshape(self.z[0].shape)
         information = Information(pull, np.linspace(4, 2, self.eta.shape[1]), pull)
-        tuning = Tuning(2.2, 0.25, 5.0, information, 1.0)  # Two sweeps an iteration.
+        tuning = Tuning(2.2, 0.0, 0.25, 5.0, information, 1.0)  # Two sweeps an iteration.
         speed.optimise(not kernel.paths)  # Paths take longer to optimise than to run.
 
         @partial(jax.jit, compiler_options=compiler_options())
