@@ -52,6 +52,7 @@ def uniforms(key: Key, *shapes: tuple[int, ...]) -> list[Array]:
 
 
 def normal(uniform: Array) -> Array:
-    """The standard normal variate with this quantile."""
-    edge = 1 - jnp.finfo(uniform.dtype).eps
-    return math.sqrt(2) * jax.lax.erf_inv(jnp.clip(2 * uniform - 1, -edge, edge))
+    """The standard normal variate with this quantile, to seven digits. More are slow to compile."""
+    edge = 1 - 2.0**-23
+    centred = jnp.clip((2 * uniform - 1).astype(jnp.float32), -edge, edge)
+    return math.sqrt(2) * jax.lax.erf_inv(centred).astype(uniform.dtype)
