@@ -10,7 +10,7 @@ from pacjax import core
 from pacjax.sampling.diagnostics import PROBES, probe_points
 from pacjax.targets.sobolev import sobolev
 
-_SEED = 2027  # The kernels were tuned on other data sets.
+_SEED = 2027
 
 
 class Problem(NamedTuple):

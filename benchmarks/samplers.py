@@ -20,7 +20,7 @@ from pacjax.sampling.diagnostics import PROBES, effective_draws, worst_rhat
 
 FALSE_ALARM = 1e-3  # Of the agreement check, over all its comparisons.
 OURS, _OUR_CHAINS, _THEIR_CHAINS = "core.sample", 4, 2
-_LARGE = 10_000  # From so many rows, one peer takes minutes, and only NumPyro runs.
+_LARGE = 10_000  # From so many rows, a run takes minutes, so only the core and NumPyro run.
 _RIDGES = (500, 4), (500, 16), (2000, 8), (20_000, 4), (20_000, 16)
 PROBLEMS: dict[str, Callable[[], Problem]] = {
     "50 small data sets": problems.small,
@@ -57,12 +57,13 @@ def _runs(problem: Problem) -> dict[str, Run]:
         return _compiled(problem, partial(peers.weights, nuts), _THEIR_CHAINS, vmapped)
 
     runs = {OURS: _compiled(problem, lambda *own: core.sample(*own).weights, _OUR_CHAINS, True)}
-    if len(problem.ys) == 1 and not isinstance(problem.model["width"], tuple):
+    large = len(problem.x) >= _LARGE
+    if len(problem.ys) == 1 and not (large or isinstance(problem.model["width"], tuple)):
         runs["GibbsRegressor"] = _regressor(problem)
     runs["NumPyro"] = peer(peers.numpyro_nuts)
     if len(problem.ys) > 1:
         runs["NumPyro, vmap"] = peer(peers.numpyro_nuts, vmapped=True)
-    if len(problem.x) < _LARGE:
+    if not large:
         runs["BlackJAX"] = peer(peers.blackjax_nuts)
     return runs
 

@@ -148,6 +148,7 @@ class GibbsKernel:
             self.mass * weight * problem.fisher(known),
             jnp.maximum(known.force, 1),
         )
+        idle = 1 + (belief is not PRIOR) * belief.variance * fraction * jnp.mean(known.pull)
         if joint:
             point, landscape = _joined(point, chain.output, landscape, problem.tempered(fraction))
         if self.paths == "hmc":
@@ -164,7 +165,7 @@ class GibbsKernel:
             layer=_layer(Point(z[:rows], eta), problem),
             eta=eta,
             output=z[rows:].T if joint else chain.output,
-            tuning=tuning.after_path(found, passed, problem.rows, gain),
+            tuning=tuning.after_path(found, passed, idle, problem.rows, gain),
             health=chain.health + found.health,
         )
 

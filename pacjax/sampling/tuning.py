@@ -74,15 +74,18 @@ class Tuning(NamedTuple):
         floor = 2 * solved.mean.shape[1] * jnp.sum(1 - solved.variances)
         return self._replace(hold=self.hold + gain * change / 2, floor=floor)
 
-    def after_path(self, found: Outcome, passed: Array, rows: int, gain: Array) -> "Tuning":
-        """Only a path that was accepted says anything of the posterior."""
+    def after_path(
+        self, found: Outcome, passed: Array, idle: Any, rows: int, gain: Array
+    ) -> "Tuning":
+        """`idle` is the mass of an idle unit. Only an accepted path says anything of the fit."""
         steps = found.gradients
         if found.reach is not None:
             near, far = self.floor + found.reach
             further = (far - _FURTHER * near) / (far + _FURTHER * near)
             steps = self.steps * jnp.exp(2 * gain * jnp.nan_to_num(further))
-            # Firmly held units also drift in ways that move the fit little, and take longer paths.
-            least = jnp.exp(self.hold / rows) / 3.5
+            # Units wake and fall idle while the fit barely moves. For that, a path must carry an
+            # idle unit across its prior, unless it has so few weights that sweeps do it.
+            least = jnp.minimum(1.2 * jnp.sqrt(idle) / self.size, 8 * rows)
             steps = jnp.clip(jnp.maximum(steps, least), 5, _MOST_STEPS)
         memory = jnp.minimum(1 - gain / 4, self.paths / (1 + self.paths))
         learned = steps, self.information.blend(found.information, memory), self.paths + 1
