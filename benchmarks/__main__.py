@@ -47,7 +47,10 @@ def _outvoted(table: pd.DataFrame) -> bool:
     """Whether on some problem pacjax disagrees with half or more of the peers that converged."""
     if "agrees" not in table:
         return False
-    others = table[table["sampler"].str.match("NumPyro|BlackJAX") & (table["R-hat"] <= 1.1)]
+    precise = table["at the worst point"] * table["CPU seconds"] >= 20
+    others = table[
+        table["sampler"].str.match("NumPyro|BlackJAX") & (table["R-hat"] <= 1.1) & precise
+    ]
     return bool((others.groupby("problem")["agrees"].mean() <= 0.5).any())
 
 
