@@ -229,6 +229,10 @@ def slope(
     bound: Annotated[str | None, _option("upper, for 'at least this fast'.")] = None,
     log_power: Annotated[float | None, _option("The theory has a factor (log n)^p.")] = None,
     tolerance: Annotated[float | None, _option("By default 0.05, or 5% of the theory.")] = None,
+    floor: Annotated[str | None, _option("What the errors fall to, or fit; 0 by default.")] = None,
+    base: Annotated[float | None, _option("For error ≈ C · base^(theory · size).")] = None,
+    predict: Annotated[str | None, _option("Sizes to predict the error at, as 1e6,1e7.")] = None,
+    differences: Annotated[bool, _option("Compare the slopes in pairs.", "--differences")] = False,
     out: Annotated[Path | None, _option("Keeps slopes.csv, the figure and the trials.")] = None,
     n: Annotated[str | None, _option("For a function: its sizes, as 100,300,1000.", "--n")] = None,
     replicates: Annotated[int | None, _option("Calls at each size; 20 by default.")] = None,
@@ -240,8 +244,9 @@ def slope(
     """Test the rate at which the errors of any method fall."""
     from pacjax.study.slope_command import slope as test_slope
 
-    testing = {"theory": theory, "size": size, "value": value, "by": by, "summary": summary}
-    testing |= {"bound": bound, "log_power": log_power, "tolerance": tolerance}  # type: ignore[dict-item]
+    testing: dict[str, Any] = {"theory": theory, "size": size, "value": value, "by": by}
+    testing |= {"summary": summary, "bound": bound, "log_power": log_power, "tolerance": tolerance}
+    testing |= {"floor": floor, "base": base, "predict": predict, "differences": differences}
     running = {"n": n, "replicates": replicates, "param": parse_assignments(param or [], "--param")}
     running |= {"seed": seed, "jobs": jobs, "scheduler": scheduler}
     given = {name: each for name, each in testing.items() if each not in (None, [])}

@@ -5,7 +5,7 @@ from pathlib import Path
 from pacjax.errors import UsageError
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, remedy: str | None = None) -> str:
     """The content of a UTF-8 file, with or without the mark that Windows puts first."""
     try:
         if "\0" in (text := path.expanduser().read_text(encoding="utf-8-sig")):
@@ -13,5 +13,5 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        raise UsageError(f"{path} is not UTF-8 text. {remedy or 'Save it as UTF-8.'}") from error
     return text

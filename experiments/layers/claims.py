@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from pacjax import rate_test
 from pacjax.evidence.claims import CHECK, Claim, Role, Statement, Verdict
-from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval
+from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval, slope_interval
 from pacjax.theory.rates import sobolev_exponent
 
 METHODS = {
@@ -51,13 +50,10 @@ def _slope(curve: pd.DataFrame) -> Claim:
     target, dim, method = curve.iloc[0][["target", "dim", "method"]]
     upper = target == "composition" and method in (*DEEP, "fixed")
     order, inputs = (2, dim) if target == "sobolev" else (1, 1 if upper else dim // 2 * 2)
-    theory, rows = -sobolev_exponent(order, inputs), curve[["n", "replicate", "risk"]]
-    test = rate_test(
-        rows, theory, value="risk", bound="upper" if upper else None, tolerance=TOLERANCE
-    )
-    row, role = test.slopes.iloc[0], Role.CONTROL if method == "fixed" else Role.STATEMENT
+    theory = -sobolev_exponent(order, inputs)
     text = f"The slope is {'at most ' * upper}{theory:.2f}; {METHODS[method]}"
-    return Statement(text, "conjecture", role).of_slope(row)
+    stated = Statement(text, "conjecture", Role.CONTROL if method == "fixed" else Role.STATEMENT)
+    return (stated.at_most if upper else stated.within)(slope_interval(curve), theory, TOLERANCE)
 
 
 def _halves(curves: Curves, method: str, rival: str) -> Claim:

@@ -64,7 +64,7 @@ def _draw(panel: Axes, own: Example, test: RateTest) -> None:
     handles = []
     for labels, judged in test.curves:
         look = style.look(labels["miss"])
-        draw_errors(panel, judged, look, test.log_power)
+        draw_errors(panel, judged, look)
         slope = "{:z.2f} [{:z.2f}, {:z.2f}]".format(*judged.slope).replace("-", "−")
         label = f"{own.words[labels['miss']]}: {slope}"
         handles.append(Line2D([], [], linestyle="none", label=label, **look))
@@ -85,7 +85,7 @@ def report(table: pd.DataFrame, settings: Settings) -> Findings:
         test = _test(own, table[table["example"] == name])
         claims += _claims(own, test)
         _draw(panel, own, test)
-        found = test.slopes.drop(columns=["miss", "value"])
+        found = test.slopes[["slope", "low", "high", "line", "theory", "verdict", "reason"]].copy()
         found.insert(0, "case", [own.words[miss] for miss in test.slopes["miss"]])
         found.insert(0, "example", name)
         slopes.append(found)

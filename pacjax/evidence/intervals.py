@@ -72,7 +72,7 @@ def slope_interval(
 ) -> Interval:
     """The least-squares slope of log(mean of y) on log x over every size, with a 95% interval.
 
-    Rows where y is NaN are dropped. `pacjax.rate_test` also looks at the shape of the curve.
+    Rows where y is NaN are dropped. It is the `line` of `pacjax.rate_test`.
     """
     rows = table.dropna(subset=[y])
     group, sizes = pd.factorize(rows[x].astype(float), sort=True)

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtri
 
 from pacjax.errors import UsageError
 from pacjax.rates.screening import STEPS
 
+_ALARM = 1e-4  # The chance of asking about a column that has no bearing on the errors.
 _ERROR = re.compile("err|mse|mae|loss|risk")
 _REPLICATE = re.compile(
     r"(rep|repl|replica|replicate|replication|repeat|repetition|(random)?seed|run|trial|sim"
@@ -47,20 +49,34 @@ def find(table: pd.DataFrame, name: Hashable, role: str) -> Hashable:
     return found[0]
 
 
-def find_curve(table: pd.DataFrame, size: Hashable, value: Any) -> tuple[Hashable, list]:
-    """The columns of sizes and of errors. If there are just two, they need no names."""
-    own, values = list(table.columns), listed(table, value)
+def _design(column: pd.Series) -> tuple[bool, ...]:
+    """Signs that its entries were chosen, as sizes are: whole, repeated, in a constant ratio."""
+    own = pd.to_numeric(column, "coerce").astype(float)
+    ratios = np.diff(np.log(np.unique(own := own[own.between(0, np.inf, "neither")])))
+    if len(ratios) == 0:
+        return ()
+    return (own % 1 == 0).all(), len(ratios) < len(own) / 2, np.ptp(ratios) < 1e-9
+
+
+def find_curve(table: pd.DataFrame, size: Hashable, value: Any) -> tuple[Hashable, list, list[str]]:
+    """The columns of sizes and of errors. If there are just two, they need no names.
+
+    Where the names do not tell which is which, a remark says what was guessed.
+    """
+    own, values, guess = list(table.columns), listed(table, value), []
     if len(own) == 3 and (own[0] == 1 or _plain(own[0]) == "unnamed:0"):  # Row numbers.
         own = own[1:] if set(np.diff(pd.to_numeric(table[own[0]], "coerce"))) == {1} else own
     if len(own) == 2 and len(values) == 1:
-        names = [_plain(each) for each in own]
-        swapped = names[1] in (_plain(size), *STEPS) or names[0] == _plain(values[0])
-        swapped |= [bool(_ERROR.search(name)) for name in names] == [True, False]
-        first, second = own[::-1] if swapped else own
+        sized = [name in (_plain(size), *STEPS) for name in map(_plain, own)]
+        erring = [n == _plain(values[0]) or bool(_ERROR.search(n)) for n in map(_plain, own)]
+        if not (swapped := sized[1] - sized[0] or erring[0] - erring[1]):
+            swapped = int(_design(table.iloc[:, -1]) > _design(table.iloc[:, -2]) > ())
+            guess = [f"column {own[swapped > 0]!r} was taken for the sizes"]
+        first, second = own[::-1] if swapped > 0 else own
         size, values = first if size == "n" else size, [second] if values == ["error"] else values
     if not values:
         raise UsageError("value is empty. Name the column of errors.")
-    return find(table, size, "size"), [find(table, each, "value") for each in values]
+    return find(table, size, "size"), [find(table, each, "value") for each in values], guess
 
 
 def find_replicates(table: pd.DataFrame, used: list) -> Hashable | None:
@@ -70,31 +86,54 @@ def find_replicates(table: pd.DataFrame, used: list) -> Hashable | None:
     return find(table, found[0], "replicate") if found else None
 
 
-def _is_setting(column: pd.Series, size: np.ndarray) -> bool:
-    """Whether it varies at a size, and its values come back at other sizes, as if by design."""
-    level, levels = pd.factorize(column.astype(str) if column.dtype == object else column)
-    if not 1 < len(levels) <= 0.75 * len(column):
+def _is_setting(column: pd.Series, level: np.ndarray, size: np.ndarray) -> bool:
+    """Whether its values come back at several sizes and share a range of them, as if by design."""
+    if not 1 < (levels := level.max() + 1) <= 0.75 * len(column):
         return False
     counts = pd.DataFrame({"size": size, "level": level}).value_counts()
-    crossed = len(counts) > size.max() + 1 and len(counts) >= 1.3 * len(levels)
+    ends = pd.Series(size).groupby(level).agg(["min", "max"])
+    crossed = (ends["max"] - ends["min"]).sum() > size.max() and len(counts) >= 1.3 * levels
     # A result, such as a count of iterations, would not share out each size's rows so evenly.
     even = (counts >= 0.75 * counts.groupby("size").transform("max")).mean() >= 0.9
-    return crossed and bool(even or not pd.api.types.is_numeric_dtype(column))
+    even &= len(counts) > size.max() + 1
+    return bool(crossed and (even or not pd.api.types.is_numeric_dtype(column)))
 
 
-def check_replicates(rows: pd.DataFrame, size: Hashable, replicate: Hashable, used: list) -> None:
+def _separates(level: np.ndarray, sizes: pd.Series, errors: pd.Series) -> bool:
+    """Whether a line for each level fits the log errors far better than one line does."""
+    with np.errstate(all="ignore"):
+        logs = np.log(np.abs([sizes + (sizes.min() <= 0) * (1 - sizes.min()), errors]))
+    usable = np.isfinite(logs).all(axis=0)
+    (x, y), level = logs[:, usable], pd.factorize(level[usable])[0]
+
+    def squares(group: np.ndarray) -> float:
+        u, v = (own - (np.bincount(group, own) / np.bincount(group))[group] for own in (x, y))
+        explained = np.bincount(group, u * v) ** 2 / (np.bincount(group, u**2) + 1e-300)
+        return float(v @ v - explained.sum())
+
+    extra = 2 * level.max(initial=0)
+    limit = fdtri(extra, freedom := len(level) - extra - 2, 1 - _ALARM) * extra / max(freedom, 1)
+    return bool(extra and squares(0 * level) > squares(level) * (1 + limit) + 1e-9)
+
+
+def check_replicates(
+    rows: pd.DataFrame, size: Hashable, value: Hashable, replicate: Hashable, used: list
+) -> None:
     """Refuse to pool the rows of one curve that are not replicates of one another."""
-    if not rows.duplicated([size] if replicate is None else [size, replicate]).any():
-        return
-    sizes = pd.factorize(rows[size])[0]
-    others = rows.loc[:, [name not in [*used, replicate] for name in rows.columns]]
-    if settings := [name for name, column in others.items() if _is_setting(column, sizes)]:
+    clash = rows.duplicated([size] if replicate is None else [size, replicate]).any()
+    sizes, settings = pd.factorize(rows[size], sort=True)[0], []
+    for name, column in rows.loc[:, ~rows.columns.isin([*used, replicate])].items():
+        plain = column.astype(str) if column.dtype == object else column
+        level = pd.factorize(plain, use_na_sentinel=False)[0]
+        if len(level) and _is_setting(column, level, sizes):
+            settings += [name] * bool(clash or _separates(level, rows[size], rows[value]))
+    if settings:
         raise UsageError(
-            f"Rows with the same {size} differ in {' and '.join(map(repr, settings))}, so they are "
-            f"not replicates. Add {settings[0]!r} to `by`, for one curve each. If that column does "
-            "number the replicates, name it 'replicate'."
+            f"The rows of one curve differ in {' and '.join(map(repr, settings))}, so they are not "
+            f"replicates. Add {settings[0]!r} to `by`, for one curve each. If that column numbers "
+            "the replicates, name it 'replicate'. If it does not matter, drop it."
         )
-    if replicate is not None:
+    if clash and replicate is not None:
         twice = rows[rows.duplicated([size, replicate])]
         raise UsageError(
             f"{replicate} {twice[replicate].iloc[0]} comes twice at {size} = "

@@ -1,93 +1,25 @@
-"""`rate_test`: from a table of errors to slopes, verdicts and a figure."""
+"""`rate_test`: check a table of errors and the theory, and judge each of its curves."""
 
 import inspect
 import math
 import os
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
 from pacjax.errors import UsageError, check_positive, one_line, unknown_name
 from pacjax.rates import columns, reading
-from pacjax.rates.interval import Verdict, worst
 from pacjax.rates.jackknife import SUMMARIES
-from pacjax.rates.screening import screen
+from pacjax.rates.result import FOUND, Labels
+from pacjax.rates.result import RateTest as RateTest
+from pacjax.rates.screening import Points, screen
 from pacjax.rates.verdict import Judgement
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-Labels = dict[Hashable, Any]
-_FOUND = ["slope", "low", "high", "theory", "verdict", "reason", "first", "last"]
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class RateTest:
-    """What `rate_test` found. Printing it gives each curve's slope, verdict and reason."""
-
-    curves: list[tuple[Labels, Judgement]]
-    summary: str
-    log_power: float
-
-    @cached_property
-    def slopes(self) -> pd.DataFrame:
-        """A row for each curve. The slope is fitted over the sizes from `first` to `last`."""
-        rows = []
-        for labels, each in self.curves:
-            verdict, reason = each.conclude()
-            sizes, stretch = each.points.sizes, each.shape.stretch
-            ends = sizes[[stretch[0], stretch[-1]]] if stretch else [math.nan] * 2
-            found = *each.slope, each.theory, verdict and str(verdict), reason, *ends
-            rows.append(labels | dict(zip(_FOUND, found, strict=True)))
-        return pd.DataFrame(rows)
-
-    @property
-    def verdict(self) -> str | None:
-        """The least favourable of the curves' verdicts. None without a theory."""
-        verdicts = self.slopes["verdict"].dropna()
-        return str(worst(map(Verdict, verdicts))) if len(verdicts) else None
-
-    @cached_property
-    def local_slopes(self) -> pd.DataFrame:
-        """The slopes between neighbouring sizes. A long curve is cut into twelve pieces."""
-        names = [*self.curves[0][0], "first", "last", "slope", "low", "high"]
-        rows = [
-            (*labels.values(), *piece)
-            for labels, each in self.curves
-            for piece in each.local_slopes
-        ]
-        return pd.DataFrame(rows, columns=names)
-
-    def name(self, labels: Labels) -> str:
-        """What a legend calls the curve with these labels."""
-        several = len({str(each["value"]) for each, _ in self.curves}) > 1 or len(labels) == 1
-        return ", ".join(
-            str(v) if isinstance(v, str) else f"{k} = {f'{v:.6g}' if isinstance(v, float) else v}"
-            for k, v in labels.items()
-            if several or k != "value"
-        )
-
-    def figure(self) -> "Figure":
-        """The curves with their 95% intervals, and their local slopes below."""
-        from pacjax.rates.figure import draw  # Matplotlib is slow to import.
-
-        return draw(self)
-
-    def __repr__(self) -> str:
-        lines = []
-        for (labels, _), row in zip(self.curves, self.slopes[_FOUND].itertuples(), strict=True):
-            line = "no slope" if math.isnan(row.slope) else f"slope {row.slope:.3f}"
-            line += "" if math.isnan(row.low) else f" [{row.low:.3f}, {row.high:.3f}]"
-            line += "" if math.isnan(row.theory) else f", theory {row.theory:.3f}: {row.verdict}"
-            lines += [f"{self.name(labels)}: {line}", f"  {row.reason}"]
-        return "\n".join(line for line in lines if line.strip())
 
 
 def _number(name: str, value: Any) -> float:
@@ -138,18 +70,34 @@ def _theory(theory: Any, rows: pd.DataFrame, labels: Labels, mark: str | None) -
     return float(reading.numbers(own, mark).iloc[0]) if len(own) else math.nan
 
 
-def _columns_of(frame: Any) -> Iterator[Any]:
-    import narwhals.stable.v2 as nw  # Slow to import.
+def _floor(floor: Any) -> float | None:
+    """None if it is to be fitted."""
+    if isinstance(floor, str) and floor == "fit":
+        return None
+    if (level := 0.0 if floor is None else _fraction(floor)) is None or level < 0:
+        raise UsageError(
+            f'floor is {floor!r}. Give "fit", or the number that the errors fall to. If that is '
+            "negative, subtract it from the errors yourself."
+        )
+    return level
 
-    return nw.from_native(frame, eager_only=True).iter_columns()
+
+def _check_above(points: Points, floor: float) -> None:
+    if points.curve and (under := points.curve.rows.summaries <= floor).any():
+        said = f"the errors are not above the floor {floor:g} at {points.at(points.sizes[under])}"
+        if (~under).sum() < 2:
+            raise UsageError(f'Give a lower floor or floor="fit", since {said}.')
+        points.remarks.append(said)
 
 
 def _table(table: Any) -> pd.DataFrame:
     if isinstance(table, str | os.PathLike):
         return reading.read_table(Path(table))
     try:
-        other = hasattr(table, "schema")  # A frame of polars or of Arrow.
-        frame = pd.DataFrame({c.name: c.to_numpy() for c in _columns_of(table)} if other else table)
+        if hasattr(table, "schema"):  # A frame of polars or of Arrow.
+            own = nw.from_native(table, eager_only=True).iter_columns()
+            table = {column.name: column.to_numpy() for column in own}
+        frame = pd.DataFrame(table)
     except (TypeError, ValueError) as error:
         raise UsageError(f"table must be a DataFrame or a path ({one_line(error)}).") from error
     if frame.empty:
@@ -158,19 +106,20 @@ def _table(table: Any) -> pd.DataFrame:
     return frame.reset_index() if indexed else frame
 
 
-def _curves(table: pd.DataFrame, by: list) -> Iterator[tuple[Labels, pd.DataFrame]]:
+def _curves(table: pd.DataFrame, by: list) -> Iterator[tuple[Labels, Any]]:
+    """The labels of each, and the positions of its rows."""
     if not by:
-        yield {}, table
+        yield {}, slice(None)
         return
     text = {
         name: table[name].str.strip().str.normalize("NFC")
         for name in by
         if table[name].dtype == "str"
     }
-    keys = [text.get(name, table[name]) for name in by]
-    for key, rows in table.groupby(keys, sort=False, dropna=False, observed=True):
+    keys, places = [text.get(name, table[name]).array for name in by], pd.Series(range(len(table)))
+    for key, own in places.groupby(keys, sort=False, dropna=False, observed=True):
         plain = (each.item() if isinstance(each, np.generic) else each for each in key)
-        yield dict(zip(by, plain, strict=True)), rows
+        yield dict(zip(by, plain, strict=True)), own.to_numpy()
 
 
 def rate_test(
@@ -183,16 +132,18 @@ def rate_test(
     bound: str | None = None,
     log_power: float = 0,
     tolerance: float | None = None,
+    floor: float | str | None = None,
+    base: float | None = None,
 ) -> RateTest:
     r"""Test whether errors fall as a power of the size: error ≈ C · size^theory.
 
-    The slope of the log error on the log size is fitted over the straight stretch of each curve.
+    The slope of log error on log size is estimated in the limit, allowing for a bend at first.
     It is `consistent` if its 95% interval lies within the tolerance of the theory, `contradicted`
     if the interval lies wholly outside, and otherwise `inconclusive`.
 
     Args:
-        table: A DataFrame, or the path of a text table. Rows with the same `replicate` may share
-            their noise across sizes. A column named rep, run, trial, seed or sim serves too.
+        table: A DataFrame, or a file's path. Rows with the same `replicate` may share their noise
+            across sizes and curves. A column named rep, run, trial, seed or sim serves too.
             Without such a column, rows are independent.
         theory: The signed slope: a number, a column's name, or a function of the `by` values and of
             `value`. None estimates the slope and gives no verdict.
@@ -203,31 +154,39 @@ def rate_test(
         bound: "upper" if the theory only says "at least this fast".
         log_power: The theory has a factor $(\log n)^p$ with this $p$, which is divided out.
         tolerance: By default 0.05, or 5% of `theory` if that is more.
+        floor: The number that the errors fall to, if it is not zero, or "fit" to estimate it. The
+            slope is then that of the errors less the floor.
+        base: Test error ≈ C · base^(theory · size), as for levels of refinement or for geometric
+            convergence.
     """
     if summary not in SUMMARIES:
         raise unknown_name("summary", summary, SUMMARIES)
     if bound not in (None, "upper"):
         raise unknown_name("bound", bound, ["upper"])
     tolerance = None if tolerance is None else check_positive("tolerance", tolerance)
-    log_power, table = _number("log_power", log_power), _table(table)
-    size, values = columns.find_curve(table, size, value)
+    if base is not None and (base := check_positive("base", base)) == 1:
+        raise UsageError("base is 1, whose powers do not change. Give one such as 2.")
+    log_power, level, table = _number("log_power", log_power), _floor(floor), _table(table)
+    size, values, guess = columns.find_curve(table, size, value)
     by = [columns.find(table, name, "by") for name in columns.listed(table, by)]
     if len(set(used := [size, *values, *by])) < len(used):
         raise UsageError(f"size, value and by need different columns, but have {used}.")
     replicate, mark = columns.find_replicates(table, used), reading.decimal_mark(table)
-    table = reading.with_numbers(table, size, values, by, mark)
-    curves = []
-    for labels, rows in _curves(table, by):
+    table = reading.with_numbers(table, size, values, by, mark, signed=base is not None)
+    ids = np.full(len(table), -1) if replicate is None else pd.factorize(table[replicate])[0]
+    ids, curves = np.where(ids < 0, ids.max(initial=0) + np.cumsum(ids < 0), ids), []
+    for labels, places in _curves(table, by):
         # A label that has the name of a result is kept apart from it.
-        shown = {f"{k}_" if k in (*_FOUND, "value") else k: v for k, v in labels.items()}
-        ids = np.arange(len(rows)) if replicate is None else pd.factorize(rows[replicate])[0]
-        ids = np.where(ids < 0, len(rows) + np.arange(len(rows)), ids)
+        shown = {f"{k}_" if k in (*FOUND, "value") else k: v for k, v in labels.items()}
+        rows = table.iloc[places]
         for name in values:
-            columns.check_replicates(rows[rows[name].notna()], size, replicate, used)
-            data = rows[size].to_numpy(), rows[name].to_numpy(), ids
+            columns.check_replicates(rows[rows[name].notna()], size, name, replicate, used)
+            data = rows[size].to_numpy(), rows[name].to_numpy(), ids[places]
             expected = _theory(theory, rows, {"value": name} | labels, mark)
-            points = screen(str(size), *data, summary, log_power, wide=len(values) > 1)
-            judgement = Judgement(points, expected, bound == "upper", tolerance)
+            points = screen(str(size), *data, summary, log_power, base, wide=len(values) > 1)
+            points.remarks += guess
+            _check_above(points, level or 0)
+            judgement = Judgement(points, expected, bound == "upper", tolerance, level)
             judgement.check_sign()
             curves.append((shown | {"value": name}, judgement))
     return RateTest(curves, summary, log_power)

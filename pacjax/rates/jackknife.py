@@ -88,6 +88,14 @@ class Jackknife:
                 )
         return cls(summaries, group, replicate, influence)
 
+    def over(self, other: "Jackknife") -> "Jackknife":
+        """The ratios to the summaries of the same groups. A replicate's influences are merged."""
+        keys = [own.replicate * len(self.summaries) + own.group for own in (self, other)]
+        distinct, row = np.unique(np.concatenate(keys), return_inverse=True)
+        replicate, group = np.divmod(distinct, len(self.summaries))
+        influence = np.bincount(row, np.append(self.influence, -other.influence))
+        return Jackknife(self.summaries / other.summaries, group, replicate, influence)
+
     @cached_property
     def counts(self) -> np.ndarray:
         """The rows of each group."""
@@ -108,4 +116,5 @@ class Jackknife:
         sums = np.bincount(self.replicate, weights[self.group] * self.influence)
         error = math.sqrt(sums @ sums + shares[self.counts == 1].sum())
         freedom = 1 / np.sum((shares / shares.sum()) ** 2 / np.maximum(self.counts - 1, 1))
-        return Noise(error, max(1, min(freedom, len(sums) - 1)))
+        replicates = int(np.count_nonzero(np.bincount(self.replicate)))
+        return Noise(error, max(1, min(freedom, replicates - 1)))

@@ -1,18 +1,19 @@
-"""Straight lines through a curve of errors on logarithmic axes, with their intervals."""
+"""A curve of errors on logarithmic axes: its plain straight lines, and what the model takes."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import fdtri
+from scipy import sparse
 
-from pacjax.rates.interval import Interval
+from pacjax.rates.interval import UNKNOWN, Interval
 from pacjax.rates.jackknife import Jackknife, Noise
 
-_MISFIT_ALARM = 0.01
+_MOST_POINTS = 20  # Longer curves are averaged over so many equal parts of their range.
+_POOLING = 10  # With this many degrees of freedom, a size's own noise counts half.
 
 
 def slope_weights(x: np.ndarray) -> np.ndarray:
@@ -27,75 +28,85 @@ def plain_slope(sizes: ArrayLike, values: ArrayLike) -> float:
     return float(slope_weights(x) @ y)
 
 
-@dataclass(frozen=True, eq=False)
-class LogCurve:
-    """The log summary `y` of the errors against `x`, which rises towards the limit.
-
-    So `x` is log n, or minus log h for a step h. A span is a `range` of the points.
-    """
+class Series(NamedTuple):
+    """A curve in a few points, each of which may be the average of several sizes."""
 
     x: np.ndarray
-    y: np.ndarray
+    y: np.ndarray  # Log errors.
+    known: np.ndarray  # The part of the response that `log_power` accounts for.
+    sizes: np.ndarray  # How many each point averages.
+    covariance: np.ndarray | None = None  # Of y, if there are replicates to measure it.
+    freedom: float = 0.0  # Of that measurement.
+
+
+@dataclass(frozen=True, eq=False)
+class LogCurve:
+    """The summaries of `rows` against `x`, which rises towards the limit: log n, or minus log h."""
+
+    x: np.ndarray
     rows: Jackknife
+    log_power: float = 0.0
 
     @cached_property
     def replicated(self) -> bool:
         """Whether the noise can be measured at most sizes."""
         return bool(np.mean(self.rows.counts > 1) >= 0.5)
 
-    def weights(self, span: range) -> np.ndarray:
-        """Those of the slope over the span. Every size counts the same."""
-        weights = np.zeros(len(self.x))
-        weights[span.start : span.stop] = slope_weights(self.x[span.start : span.stop])
-        return weights
+    def known(self, x: np.ndarray) -> np.ndarray:
+        """The logarithm of the factor that `log_power` divides out."""
+        return self.log_power * np.log(x) if self.log_power else np.zeros_like(x)
+
+    def line(self, floor: float = 0.0, span: slice = slice(None)) -> Interval:
+        """The least-squares slope of the errors above `floor`, in which all sizes count the same.
+
+        Its interval is the jackknife's, or without replicates that of the residuals.
+        """
+        own = np.arange(len(self.x))[span][self.rows.summaries[span] > floor]
+        if len(own) < 2:
+            return UNKNOWN
+        x, errors, every = self.x[own], self.rows.summaries[own], np.zeros(len(self.x))
+        y, weights = np.log(errors - floor) - self.known(x), slope_weights(x)
+        every[own], slope, freedom = weights * errors / (errors - floor), weights @ y, len(own) - 2
+        if self.replicated:
+            return self.rows.noise(every).around(slope)
+        variance = np.var(y - slope * x) * len(own) / freedom if freedom else math.nan
+        return Noise(math.sqrt(variance * weights @ weights), freedom).around(slope)
 
     @cached_property
-    def tilt(self) -> Callable[[range], float]:
-        """The slope over a span, without its interval. A search asks for each many times."""
-        x, y = self.x, self.y
-        return cache(lambda s: float(slope_weights(x[s.start : s.stop]) @ y[s.start : s.stop]))
+    def series(self) -> Series:
+        """What the model is fitted to."""
+        point = np.arange(len(self.x))
+        if len(point) > _MOST_POINTS:
+            edges = np.linspace(self.x[0], self.x[-1], _MOST_POINTS + 1)[1:-1]
+            point = np.unique(np.searchsorted(edges, self.x), return_inverse=True)[1]
+            point[[0, -1]] += -1, 1  # The ends stand alone, so that the range stays whole.
+            point = np.unique(point, return_inverse=True)[1]
+        sizes, rows = np.bincount(point), self.rows
+        fields = self.x, np.log(rows.summaries), self.known(self.x), rows.counts
+        x, y, known, counts = (np.bincount(point, each) / sizes for each in fields)
+        if not self.replicated:
+            return Series(x, y, known, sizes)
+        own = point[rows.group]
+        moves = sparse.csr_array((rows.influence / sizes[own], (rows.replicate, own)))
+        single = np.bincount(point, rows.variances * (rows.counts == 1)) / sizes**2
+        covariance = _steadied((moves.T @ moves).toarray() + np.diag(single), counts)
+        tilt = x - x.mean()
+        noise, implied = rows.noise((tilt / sizes)[point]), tilt @ covariance @ tilt
+        if noise.error**2 > implied > 0:  # Pooling must not make the line's slope look surer.
+            covariance *= noise.error**2 / implied
+        return Series(x, y, known, sizes, covariance, noise.freedom)
 
-    def residuals(self, span: range) -> np.ndarray:
-        """About the span's own line."""
-        x, y = self.x[span.start : span.stop], self.y[span.start : span.stop]
-        return np.asarray(y - y.mean() - self.tilt(span) * (x - x.mean()))
 
-    def _scatter(self, span: range) -> Noise:
-        """Of one point about the line. Neighbours that err alike count as fewer points."""
-        residuals, count = self.residuals(span), len(span)
-        squares = residuals @ residuals
-        alike = residuals[1:] @ residuals[:-1] / squares if squares else 0.0
-        effective = count * (1 - alike) / (1 + alike) if alike > 2 / math.sqrt(count) else count
-        if count > 12 and alike > 0.7:  # One run, recorded densely, has about two points a decade.
-            effective = min(effective, 1 + 2 * (self.x[span[-1]] - self.x[span[0]]) / math.log(10))
-        freedom = max(1, effective - 2)
-        return Noise(math.sqrt(squares / freedom), freedom)
+def _steadied(covariance: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A covariance from few replicates is too rough to invert, so it moves towards a plain one.
 
-    def _misfits(self, span: range) -> bool:
-        """Whether the points stray from their line by more than the replicates explain."""
-        inside = np.zeros(len(self.x))
-        inside[span.start : span.stop] = 1
-        height, slope = (
-            self.rows.noise(each / np.linalg.norm(each)) for each in (inside, self.weights(span))
-        )
-        expected = inside @ self.rows.variances - height.error**2 - slope.error**2
-        limit = fdtri(len(span) - 2, slope.freedom, 1 - _MISFIT_ALARM)
-        return bool(np.sum(self.residuals(span) ** 2) > limit * expected)
-
-    def noise(self, weights: np.ndarray, scatter: range | None = None) -> Noise:
-        """Of a weighted sum of `y`, from the replicates.
-
-        The `scatter` of that span about its line stands in where there are no replicates, or where
-        they cannot explain it.
-        """
-        own = self.rows.noise(weights) if self.replicated else Noise(math.nan, 1)
-        if scatter is None or len(scatter) < 3 or (self.replicated and not self._misfits(scatter)):
-            return own
-        point = self._scatter(scatter)
-        other = Noise(point.error * float(np.linalg.norm(weights)), point.freedom)
-        return own if own.around(0).high > other.around(0).high else other
-
-    def slope(self, span: range, scatter: range | None = None) -> Interval:
-        """The least-squares slope over the span, with its 95% interval."""
-        weights = self.weights(span)
-        return self.noise(weights, scatter).around(weights @ self.y)
+    In that one, neighbours pool their variances, and the correlation falls geometrically.
+    """
+    lags = np.abs(np.subtract.outer(*[np.arange(len(counts))] * 2))
+    near = np.exp(-lags / 3)
+    spread = np.sqrt(near @ (np.diag(covariance) * counts) / near.sum(1) / counts)
+    correlation = np.clip(np.diag(covariance, 1).sum() / (spread[1:] @ spread[:-1] or 1), 0, 1)
+    share = _POOLING / (_POOLING + np.median(counts) - 1)
+    return np.asarray(
+        (1 - share) * covariance + share * np.outer(spread, spread) * correlation**lags
+    )

@@ -1,17 +1,21 @@
-"""Read a text table as R, Excel, NumPy or a person saves it."""
+"""Read a table as R, Excel, NumPy or a person saves it."""
 
+import bz2
 import contextlib
 import csv
+import gzip
 import io
+import lzma
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
+from typing import Any
 
 import clevercsv
 import numpy as np
 import pandas as pd
 
-from pacjax.errors import UsageError
+from pacjax.errors import UsageError, one_line
 from pacjax.text import read_text
 
 _HEAD = 20_000  # Characters in which the dialect and the header are looked for.
@@ -28,8 +32,12 @@ def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str]]:
     """The delimiter, the first line of data, and the names of the columns."""
     sample = "\n".join([line for line in lines if re.search(r"\d", line)][-30:])
     dialect = clevercsv.Detector().detect(sample, delimiters=",;\t| ") if sample else None
-    delimiter = (dialect and dialect.delimiter) or (";" if ";" in sample else " ")
-    aligned = lines
+    if sample and not (dialect and dialect.delimiter):
+        raise UsageError(
+            f"Found nothing that separates the columns of {path}. Put one comma, semicolon or tab "
+            "between the entries of each row."
+        )
+    delimiter, aligned = (dialect and dialect.delimiter) or ",", lines
     if delimiter == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     rows = [
@@ -76,9 +84,43 @@ def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str]]:
     return delimiter, first, names
 
 
+def _from_npy(path: Path) -> pd.DataFrame:
+    return pd.DataFrame(np.load(path)).rename(columns=lambda n: n if isinstance(n, str) else n + 1)
+
+
+def _from_sheet(path: Path) -> pd.DataFrame:
+    """The first sheet goes through text, in which its header is found under any title."""
+    return _from_text(pd.read_excel(path, header=None).to_csv(header=False, index=False), path)
+
+
+_READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
+    **{".npy": _from_npy, ".parquet": pd.read_parquet, ".feather": pd.read_feather},
+    **dict.fromkeys([".xlsx", ".xls", ".ods"], _from_sheet),
+}
+_PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
 def read_table(path: Path) -> pd.DataFrame:
-    """The rows, indexed by their line in the file. A column without a name gets its number."""
-    text = read_text(path)
+    """Its suffix tells what kind of file it is. A column without a name gets its number."""
+    path, suffix = path.expanduser(), path.suffix.lower()
+    if suffix not in (*_READERS, *_PACKED):
+        kinds = ", ".join([*_READERS, *_PACKED])
+        other = f"pacjax cannot read such a file. Save it as UTF-8 text, or as one of {kinds}."
+        text = read_text(path, None if suffix in (".csv", ".tsv", ".txt") else other)
+        return _from_text(text, path)
+    try:
+        if suffix in _READERS:
+            return _READERS[suffix](path)
+        with _PACKED[suffix](path, "rt", encoding="utf-8-sig") as file:
+            return _from_text(file.read(), path)
+    except UsageError:
+        raise
+    except Exception as error:  # Each library has errors of its own.
+        raise UsageError(f"Cannot read {path} as a {suffix} table: {one_line(error)}") from error
+
+
+def _from_text(text: str, path: Path) -> pd.DataFrame:
+    """The rows, indexed by their line."""
     lines = text[:_HEAD].split("\n")
     delimiter, first, names = _layout(lines[:-1] if len(text) > _HEAD else lines, path)
     try:
@@ -120,7 +162,7 @@ def read_table(path: Path) -> pd.DataFrame:
 def decimal_mark(table: pd.DataFrame) -> str | None:
     """The comma or the point, by the numbers that can be read in one way alone."""
     text = table.head(2000).select_dtypes(exclude="number")
-    fields = pd.Series(text.to_numpy(str).ravel(), dtype=str).str.strip()
+    fields = pd.Series(text.to_numpy(str).ravel(), dtype=object).str.strip()
     for mark in ",.":
         sure = (
             rf"[-+−]?(0?\{mark}\d+|[\d.,]*\d\{mark}(\d\d?|\d{{4,}}|\d+(?=[eE]))|\d{{4,}}\{mark}\d+)"
@@ -135,7 +177,8 @@ def numbers(column: pd.Series, mark: str | None) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_complex_dtype(column):
         return column.astype(float)
     codes, fields = pd.factorize(column.astype(str).fillna(""))
-    text = pd.Series(fields, dtype=str).str.strip().str.replace("−", "-")
+    # As objects, since pyarrow's strings would take the patterns in another dialect.
+    text = pd.Series(fields, dtype=object).str.strip().str.replace("−", "-")
     groups = r"[' \xa0\u202f" + {",": ".]", ".": ",]", None: "]"}[mark]
     grouped = text.str.match(rf"[-+]?[1-9]\d{{0,2}}({groups}\d{{3}})+(?!\d)")
     plain = text.mask(grouped, text[grouped].str.replace(groups, "", regex=True))
@@ -158,13 +201,16 @@ def numbers(column: pd.Series, mark: str | None) -> pd.Series:
 
 
 def with_numbers(
-    table: pd.DataFrame, size: Hashable, values: list, by: list, mark: str | None
+    table: pd.DataFrame, size: Hashable, values: list, by: list, mark: str | None, signed: bool
 ) -> pd.DataFrame:
-    """The table with its sizes and errors as floats, and its labels as numbers where they are."""
+    """The table with its sizes and errors as floats, and its labels as numbers where they are.
+
+    Only `signed` sizes may be negative.
+    """
     table = table[table[[size, *values]].notna().any(axis=1)].copy()
     for name in (size, *values):
         table[name] = numbers(table[name], mark)
-    if (wrong := ~table[size].between(0, np.inf, "left")).any():
+    if (wrong := ~np.isfinite(table[size]) | ((table[size] < 0) & (not signed))).any():
         found = f"{table[size][wrong].iloc[0]:g} in {table.index.name or 'row'} {wrong.idxmax()}"
         raise UsageError(f"Column {size!r} has {found}. Every size must be a positive number.")
     for name in by:

@@ -30,9 +30,9 @@ def csv(table: pd.DataFrame) -> str:
     flat = {}
     for name, column in table.items():
         if pd.api.types.is_numeric_dtype(column):
-            flat[name] = column
+            flat[_inert(name)] = column
         elif not any(isinstance(value, list | dict) for value in column):
-            flat[name] = column.map(_inert)
+            flat[_inert(name)] = column.map(_inert)
     return str(pd.DataFrame(flat).to_csv(index=False, float_format="%.12g", lineterminator="\n"))
 
 

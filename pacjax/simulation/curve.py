@@ -8,8 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from pacjax.evidence.intervals import Interval, size_means, slope_interval
-from pacjax.rates.front import RateTest, rate_test
-from pacjax.rates.shape import default_tolerance
+from pacjax.rates.verdict import default_tolerance
 from pacjax.simulation.cases import has_users_estimator
 from pacjax.simulation.hypotheses import THEOREM_6, Hypotheses
 from pacjax.simulation.reference import over_oracle, paired
@@ -46,14 +45,6 @@ class Curve:
         """Whether the estimator is a user's, of which nothing is claimed but its exponent."""
         return has_users_estimator(self.first)
 
-    def test(self, bound: str | None = None) -> RateTest | None:
-        """What `rate_test` says of a user's estimator. Our own keep the rules that were frozen."""
-        if not self.yours or self.fit is not slope_interval:
-            return None
-        rows = self.cells[self.cells.columns.intersection(["n", "replicate", "risk"])]
-        theory = None if pd.isna(self.first.theory) else self.first.theory
-        return rate_test(rows, theory, value="risk", bound=bound)
-
     @property
     def tolerance(self) -> float:
         """How far its slope may be from theory."""
@@ -69,8 +60,8 @@ class Curve:
 
     @cached_property
     def slope(self) -> Interval:
-        r"""The slope of $\log$ mean risk on $\log n$, with its 95% interval."""
-        return test.curves[0][1].slope if (test := self.test()) else self.fit(paired(self.cells))
+        r"""The slope of $\log$ mean risk on $\log n$, over all sizes, with its 95% interval."""
+        return self.fit(paired(self.cells))
 
     @cached_property
     def referenced(self) -> pd.DataFrame:

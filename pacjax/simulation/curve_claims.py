@@ -2,6 +2,7 @@
 
 The rate theorems are upper bounds with logarithms and unknown constants, which no finite run can
 refute. What a run can test is the slope of log risk on log n over the sizes that it covers.
+So every estimator, ours or a user's, is judged by the plain line through all of them.
 `detail` is put before the curve's name in a claim's text.
 """
 
@@ -76,6 +77,7 @@ def _of_slope(
     def of_rows(statement: Statement, rows: pd.DataFrame) -> Claim:
         return rule(statement, curve.fit(paired(rows)), reference, tolerance)
 
+    source = "user" if curve.yours and role == Role.STATEMENT else source
     claim, cells = judge(curve, text, of_rows, source, role), curve.cells
     off = rule(Statement(text, source), curve.slope.value, reference, tolerance)
     if role != Role.STATEMENT or off.verdict != Verdict.CONTRADICTED:
@@ -83,19 +85,6 @@ def _of_slope(
     later = curve.fit(paired(cells[cells["n"] > cells["n"].min()])).value
     slopes = curve.slope.value, reference, curve.linear_slope
     return claim.noted(diagnosis.causes(cells, *slopes, curve.tolerance, later))
-
-
-def _of_yours(curve: Curve, detail: str, bound: str | None = None) -> Claim | None:
-    """The verdict of `rate_test`, if the estimator is a user's."""
-    if not (test := curve.test(bound)):
-        return None
-    row, most = test.slopes.iloc[0], "at most " if bound else ""
-    text = f"The slope is {most}{row.theory:.3f}, to within {curve.tolerance:.2g}"
-    figures = row.slope, row.low, row.high, row.theory, row.reason
-    text, verdict = _joined(text, detail, curve.name), Verdict(row.verdict or "inconclusive")
-    claim = Claim(text, "user", Role.STATEMENT, verdict, *figures)
-    coarse = verdict != Verdict.CONSISTENT and diagnosis.coarse_design(curve.cells)
-    return claim.noted(f"The cells show that {coarse}.") if coarse else claim
 
 
 def allowance(curve: Curve) -> float:
@@ -114,8 +103,6 @@ def steep_enough(
     these n. A user's estimator is not lent them. A shallower slope cannot contradict a theorem
     whose bound, with its constants, the risk stays under.
     """
-    if role == Role.STATEMENT and (own := _of_yours(curve, detail, "upper")):
-        return own
     room, words = curve.tolerance, f"to within {curve.tolerance:g}"
     if allowed := curve.standard.tight and source != "conjecture" and not curve.yours:
         room, words = allowance(curve), "allowing for its logarithms"
@@ -137,7 +124,7 @@ def matches_theory(curve: Curve, detail: str = "") -> Claim:
     """Our conjecture that the slope equals theory."""
     text = f"The slope is within {curve.tolerance:g} of theory"
     text, limits = _joined(text, detail), (curve.first.theory, curve.tolerance)
-    return _of_yours(curve, detail) or _of_slope(curve, text, Statement.within, *limits)
+    return _of_slope(curve, text, Statement.within, *limits)
 
 
 def not_too_steep(curve: Curve, minimax: float) -> Claim:

@@ -20,8 +20,7 @@ Dress = Callable[[Axes, list[Curve], bool], None]
 def plot_risk(curve: Curve, axes: Axes, label: str, look: dict[str, Any]) -> None:
     """The mean risks, a line of the theory's slope, and the linear reference, dotted."""
     label = curves.with_slope(label, curve.slope, curve.first.theory)
-    cells = curve.cells if curve.yours else paired(curve.cells)
-    means = curves.plot_means(axes, cells, label=label, **look)
+    means = curves.plot_means(axes, paired(curve.cells), label=label, **look)
     curves.plot_slope(axes, means, curve.first.theory, **look)
     linear = curve.referenced.groupby("n")["risk_linear"].mean()
     axes.plot(linear.index.astype(float), linear, ":", color=look["color"])

@@ -106,8 +106,6 @@ class RateCurves:
             if curve.yours:
                 lacking = {"activation", "prior", *self._unnamed} - {"estimator"}
                 row |= dict.fromkeys(lacking, "")
-            if test := curve.test():
-                row |= test.slopes.iloc[0][["verdict", "reason"]].to_dict()
             rows.append(row)
         return pd.DataFrame(rows)
 

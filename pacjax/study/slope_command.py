@@ -35,8 +35,11 @@ def slope(source: str, out: Path | None, testing: dict[str, Any], running: dict[
     if not function and (running or source.endswith(".py")):
         what = f"--{next(iter(running))} is" if running else "A Python file is"
         raise UsageError(f"{what} for a function. Write FILE.py:NAME in place of {source}.")
+    ahead = [_value(each) for each in testing.pop("predict", "").split(",") if each.strip()]
+    wanted = {"predictions.csv": bool(ahead), "differences.csv": testing.pop("differences")}
     if out:
-        files.check_ours(out, [*_SAVED, *["errors.csv"] * function])
+        further = wanted | {"errors.csv": function}
+        files.check_ours(out, [*_SAVED, *filter(further.get, further)])
     table: Any = source
     if function:
         params = running.pop("param", {})
@@ -45,14 +48,20 @@ def slope(source: str, out: Path | None, testing: dict[str, Any], running: dict[
         testing.setdefault("by", list(params))
         testing.setdefault("value", "error" if "error" in results else list(results))
     test = rate_test(table, **testing)
+    asked = {"predictions.csv": test.predict(ahead)} if ahead else {}
+    asked |= {"differences.csv": test.differences} if wanted["differences.csv"] else {}
     print(test)
+    for name, own in asked.items():
+        shown = own.to_string(index=False, float_format="{:.4g}".format)
+        print("", Path(name).stem.capitalize(), shown if len(own) else "None.", sep="\n")
     if out:
         from pacjax.report import style, tables  # Matplotlib is slow to import.
 
-        figure = test.figure()
+        figure = test.figure(ahead)
         contents: list[Any] = [tables.csv(test.slopes), tables.csv(test.local_slopes)]
         contents += [style.render(figure, "png"), style.render(figure, "pdf")]
-        errors = {"errors.csv": tables.csv(table)} if function else {}
-        files.write_ours(out, dict(zip(_SAVED, contents, strict=True)) | errors)
+        asked |= {"errors.csv": table} if function else {}
+        saved = {name: tables.csv(own) for name, own in asked.items()}
+        files.write_ours(out, dict(zip(_SAVED, contents, strict=True)) | saved)
         print(f"See {out / 'slopes.png'}")
     return not (function and "failure" in table)

@@ -5,7 +5,7 @@ import pandas as pd
 from prose.measured import WORDS, check, claims, span, table, up
 
 from pacjax.rates.line import plain_slope
-from pacjax.rates.shape import default_tolerance
+from pacjax.rates.verdict import default_tolerance
 
 CURVES = (
     table("rate/slopes", "arm == 'main'").set_index(["prior", "dim", "smoothness"]).sort_index()

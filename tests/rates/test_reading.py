@@ -1,7 +1,12 @@
 """One table, saved in the ways that people save it."""
 
+import bz2
+import gzip
 import math
+import re
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from pacjax import rate_test
@@ -18,6 +23,7 @@ def lines(form, comma=False):
 SAVED = {
     "plain": "n,error\n" + lines("{n},{e}"),
     "bare": lines("{n},{e}"),
+    "bare, the error first": lines("{e},{n}"),
     "numpy": "# n error\n" + lines("{n:.18e} {e:.18e}"),
     "aligned": "     n     error\n" + lines("{n:6}{e:10}"),
     "R": '"","n","error"\n' + lines('"{i}",{n},{e}'),
@@ -46,12 +52,16 @@ SAVED = {
 }
 
 
+@pytest.mark.parametrize("strings", ["python", "pyarrow"])
 @pytest.mark.parametrize("name", SAVED)
-def test_every_form_gives_the_same_slope(tmp_path, name):
+def test_every_form_gives_the_same_slope(tmp_path, name, strings):
     (path := tmp_path / "t.csv").write_bytes(SAVED[name].encode())
-    (row,) = rate_test(path, -0.5).slopes.itertuples()
-    assert (row.slope, row.first, row.last) == (pytest.approx(-0.5), 100, 6400)
-    assert row.reason == "The interval lies within 0.05 of the theory."
+    with pd.option_context("mode.string_storage", strings):
+        (row,) = rate_test(path, -0.5).slopes.itertuples()
+    assert (row.line, row.first, row.last) == (pytest.approx(-0.5), 100, 6400)
+    assert re.fullmatch(
+        r"The interval lies within .* theory.( Column .* for the sizes.)?", row.reason
+    )
 
 
 @pytest.mark.parametrize("missing", ["NA", "", "---", "NaN", "#N/A", "#DIV/0!", "Inf"])
@@ -60,7 +70,7 @@ def test_a_missing_error_is_reported(tmp_path, missing, first):
     rows = [f"50,{missing}\n", lines("{n},{e}")]
     (path := tmp_path / "t.csv").write_text("n,error\n" + "".join(rows[:: 1 if first else -1]))
     (row,) = rate_test(path).slopes.itertuples()
-    assert (row.slope, "1 row" in row.reason) == (pytest.approx(-0.5), True)
+    assert (row.line, "1 row" in row.reason) == (pytest.approx(-0.5), True)
 
 
 def test_a_column_for_each_method_and_labels_with_decimal_commas(tmp_path):
@@ -86,6 +96,7 @@ def test_a_column_for_each_method_and_labels_with_decimal_commas(tmp_path):
         ),
         (b"n;error\n250;4E-03\n500;2E-03\n1.000;1E-03\n2.000;5E-04\n", "'1.000' in line 4"),
         (b"", "no line with a size"),
+        (b"error\n0.5\n0.25\n0.125\n", "nothing that separates"),
         (SAVED["plain"].encode("utf-16"), "not UTF-8"),
         (SAVED["plain"].replace("0.25", "0.2x").encode(), "'0.2x' in line 3"),
         (SAVED["plain"].replace("0.5", "0.5x").encode(), "'0.5x' in line 2"),
@@ -110,3 +121,36 @@ def test_a_label_that_starts_like_a_comment_keeps_its_curve(tmp_path, order):
     curves = [lines("base,{n},{e}"), "# A comment\n", lines("#2,{n},{e}")][::order]
     (path := tmp_path / "t.csv").write_text("method,n,error\n" + "".join(curves))
     assert set(rate_test(path, by="method").slopes["method"]) == {"base", "#2"}
+
+
+WRITERS = {
+    "csv.gz": lambda rows, path: path.write_bytes(gzip.compress(SAVED["Excel"].encode())),
+    "csv.bz2": lambda rows, path: path.write_bytes(bz2.compress(SAVED["R"].encode())),
+    "npy": lambda rows, path: np.save(path, rows.to_numpy()),
+    "parquet": lambda rows, path: rows.to_parquet(path),
+    "xlsx": lambda rows, path: rows.to_excel(path, index=False, startrow=2),
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_other_kinds_of_file_are_read_and_a_damaged_one_is_named(tmp_path, suffix):
+    WRITERS[suffix](pd.DataFrame(ROWS, columns=["n", "error"]), path := tmp_path / f"t.{suffix}")
+    assert rate_test(path).slopes["line"].item() == pytest.approx(-0.5)
+    path.write_bytes(path.read_bytes()[:40])
+    with pytest.raises(UsageError, match=f"as a .{suffix.split('.')[-1]} table"):
+        rate_test(path)
+
+
+def test_an_unknown_kind_of_file_is_told_which_kinds_are_read(tmp_path):
+    (path := tmp_path / "t.mat").write_bytes(b"MATLAB\0\xff")
+    with pytest.raises(UsageError, match=r"cannot read such a file.*\.parquet"):
+        rate_test(path)
+
+
+@pytest.mark.parametrize("sizes", [0.5 ** np.arange(1, 6), np.repeat([0.3, 0.2, 0.07], 4)])
+@pytest.mark.parametrize("order", [1, -1])
+def test_bare_steps_are_found_in_either_column_and_named(sizes, order):
+    errors = sizes**2 * np.exp(np.random.default_rng(0).normal(0, 0.01, len(sizes)))
+    (row,) = rate_test(np.column_stack([sizes, errors][::order])).slopes.itertuples()
+    assert row.line == pytest.approx(2, abs=0.05)
+    assert f"Column {int(order < 0)} was taken for the sizes" in row.reason
