@@ -18,6 +18,7 @@ def prepare_process():
     if version("jaxlib").startswith("0.10."):  # XLA aborts on a flag that it has retired.
         # As in pacjax.compiling, but also for what a test or NumPyro compiles.
         flags = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+        flags += " --xla_backend_optimization_level=1"
         os.environ.setdefault("XLA_FLAGS", flags)
 
 
