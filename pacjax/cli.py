@@ -231,7 +231,7 @@ def slope(
     tolerance: Annotated[float | None, _option("By default 0.05, or 5% of the theory.")] = None,
     floor: Annotated[str | None, _option("What the errors fall to, or fit; 0 by default.")] = None,
     base: Annotated[float | None, _option("For error ≈ C · base^(theory · size).")] = None,
-    predict: Annotated[str | None, _option("Sizes to predict the error at, as 1e6,1e7.")] = None,
+    predict: Annotated[list[str] | None, _option("Sizes to predict at, as 1e6,1e7.")] = None,
     differences: Annotated[bool, _option("Compare the slopes in pairs.", "--differences")] = False,
     out: Annotated[Path | None, _option("Keeps slopes.csv, the figure and the trials.")] = None,
     n: Annotated[str | None, _option("For a function: its sizes, as 100,300,1000.", "--n")] = None,

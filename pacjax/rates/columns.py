@@ -49,13 +49,15 @@ def find(table: pd.DataFrame, name: Hashable, role: str) -> Hashable:
     return found[0]
 
 
-def _design(column: pd.Series) -> tuple[bool, ...]:
-    """Signs that its entries were chosen, as sizes are: whole, repeated, in a constant ratio."""
+def _design(column: pd.Series) -> tuple:
+    """Signs that its entries were chosen, as sizes are: whole, repeated, regular, short."""
     own = pd.to_numeric(column, "coerce").astype(float)
-    ratios = np.diff(np.log(np.unique(own := own[own.between(0, np.inf, "neither")])))
-    if len(ratios) == 0:
+    steps = np.diff(np.log(distinct := np.unique(own := own[own.between(0, np.inf, "neither")])))
+    if len(steps) == 0:
         return ()
-    return (own % 1 == 0).all(), len(ratios) < len(own) / 2, np.ptp(ratios) < 1e-9
+    regular = np.ptp(steps) < 1e-9 or np.allclose(1 / distinct, (1 / distinct).round(), atol=0)
+    digits = sum(len(f"{each:.9e}".partition("e")[0].rstrip("0")) for each in own.head(99))
+    return (own % 1 == 0).all(), len(steps) < len(own) / 2, regular, -digits
 
 
 def find_curve(table: pd.DataFrame, size: Hashable, value: Any) -> tuple[Hashable, list, list[str]]:
@@ -86,17 +88,20 @@ def find_replicates(table: pd.DataFrame, used: list) -> Hashable | None:
     return find(table, found[0], "replicate") if found else None
 
 
-def _is_setting(column: pd.Series, level: np.ndarray, size: np.ndarray) -> bool:
-    """Whether its values come back at several sizes and share a range of them, as if by design."""
-    if not 1 < (levels := level.max() + 1) <= 0.75 * len(column):
-        return False
+def _spread(level: np.ndarray, size: np.ndarray) -> tuple[bool, bool]:
+    """Whether the levels recur over a common range of sizes, and take fixed shares of the rows.
+
+    A result, such as a count of iterations, would not take fixed shares.
+    """
+    if not 1 < (levels := level.max(initial=0) + 1) <= 0.75 * len(level):
+        return False, False
     counts = pd.DataFrame({"size": size, "level": level}).value_counts()
-    ends = pd.Series(size).groupby(level).agg(["min", "max"])
+    ends, of_size = pd.Series(size).groupby(level).agg(["min", "max"]), counts.groupby("size")
+    shares = counts / of_size.transform("sum")
+    even = counts >= 0.75 * of_size.transform("max")
+    fixed = max(even.mean(), (shares == shares.groupby("level").transform("median")).mean())
     crossed = (ends["max"] - ends["min"]).sum() > size.max() and len(counts) >= 1.3 * levels
-    # A result, such as a count of iterations, would not share out each size's rows so evenly.
-    even = (counts >= 0.75 * counts.groupby("size").transform("max")).mean() >= 0.9
-    even &= len(counts) > size.max() + 1
-    return bool(crossed and (even or not pd.api.types.is_numeric_dtype(column)))
+    return crossed, fixed >= 0.9 and len(counts) > size.max() + 1
 
 
 def _separates(level: np.ndarray, sizes: pd.Series, errors: pd.Series) -> bool:
@@ -125,8 +130,10 @@ def check_replicates(
     for name, column in rows.loc[:, ~rows.columns.isin([*used, replicate])].items():
         plain = column.astype(str) if column.dtype == object else column
         level = pd.factorize(plain, use_na_sentinel=False)[0]
-        if len(level) and _is_setting(column, level, sizes):
-            settings += [name] * bool(clash or _separates(level, rows[size], rows[value]))
+        crossed, designed = _spread(level, sizes)
+        if crossed and (designed or not pd.api.types.is_numeric_dtype(column)):
+            apart = (clash and designed) or _separates(level, rows[size], rows[value])
+            settings += [name] * bool(apart)
     if settings:
         raise UsageError(
             f"The rows of one curve differ in {' and '.join(map(repr, settings))}, so they are not "

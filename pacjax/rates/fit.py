@@ -9,8 +9,8 @@ from pacjax.rates.interval import Interval
 from pacjax.rates.line import LogCurve, Series
 from pacjax.rates.model import UNIFORMS, Posterior
 
-_FLOORS = 14  # That are tried at a time.
-_ZOOMS = 6
+_FLOORS = 16  # That are tried at a time.
+_ZOOMS = 7
 _FINEST = 1e-5  # The least noise of a log error.
 _NEW = 16  # Sizes that are predicted at a time.
 
@@ -33,19 +33,19 @@ def _blur(series: Series) -> float:
 def _reading(series: Series, floor: float) -> tuple[np.ndarray, np.ndarray]:
     """log(error − floor), and its derivative by the log error.
 
-    Noise can put an error near the floor or under it. The logarithm is then replaced by its tangent
-    at the height that the clear points lead one to expect.
+    Once the errors have sunk into the noise about the floor, the logarithm is replaced by its
+    tangent at the height that the earlier points lead one to expect.
     """
-    shares = -np.expm1(np.log(floor) - series.y) if floor else np.ones_like(series.y)
-    clear = shares >= min(_blur(series), np.sort(shares)[-2])
+    if not floor:
+        return series.y - series.known, np.ones_like(series.y)
+    shares = -np.expm1(np.minimum(np.log(floor) - series.y, 9))
+    clear = shares >= min(2 * max(_blur(series), -shares.min()), 0.5, np.sort(shares)[-2])
+    clear &= np.cumsum(~clear & (np.cumsum(clear) > 1)) == 0
     logs = series.y + np.log(np.where(clear, shares, 1))
-    if clear.all():
-        return logs - series.known, 1 / shares
-    line = np.polyfit(series.x[clear], logs[clear], 1, w=shares[clear])
-    least = np.log(floor) - 9  # So far down, a point says only where the floor is.
-    logs = np.where(clear, logs, np.maximum(np.polyval(line, series.x), least))
+    line = np.polyfit(series.x[clear], logs[clear], 1, w=shares[clear] / shares.max())
+    logs = np.where(clear, logs, np.polyval(line, series.x))
     expected = np.logaddexp(logs, np.log(floor))
-    stretches = np.exp(expected - logs)
+    stretches = np.minimum(np.exp((expected - logs).clip(max=99)), 1 / _FINEST)
     return logs + (series.y - expected) * stretches - series.known, stretches
 
 
@@ -54,59 +54,62 @@ def _posterior(series: Series, floors: np.ndarray, chances: np.ndarray) -> Poste
     # Jeffreys' prior for the line. A flat one would favour the floors that leave it least sure.
     designs = np.vander(series.x, 2) / np.array(stretches)[..., None]
     chances = chances * np.linalg.svd(designs, compute_uv=False).prod(axis=1)
-    return Posterior(series, np.array(responses), np.array(stretches), chances)
+    return Posterior(series, np.array(responses), np.array(stretches), chances, floors.any())
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A curve's posterior. Each of the `floors` stands for a cell of its own width around it."""
+    """A curve's posterior. Each of the `floors` stands for the cell between two `edges`."""
 
     curve: LogCurve
     posterior: Posterior
     floors: np.ndarray
-    widths: np.ndarray
+    edges: np.ndarray
 
     @classmethod
     def above(cls, curve: LogCurve, floor: float) -> "Fit":
         """With a known floor."""
         floors = np.array([floor])
-        return cls(curve, _posterior(curve.series, floors, np.ones(1)), floors, np.zeros(1))
+        return cls(curve, _posterior(curve.series, floors, np.ones(1)), floors, floors.repeat(2))
 
     @classmethod
     def with_floor(cls, curve: LogCurve) -> "Fit":
-        """The floor's prior is uniform, up to about the least error.
+        """The floor's prior is uniform up to about the least error, or else zero with the chance 1/5.
 
-        Its grid is finest near the top, where the fit changes most, and closes in on the posterior.
+        Its grid starts finest near the top, and then moves to the quantiles of the posterior.
         """
         errors, blur = np.exp(np.sort(curve.series.y)), _blur(curve.series)
         top = min(errors[0] * np.exp(blur), errors[-2] * (1 - _FINEST))
         beyond = top + min(errors[-1] - top, top) * 1e-3 + blur * top
-        ends = beyond, beyond - top
+        floors = beyond - np.geomspace(beyond, beyond - top, _FLOORS)
         for _ in range(_ZOOMS):
-            gaps = np.geomspace(*ends, _FLOORS)
-            floors, widths = beyond - gaps, gaps * np.log(gaps[0] / gaps[1])
-            posterior = _posterior(curve.series, floors, widths)
-            first, last = np.flatnonzero(posterior.weights.sum((1, 2, 3, 4)) > 1e-3)[[0, -1]]
-            if last - first >= _FLOORS // 2:
+            edges = np.array([-top / 4, *(floors[1:] + floors[:-1]) / 2, top])
+            fit = cls(curve, _posterior(curve.series, floors, np.diff(edges)), floors, edges)
+            masses = fit.posterior.weights.sum((1, 2, 3, 4))
+            masses[0] *= edges[1] / (edges[1] - edges[0])  # What lies below zero counts as zero.
+            if masses.max() < 0.25:
                 break
-            ends = gaps[max(first - 1, 0)], gaps[min(last + 1, _FLOORS - 1)]
-        return cls(curve, posterior, floors, widths)
+            masses = np.cumsum([0, *np.convolve(masses, [1, 4, 1], "same") + 1 / _FLOORS])
+            floors = np.interp(np.linspace(0, masses[-1], _FLOORS), masses, edges.clip(0))
+        return fit
 
     @cached_property
     def slopes(self) -> np.ndarray:
         """Draws of the slope in the limit."""
-        return self.posterior.draws(np.zeros(0))[:, 0]
+        return self.posterior.draws(np.zeros(0))[0][:, 0]
 
     @cached_property
     def floor(self) -> Interval:
         """With its interval, which for a known floor is a point."""
-        own = self.posterior.readings
-        return central(np.maximum(self.floors[own] + self.widths[own] * (UNIFORMS - 0.5), 0))
+        places = self.posterior.readings + UNIFORMS
+        return central(np.interp(places, range(len(self.edges)), self.edges).clip(0))
 
     @np.errstate(over="ignore", invalid="ignore")
     def predict(self, x: np.ndarray) -> np.ndarray:
         """A row for each x: the error, and the ends of its interval."""
-        parts = np.split(x, range(_NEW, len(x), _NEW))
-        logs = np.hstack([self.posterior.draws(part)[:, 1:] for part in parts])
-        errors = self.floors[self.posterior.readings, None] + np.exp(logs + self.curve.known(x))
-        return np.asarray(np.quantile(errors, [0.5, 0.025, 0.975], axis=0, method="nearest").T)
+        floors, found = self.floors[self.posterior.readings, None], []
+        for part in np.split(x, range(_NEW, len(x), _NEW)):
+            logs, noise = self.posterior.draws(part)
+            errors = (floors + np.exp(logs[:, 1:] + self.curve.known(part))) * np.exp(noise[:, 1:])
+            found.append(np.quantile(errors, [0.5, 0.025, 0.975], axis=0, method="nearest").T)
+        return np.vstack(found)

@@ -153,7 +153,7 @@ def rate_test(
         summary: What falls at the rate: the "mean", "rms" or "median" of the errors at a size.
         bound: "upper" if the theory only says "at least this fast".
         log_power: The theory has a factor $(\log n)^p$ with this $p$, which is divided out.
-        tolerance: By default 0.05, or 5% of `theory` if that is more.
+        tolerance: By default 0.05, or 5% of `theory` if that is more. With `base`, at most 10%.
         floor: The number that the errors fall to, if it is not zero, or "fit" to estimate it. The
             slope is then that of the errors less the floor.
         base: Test error ≈ C · base^(theory · size), as for levels of refinement or for geometric

@@ -88,6 +88,13 @@ class Jackknife:
                 )
         return cls(summaries, group, replicate, influence)
 
+    def above(self, floor: float, kept: np.ndarray) -> "Jackknife":
+        """The same for the `kept` groups, less a floor that is under their summaries."""
+        rows, errors = kept[self.group], self.summaries[kept]
+        group = (np.cumsum(kept) - 1)[self.group[rows]]
+        influence = self.influence[rows] * (errors / (errors - floor))[group]
+        return Jackknife(errors - floor, group, self.replicate[rows], influence)
+
     def over(self, other: "Jackknife") -> "Jackknife":
         """The ratios to the summaries of the same groups. A replicate's influences are merged."""
         keys = [own.replicate * len(self.summaries) + own.group for own in (self, other)]

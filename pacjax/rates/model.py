@@ -7,6 +7,7 @@ prior, and the theory is never looked at. `prior.py` lists the choices.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,7 +19,7 @@ from pacjax.rates.prior import AMPLITUDES, SIGMAS
 _DRAWS = 2048
 _UNFINISHED = 0.2  # What a crossing still adds to the log error at the last size.
 # A lattice stands in for random numbers, so that the same table always gives the same result.
-UNIFORMS = (0.5 + np.arange(_DRAWS) * (5**0.5 - 1) / 2) % 1
+UNIFORMS, _OTHERS = (0.5 + np.outer([(5**0.5 - 1) / 2, 2**0.5], np.arange(_DRAWS))) % 1
 _RATIOS, _RATIO_OF = np.unique((AMPLITUDES[:, None] / SIGMAS).astype("f"), return_inverse=True)
 
 
@@ -30,12 +31,14 @@ class Posterior:
         responses: A row for each reading, such as the log of the errors less one floor.
         stretches: The derivative of each response by its log error, which magnifies the noise.
         chances: In proportion to the prior probability of each reading.
+        floored: Whether a floor was taken out, so that what is left must fall.
     """
 
     series: Series
     responses: np.ndarray
     stretches: np.ndarray
     chances: np.ndarray
+    floored: Any = False
 
     @cached_property
     def _line(self) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +65,7 @@ class Posterior:
         residuals = axes.mT @ whiten @ (self.responses[:, None, None] - own.means)[..., None]
         spreads = 1 + np.maximum(variances, 0)[..., None] * _RATIOS.astype(float) ** 2
         volume, misfit = np.log(spreads).sum(-2), (residuals**2 / spreads).sum(-2)
-        if len(self.responses) > 1:
+        if self.floored:
             volume -= 2 * np.log(self._falling(axes.mT @ whiten, residuals / spreads))
         volume += 2 * np.log(np.abs(np.linalg.diagonal(roots))).sum(-1)[..., None, None]
         volume -= 2 * (np.log(self.stretches).sum(-1) + np.log(self.chances))[:, None, None, None]
@@ -110,22 +113,29 @@ class Posterior:
         """That of each draw."""
         return np.asarray(self._drawn[0][0][self._drawn[1]])
 
-    def draws(self, new: np.ndarray) -> np.ndarray:
-        """A column of draws for the slope, and one for the response at each `new` x."""
+    def draws(self, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Draws of the slope and of the response at each `new` x, and of the noise there."""
         (reading, noise, transient, amplitude, sigma), drawn = self._drawn
         (fit, basis), own, count = self._line, prior.choices(self.series, new), 1 + len(new)
         line = np.vstack([[1, 0], np.vander(new - self.series.x.mean(), 2)]) @ fit
-        # What the least-squares line gets wrong, and its residuals, as sums of the random terms.
-        sums = np.block([[-line, np.eye(count)[:, 1:]], [np.pad(basis.T, ((0, 0), (0, len(new))))]])
-        stretches = [np.append(s, np.interp(new, self.series.x, s)) for s in self.stretches]
-        stretched = sums * np.array(stretches)[:, None, None]
-        of_noise = (stretched @ own.noises @ stretched.mT)[reading, noise]
+        # As sums of the random terms: what the line gets wrong, the new noise, and the residuals.
+        seen, wanted = np.vstack([-line, 0 * line, basis.T]), 2 * count
+        sums, others = (
+            np.hstack([seen, np.eye(len(seen), count, -first)[:, 1:]]) for first in (0, count)
+        )
+        others = (
+            others * np.pad(self.stretches, ((0, 0), (0, len(new))), constant_values=1)[:, None]
+        )
+        of_noise = (others[:, None] @ own.noises @ others[:, None].mT)[reading, noise]
         of_transient = (sums @ own.covariances @ sums.T)[transient]
         both = (SIGMAS[sigma] ** 2 * of_noise.T + AMPLITUDES[amplitude] ** 2 * of_transient.T).T
-        gain = np.linalg.solve(both[:, count:, count:], both[:, count:, :count])
+        gain = np.linalg.solve(both[:, wanted:, wanted:], both[:, wanted:, :wanted])
         response, expected = self.responses[reading], (own.means @ sums.T)[transient]
-        surprise = response @ basis - expected[:, count:]
-        mean = response @ line.T + expected[:, :count] + np.einsum("ci,cik->ck", surprise, gain)
-        variance = np.linalg.diagonal(both)[:, :count] - (both[:, count:, :count] * gain).sum(1)
-        spread = np.sqrt(np.maximum(variance, 0))
-        return np.asarray(mean[drawn] + spread[drawn] * ndtri(UNIFORMS)[:, None])
+        surprise = response @ basis - expected[:, wanted:]
+        mean = expected[:, :wanted] - response @ seen[:wanted].T + (surprise[:, None] @ gain)[:, 0]
+        left = both[:, :wanted, :wanted] - both[:, :wanted, wanted:] @ gain
+        first, second = np.split(np.linalg.diagonal(left).clip(1e-30)[drawn] ** 0.5, 2, axis=1)
+        along = (np.linalg.diagonal(left, offset=count)[drawn] / first).clip(-second, second)
+        one, other = ndtri([UNIFORMS, _OTHERS])[..., None]
+        scatter = along * one + np.sqrt(second**2 - along**2) * other
+        return mean[drawn, :count] + first * one, mean[drawn, count:] + scatter

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from pacjax.arrays import as_numbers
 from pacjax.errors import UsageError
 from pacjax.rates.fit import Fit, central
 from pacjax.rates.interval import UNKNOWN, Interval, Verdict, worst
+from pacjax.rates.line import LogCurve
 from pacjax.rates.verdict import Judgement
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 Labels = dict[Hashable, Any]
 FOUND = ["slope", "low", "high", "theory", "verdict", "reason", "first", "last"]
 FOUND += ["floor", "floor_low", "floor_high", "line", "line_low", "line_high"]
+_PREDICTED = "error", "low", "high"
 
 
 def _difference(one: Judgement, other: Judgement) -> Interval:
@@ -29,13 +31,15 @@ def _difference(one: Judgement, other: Judgement) -> Interval:
     value = one.slope.value - other.slope.value
     if not (one.fit and other.fit) or one.points.sign != other.points.sign:
         return UNKNOWN._replace(value=value)
-    (top, bottom), floors = (one.fit.curve, other.fit.curve), (one.floor, other.floor)
-    if floors == (0, 0) and np.array_equal(top.x, bottom.x):
-        draws = Fit.above(replace(top, rows=top.rows.over(bottom.rows), log_power=0), 0).slopes
+    curves, floor = (one.fit.curve, other.fit.curve), one.level.value
+    shared = np.intersect1d(*(own.x[own.rows.summaries > floor] for own in curves))
+    if one.floor is not None and len(shared) >= max(3, *(0.75 * len(own.x) for own in curves)):
+        top, bottom = (own.rows.above(floor, np.isin(own.x, shared)) for own in curves)
+        draws = Fit.above(LogCurve(shared, top.over(bottom)), 0).slopes
     else:
         draws = np.subtract.outer(*(np.sort(own.slopes)[4::8] for own in (one.fit, other.fit)))
-    _, low, high = one.signed(central(draws))
-    return Interval(value, min(low, value), max(high, value))
+    middle, low, high = one.signed(central(draws))  # It is widened to lie around `value` too.
+    return Interval(value, low + min(value - middle, 0), high + max(value - middle, 0))
 
 
 def summary_line(judged: Judgement) -> str:
@@ -95,7 +99,7 @@ class RateTest:
     def differences(self) -> pd.DataFrame:
         """A row for each pair: the slope of `curve` less that of `other`, with its 95% interval.
 
-        Noise that two curves share cancels if they have the same sizes and no floor.
+        Noise that two curves share cancels if they have most sizes in common, and no fitted floor.
         """
         pairs = itertools.combinations(self.curves, 2)
         rows = [(self.name(a[0]), self.name(b[0]), *_difference(a[1], b[1])) for a, b in pairs]
@@ -117,10 +121,9 @@ class RateTest:
                 )
             found = each.fit.predict(x) if each.fit else np.full((len(x), 3), math.nan)
             rows = [(*labels.values(), *own) for own in np.column_stack([sizes, found])]
-            names = [
-                f"{name}_" if name == "error" else name for name in (*labels, each.points.name)
-            ]
-            tables.append(pd.DataFrame(rows, columns=[*names, "error", "low", "high"]))
+            names = [f"{name}_" * (name == "error") or name for name in labels]
+            names += [each.points.name + "_" * (each.points.name in (*names, *_PREDICTED))]
+            tables.append(pd.DataFrame(rows, columns=[*names, *_PREDICTED]))
         return pd.concat(tables, ignore_index=True)
 
     def name(self, labels: Labels) -> str:

@@ -31,6 +31,7 @@ class Points:
         curve: None with fewer than two usable sizes.
         remarks: Clauses on the rows that were unusual.
         doubt: A sentence on why they forbid a verdict, if they do.
+        rounding: Whether rounding error may bend the end of the curve.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Points:
     curve: LogCurve | None = None
     remarks: list[str] = field(default_factory=list)
     doubt: str = ""
+    rounding: bool = False
 
     @np.errstate(all="ignore")
     def towards_limit(self, sizes: np.ndarray) -> np.ndarray:
@@ -72,13 +74,18 @@ def _direction(name: str, sizes: np.ndarray, errors: np.ndarray) -> int:
     return -1 if slope_weights(np.log(sizes[usable])) @ np.log(np.abs(errors[usable])) > 0 else 1
 
 
-def _lost_to_rounding(x: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """Errors that fall far, and then flatten where float64 has few digits left."""
-    lost, least = np.zeros(len(x), bool), errors.argmin()
-    first, rises = errors[: least + 1].max(), errors[-1] > 3 * errors[least]
+def _reach_rounding(errors: np.ndarray) -> bool:
+    """Whether they fall far, to where float64 has few digits left."""
+    if len(errors) < 3:
+        return False
+    first, rises = errors[: errors.argmin() + 1].max(), errors[-1] > 3 * errors.min()
     limit = _CANCELLATION if rises else _ROUNDING * np.clip(first, 1, 1000)
-    if len(x) < 3 or errors[least] > min(limit, first / 1000):
-        return lost
+    return bool(errors.min() <= min(limit, first / 1000))
+
+
+def _lost_to_rounding(x: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """The last of such errors, if they flatten."""
+    lost, least = np.zeros(len(x), bool), errors.argmin()
     floor = np.quantile(errors[np.argmax(errors < 100 * errors[least]) :], 0.25)
     lost[max(2, np.argmax(errors < 30 * floor)) :] = True
     last, logs = (~lost).sum() - 1, np.log(errors)
@@ -153,8 +160,8 @@ def screen(
     distinct, rows = summarise()
     printed = _lost_in_print(x := points.towards_limit(distinct), rows.summaries, errors[kept])
     nonpositive, rounded = ~(rows.summaries > 0) & ~printed, np.zeros(len(x), bool)
-    if (used := ~(printed | nonpositive)).any():
-        rounded[used] = _lost_to_rounding(x[used], rows.summaries[used])
+    if _reach_rounding(rows.summaries[used := ~(printed | nonpositive)]):
+        points.rounding, rounded[used] = True, _lost_to_rounding(x[used], rows.summaries[used])
     for lost, why in (
         (printed, "the errors were rounded to too few decimals"),
         (nonpositive, f"the {summary} error is not positive"),

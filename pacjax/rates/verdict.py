@@ -39,7 +39,10 @@ class Judgement:
     @property
     def tolerance(self) -> float:
         """How far the slope may be from the theory."""
-        return self.given_tolerance or default_tolerance(self.theory)
+        usual = default_tolerance(self.theory)
+        if self.points.base and self.theory:  # A geometric rate can be as small as it likes.
+            usual = min(usual, abs(self.theory) / 10)
+        return self.given_tolerance or usual
 
     @property
     def _curve(self) -> LogCurve:
@@ -75,7 +78,8 @@ class Judgement:
 
     @property
     def _departs(self) -> bool:
-        return bool(self.fit and self.fit.posterior.chance("departure", least=0.1) > 0.5)
+        chance = self.fit.posterior.chance("departure", least=0.1) if self.fit else 0
+        return chance > 0.5 and not self.points.rounding
 
     @property
     def slope(self) -> Interval:
@@ -107,7 +111,8 @@ class Judgement:
 
     def _judge(self, slope: Interval) -> Verdict:
         least = -math.inf if self.upper else self._theory - self.tolerance
-        return slope.verdict(least, self._theory + self.tolerance)
+        most = self._theory + self.tolerance  # Errors that do not fall bear out no rate.
+        return slope.verdict(least, min(most, 0) if self._theory < 0 else most)
 
     def check_sign(self) -> None:
         """Refuse a theory by which the errors grow, where they plainly fall."""
@@ -128,7 +133,7 @@ class Judgement:
         bent = len(errors) > 3 and fit.posterior.chance("none") < 0.5
         above = Fit.with_floor(self._curve) if bent else None
         if above and above.floor.low > errors.min() / 10:
-            said = f"The errors level off towards a floor near {above.floor.value:.3g}"
+            said = f"The errors may be levelling off at a floor near {above.floor.value:.3g}"
         elif rejected and flat and not self._departs:
             above, said = None, "The last errors barely fall and may be near a floor"
         else:
@@ -184,7 +189,11 @@ class Judgement:
         verdict, undecided = self._judge(self._slope), Verdict.INCONCLUSIVE
         if self._curve.rows.summaries.max() < _EXACT and not self._slope.high < -_LEVEL:
             return undecided, "Every error is as small as rounding error.", ""
-        if self.floor == 0 and (stalled := self._of_stall(fit, verdict)):
+        if (
+            self.floor == 0
+            and not self.points.rounding
+            and (stalled := self._of_stall(fit, verdict))
+        ):
             return *stalled, ""
         if self._departs:
             return undecided, "The curve bends more and more, so its limit cannot be seen.", ""

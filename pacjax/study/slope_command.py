@@ -35,7 +35,7 @@ def slope(source: str, out: Path | None, testing: dict[str, Any], running: dict[
     if not function and (running or source.endswith(".py")):
         what = f"--{next(iter(running))} is" if running else "A Python file is"
         raise UsageError(f"{what} for a function. Write FILE.py:NAME in place of {source}.")
-    ahead = [_value(each) for each in testing.pop("predict", "").split(",") if each.strip()]
+    ahead = [_value(each) for each in ",".join(testing.pop("predict", [])).split(",") if each]
     wanted = {"predictions.csv": bool(ahead), "differences.csv": testing.pop("differences")}
     if out:
         further = wanted | {"errors.csv": function}

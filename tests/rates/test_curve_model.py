@@ -27,7 +27,7 @@ def test_the_posterior_is_that_of_a_plain_sum_over_normal_models():
         Posterior(series, y[None], stretch[None], np.ones(1)),
     )
     design, scale = np.vander(np.append(x, new) - 3, 2), np.append(stretch, 2)
-    models = []
+    scale[-1], models = 0, []
     for noise, shape, size, sigma in np.argwhere(own.chances > 1e-9):
         law = prior.SIGMAS[sigma] ** 2 * np.outer(scale, scale) * own.noises[noise]
         law += prior.AMPLITUDES[size] ** 2 * own.covariances[shape] + 1e4 * design @ design.T
@@ -40,9 +40,14 @@ def test_the_posterior_is_that_of_a_plain_sum_over_normal_models():
         models.append([own.chances[noise, shape, size, sigma] * density, *mean, *spread])
     weights, means, spreads = np.split(np.array(models), [1, 3], axis=1)
     for level in (0.025, 0.5, 0.975):
-        ends = np.quantile(posterior.draws(new), level, axis=0)
+        ends = np.quantile(posterior.draws(new)[0], level, axis=0)
         below = np.sum(weights * stats.norm.cdf(ends, means, spreads), axis=0) / weights.sum()
         assert below == pytest.approx([level] * 2, abs=0.006)
+
+
+def sunk(n):
+    """Half of its sizes are within the noise of the floor."""
+    return 1 + 2 / np.sqrt(n)
 
 
 def one_run(seed):
@@ -58,6 +63,7 @@ def one_run(seed):
         (lambda seed: table(lambda n: n**-0.5 + 20 / n, SHORT, noise=0.2, seed=seed), {}, 0.85),
         (lambda seed: table(lambda n: (n + 400) ** -0.5, SHORT, noise=0.2, seed=seed), {}, 0.85),
         (lambda seed: table(lambda n: n**-0.5 + 0.02, seed=seed), {"floor": "fit"}, 0.85),
+        (lambda seed: table(sunk, SIZES, 1, 0.01, seed), {"floor": 1}, 0.85),
         (one_run, {}, 0.85),
     ],
 )
@@ -85,6 +91,32 @@ def test_a_floor_is_found_whether_or_not_the_errors_reach_it(floor, slope, repli
     assert fitted.floor_low < floor < fitted.floor_high < 1.05 * fitted.floor_low
     assert (given.floor_low, given.floor_high, without.floor) == (floor, floor, 0)
     assert (without.verdict != "consistent", 'floor="fit"' in without.reason) == (True, True)
+
+
+def test_exact_errors_far_down_at_a_given_floor_keep_their_slope():
+    n = 10.0 ** np.arange(1, 11)
+    assert found({"n": n, "error": 1.69 + 1 / n}, -1, floor=1.69).verdict == "consistent"
+
+
+@pytest.mark.parametrize("floor", [1.5, "fit"])
+def test_a_new_error_near_the_floor_is_predicted_with_its_noise(floor):
+    k = np.arange(1, 100_001.0)
+    rows = table(lambda n: 1.5 + 5 * n**-0.5, k, 1, 0.02)
+    (row,) = rate_test(rows, floor=floor).predict(1e5).itertuples()
+    assert (row.low, row.high) == pytest.approx(1.516 * np.exp([-0.04, 0.04]), rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_error_at_the_end_of_a_long_curve_is_no_stall(seed):
+    n = np.unique(np.geomspace(2, 1e6, 80).round())
+    errors = n**-4 + 2e-16 * np.random.default_rng(seed).random(len(n))
+    assert found({"n": n, "error": errors}, -4).verdict == "consistent"
+
+
+@pytest.mark.parametrize(("rate", "base"), [(0.01, np.e), (0, np.e), (0, None)])
+def test_a_slow_theory_is_not_borne_out_by_slower_errors(rate, base):
+    rows = {"n": (k := np.arange(1, 500)), "error": np.exp(-rate * k)}
+    assert found(rows, -0.04, base=base).verdict != "consistent"
 
 
 def test_a_fitted_floor_can_be_zero():
@@ -133,7 +165,8 @@ def test_shared_noise_cancels_in_a_difference(replicates):
         return row
 
     assert (rival(0).low, rival(0).high) == pytest.approx((0.02, 0.02), abs=1e-3)
-    for row in (rival(1), rival(1, SIZES[1:])):
+    assert rival(0, SIZES[:-1]).high - rival(0, SIZES[:-1]).difference < 0.05 / replicates**0.5
+    for row in (rival(1), rival(1, 2 * SIZES)):
         assert row.low < 0.02 < row.high > row.low + 0.02
 
 
@@ -171,6 +204,9 @@ def test_methods_are_not_pooled_when_every_row_has_its_own_seed(shift):
     rows = pd.concat([one.assign(method="a"), other.assign(method="b")], ignore_index=True)
     with pytest.raises(UsageError, match="Add 'method' to `by`"):
         rate_test(rows.assign(replicate=rows.index))
+    rows = pd.concat([one.assign(dim=1), table(lambda n: 3 / n, replicates=9).assign(dim=2)])
+    with pytest.raises(UsageError, match="Add 'dim' to `by`"):
+        rate_test(rows.drop(columns="replicate"))
     assert found(one.assign(host=["a", "b"] * (len(one) // 2)), -0.5).verdict == "consistent"
 
 

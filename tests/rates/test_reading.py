@@ -147,7 +147,7 @@ def test_an_unknown_kind_of_file_is_told_which_kinds_are_read(tmp_path):
         rate_test(path)
 
 
-@pytest.mark.parametrize("sizes", [0.5 ** np.arange(1, 6), np.repeat([0.3, 0.2, 0.07], 4)])
+@pytest.mark.parametrize("sizes", [0.5 ** np.arange(1, 6), np.array([0.3, 0.2, 0.07])])
 @pytest.mark.parametrize("order", [1, -1])
 def test_bare_steps_are_found_in_either_column_and_named(sizes, order):
     errors = sizes**2 * np.exp(np.random.default_rng(0).normal(0, 0.01, len(sizes)))

@@ -188,7 +188,7 @@ def test_a_table_that_is_not_of_trials_is_sent_to_the_rate_test():
 @pytest.mark.slow
 def test_a_users_estimator_is_held_to_its_own_exponent_and_to_no_constant(tmp_path):
     def local_linear(data, known, rng):
-        """Its bandwidth is too wide for r = 1, so that the squared bias falls as n^(-1/2)."""
+        """Its bandwidth is too wide for r = 1, so the risk's slope is between -1/2 and -2/3."""
         bandwidth = 0.9 * known.n**-0.25
 
         def predict(x):
@@ -201,7 +201,7 @@ def test_a_users_estimator_is_held_to_its_own_exponent_and_to_no_constant(tmp_pa
         return predict
 
     plan = {"estimator": local_linear, "smoothness": 1, "sizes": 5, "budget": 80}
-    for exponent, verdict in ((None, "contradicted"), (0.5, "consistent")):
+    for exponent, verdict in ((None, "contradicted"), (0.6, "consistent")):
         local_linear.exponent = exponent
         cells = pacjax.plan_curves(**plan).cells()
         measured = RateCurves(pacjax.measure(cells, out=tmp_path, jobs=1))
