@@ -13,7 +13,7 @@ from pacjax import rate_test, simulate
 from pacjax.rates.screening import screen
 from pacjax.rates.verdict import Judgement
 
-SEED = 1  # The first digits of the commit that froze the model and these tables.
+SEED = 0xAF01D43  # The first digits of the commit that froze the model and these tables.
 SLOPE, OFF, TOLERANCE = -0.5, 0.1, 0.05
 RANGES = {"100 to 6400": 100 * 2.0 ** np.arange(7), "100 to 100,000": np.geomspace(1e2, 1e5, 7)}
 LONG = RANGES["100 to 100,000"]
