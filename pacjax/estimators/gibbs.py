@@ -6,6 +6,7 @@ $$\hat\pi(dw) \propto \exp(-\textstyle\sum_i \|y_i - f_w(x_i)\|^2/\beta)\, \pi(d
 from dataclasses import dataclass, replace
 from typing import Any
 
+import jax
 import numpy as np
 from jaxtyping import Float
 
@@ -16,16 +17,18 @@ from pacjax.model import ensemble
 from pacjax.model.activations import Activation
 from pacjax.model.network import Prior, check_papers
 from pacjax.model.observations import Observations
-from pacjax.model.priors import LAWS, GeneralPrior, log_factors
+from pacjax.model.priors import GAUSSIAN, LAWS, GeneralPrior, log_factors
 from pacjax.sampling.chains import Health
 from pacjax.sampling.convergence import STRICT, THRESHOLDS, grow
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
 from pacjax.sampling.kernels import Draws
 from pacjax.sampling.output_layer import make_layer, output_layer
-from pacjax.sampling.potentials import make_problem
+from pacjax.sampling.potentials import Problem, make_problem
 from pacjax.sampling.progress import Report, silent
 from pacjax.sampling.rounds import rounds
 from pacjax.sampling.settings import Sampler, check_size
+
+_MANY_POINTS = 256  # Fewer gain too little from float32 to be worth another compilation.
 
 
 def _pooled(array: np.ndarray) -> np.ndarray:
@@ -148,6 +151,15 @@ def diagnose(
     )
 
 
+def _suits_float32(problem: Problem, width: int) -> bool:
+    """Whether it would save time, and `rounding_error` is sure to stay far below its limit."""
+    if problem.learning or problem.law != GAUSSIAN or len(problem.scale) < _MANY_POINTS:
+        return False
+    sizes = width * np.sum((problem.activation.bound * problem.scale) ** 2)
+    moderate = 1e-3 < np.abs(problem.inputs[1:]).max() < 1e3 and problem.scale.max() > 1e-6
+    return bool(moderate and sizes + np.sum(problem.response**2) < 5e5)
+
+
 def fit_gibbs(
     rng: np.random.Generator,
     data: Observations,
@@ -158,7 +170,7 @@ def fit_gibbs(
     sampler: Sampler | None = None,
     report: Report = silent,
 ) -> tuple[Posterior, Diagnostics]:
-    """Sample the Gibbs posterior in float64, whatever the caller's JAX settings.
+    """Sample the Gibbs posterior, whatever the caller's JAX settings. The draws are float64.
 
     If the noise is learned, `beta` is the temperature's prior median. `sampler` is `Sampler()` by
     default. `report` is called with a few words on the progress, before each batch of steps.
@@ -174,8 +186,8 @@ def fit_gibbs(
     def judge(draws: Draws, iterations: int) -> Diagnostics:
         return diagnose(draws, iterations, prior, activation, probes)
 
-    with own_settings():
-        problem = make_problem(data, activation, prior, beta)
+    problem = make_problem(data, activation, prior, beta)
+    with own_settings(), jax.enable_x64(not _suits_float32(problem, width)):
         if problem.law not in LAWS.values():
             problem.law.check()
         growing = rounds(rng, problem, width, sampler, judge, report)

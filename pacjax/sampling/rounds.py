@@ -76,7 +76,7 @@ class _Run(NamedTuple):
             part = strides[start : start + batch]
             how = padded(part, batch), self.sampler.batching
             states, draws = run_chains(self.rng, kernel, states, given, *how)
-            kept.append(Draws(*(field[:, : len(part)] for field in draws)))
+            kept.append(Draws(*(field[:, : len(part)].astype(float) for field in draws)))
         return states, _join(kept)
 
     def tune(
@@ -118,7 +118,7 @@ def rounds(
 
     Each further round doubles the stride. It is judged together with every other draw of the round
     before, so the last three quarters of a run are kept, evenly spaced, in bounded memory.
-    Call it with float64 enabled. The draws come back as NumPy arrays.
+    It works in JAX's current precision. The draws come back as NumPy arrays of float64.
     """
     # Idle units would slow learned scales, and blur the joint potential.
     shared = width <= _LEAST_WIDTH and problem.learning is None and sampler.kernel != "joint"
