@@ -63,7 +63,12 @@ def _exact_cells(sized: list[Trial], label: Callable, settings: Settings) -> Ite
     if "floors" in settings.arms and first.design.is_default and first.prior == settings.prior[0]:
         yield from (exact.floors_cell(trial, label("floors")) for trial in sized)
     checked = first.prior.traits.checked and "main" in settings.arms  # By each fit.
-    if "approximant" in settings.arms and first.general_prior().is_papers and not checked:
+    if (
+        "approximant" in settings.arms
+        and first.general_prior().is_papers
+        and first.is_plain
+        and not checked
+    ):
         yield from (exact.cover_cell(trial, label("approximant")) for trial in sized)
 
 
@@ -81,7 +86,7 @@ def _case_cells(case: Trial, own: CurveSettings, settings: Settings) -> Iterator
         return
     arms: dict[str, list[Cell]] = {}
     for trial in trials:
-        main = own.replicates_at(trial.width, trial.dim)
+        main = own.replicates_at(trial.width, trial.effective_dim)
         wanted = [arm for arm in settings.arms if trial.replicate < _repeats(arm, main, settings)]
         if set(wanted) <= {"main"}:
             continue

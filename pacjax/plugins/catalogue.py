@@ -34,6 +34,7 @@ class Traits:
     pooled_to: int = MAX_POINTS  # The points that it keeps of a longer line.
     seconds: Seconds = Seconds()
     distinct: bool = False  # A design with one point for each row.
+    uniform: bool = False  # A design that stands for the uniform law on the cube.
     exact_means: bool = False  # A noise law whose mean over many rows is drawn at once.
     tempered: bool = False  # A noise law for which a temperature is known.
     rule: bool = False  # A prior that is the paper's, and is or was an experiment's default.
@@ -157,9 +158,9 @@ _ESTIMATORS = {
     ),
 }
 _DESIGNS: dict[str, Builtin | str] = {
-    "grid": "A midpoint grid, whose points are repeated to make n rows.",
-    "random": "Uniform points, repeated to make n rows.",
-    "distinct": Builtin("n uniform points, one row each.", distinct=True),
+    "grid": Builtin("A midpoint grid, whose points are repeated to make n rows.", uniform=True),
+    "random": Builtin("Uniform points, repeated to make n rows.", uniform=True),
+    "distinct": Builtin("n uniform points, one row each.", distinct=True, uniform=True),
 }
 _NOISE_LAWS: dict[str, Builtin | str] = {
     "gaussian": Builtin("Normal errors.", exact_means=True, tempered=True),

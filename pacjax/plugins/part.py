@@ -1,7 +1,6 @@
 """What all kinds of part share: how one is found, called safely, and seen to have been edited."""
 
 import contextlib
-import math
 import numbers
 import sys
 from collections.abc import Iterator, Mapping
@@ -129,19 +128,28 @@ class Part:
             values = returned(x.copy())
         return self.checked(values, (len(x),), x)
 
-    def declared_exponent(self, smoothness: float, dim: int) -> float | None:
-        """The function's attribute `exponent`, a number or a function of (smoothness, dim)."""
+    def _declared(self, name: str, most: float, wanted: str, *arguments: Any) -> float | None:
+        """The function's attribute `name`, a number or a function of the `arguments`."""
         with self.guard():
-            declared = getattr(self.function, "exponent", None)
-            value = declared(smoothness, dim) if callable(declared) else declared
+            declared = getattr(self.function, name, None)
+            value = declared(*arguments) if callable(declared) else declared
         if declared is None:
             return None
-        if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-            raise self.refusal(
-                f"declares the exponent {value!r}. "
-                "Give the positive number e for which the risk falls as n^-e."
-            )
+        if isinstance(value, bool) or not (
+            isinstance(value, numbers.Real) and 0 < float(value) <= most
+        ):
+            raise self.refusal(f"declares the {name} {value!r}. Give {wanted}.")
         return float(value)
+
+    def declared_exponent(self, smoothness: float, dim: int) -> float | None:
+        """That of the risk, if it declares one."""
+        wanted = "the positive number e for which the risk falls as n^-e"
+        return self._declared("exponent", sys.float_info.max, wanted, smoothness, dim)
+
+    def effective_dim(self, dim: int) -> float:
+        """The dimension that a class or a design declares, or else `dim`."""
+        wanted = f"a positive number of at most the {dim} inputs"
+        return self._declared("effective_dim", dim, wanted, dim) or dim
 
     def survey(self, **situation: Any) -> np.ndarray:
         """Its values in a fixed trial run: they check it, and tell it from its other versions."""

@@ -74,7 +74,7 @@ class Fit:
 
     @classmethod
     def with_floor(cls, curve: LogCurve) -> "Fit":
-        """The floor's prior is uniform up to about the least error, or else zero with the chance 1/5.
+        """A priori the floor is zero one time in five, and else uniform up to the least error.
 
         Its grid starts finest near the top, and then moves to the quantiles of the posterior.
         """

@@ -31,6 +31,14 @@ def has_users_estimator(row: pd.Series) -> bool:
     return "estimator" in str(row.get("yours")).split()
 
 
+def without_unused(cells: pd.DataFrame) -> pd.DataFrame:
+    """A user's estimator has no prior, activation or width of ours, so none is shown for it."""
+    marks = cells.reindex(columns=["yours"])["yours"].astype(str)
+    theirs = marks.str.contains("estimator", na=False)
+    unused = cells.columns.intersection(["prior", "activation", "width"] * int(theirs.any()))
+    return cells.assign(**{name: cells[name].mask(theirs) for name in unused})
+
+
 def has_network(row: pd.Series) -> bool:
     """Whether the estimator of this row has an activation and a prior."""
     name = row["estimator"] if pd.notna(row.get("estimator")) else IMPLIED["estimator"]

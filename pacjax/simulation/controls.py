@@ -31,8 +31,10 @@ def frozen(trial: Trial, at: Trial) -> Trial:
 
 def told(trial: Trial, smoothness: float, least_width: int = 1) -> Trial:
     """The trial with the width and the prior for another smoothness, on the same data."""
-    exponent = sobolev_exponent(smoothness, trial.dim)
-    width = max(least_width, round_width(balanced_width(trial.n, trial.beta, trial.dim, exponent)))
+    exponent = sobolev_exponent(smoothness, trial.effective_dim)
+    width = max(
+        least_width, round_width(balanced_width(trial.n, trial.beta, trial.effective_dim, exponent))
+    )
     own = replace(trial, width=width, design_size=trial.points)
     if smoothness == trial.smoothness:
         return own
@@ -66,7 +68,7 @@ RIVAL = Task("rival", 1, _rival, verify={"risk": 1e-4})
 def has_rival(trial: Trial, theory: float) -> bool:
     """Whether the class has the Sobolev exponent, and the noise a known variance."""
     slope = rival_slope(theory, trial.smoothness, trial.dim)
-    return not math.isnan(slope) and not trial.noise_law.is_users
+    return not math.isnan(slope) and trial.is_plain and not trial.noise_law.is_users
 
 
 def rival_cell(trial: Trial, labels: Result, first_n: int) -> Cell:

@@ -13,6 +13,7 @@ import pandas as pd
 from pacjax.evidence.claims import Claim, Role, Statement, Verdict, guarded
 from pacjax.evidence.intervals import Interval, ratio_interval, size_means
 from pacjax.simulation import diagnosis
+from pacjax.simulation.cases import users_parts
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.reference import over_oracle, paired
 from pacjax.simulation.standards import log_allowance
@@ -100,11 +101,11 @@ def steep_enough(
     """The risk falls at least as fast as `source` says.
 
     Under the tight standard, the slope may be shallower by what the theorem's logarithms add over
-    these n. A user's estimator is not lent them. A shallower slope cannot contradict a theorem
-    whose bound, with its constants, the risk stays under.
+    these n. A curve with a user's part is not lent them. A shallower slope cannot contradict a
+    theorem whose bound, with its constants, the risk stays under.
     """
     room, words = curve.tolerance, f"to within {curve.tolerance:g}"
-    if allowed := curve.standard.tight and source != "conjecture" and not curve.yours:
+    if allowed := curve.standard.tight and source != "conjecture" and not users_parts(curve.cells):
         room, words = allowance(curve), "allowing for its logarithms"
     text = _joined(f"The risk falls as fast as theory says, {words}", detail)
     claim = _of_slope(curve, text, Statement.at_most, curve.first.theory, room, source, role)

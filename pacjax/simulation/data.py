@@ -49,6 +49,7 @@ class Known:
         scale: The root mean square of the class, from draws that no run uses.
         exponent: The $e$ for which the class's minimax risk falls as $n^{-e}$, if it declares one.
         radius: That of the class's ball: 1, unless the class is a user's and of another size.
+        effective_dim: `dim`, or any lower dimension that the class or the design declares.
     """
 
     n: int
@@ -60,10 +61,12 @@ class Known:
     scale: float
     exponent: float | None = None
     radius: float = 1.0
+    effective_dim: float | None = None
 
 
 def known_of(target: TargetClass, *, smoothness: float, dim: int, **others: Any) -> Known:
-    """`Known` with the class's `scale`, `exponent` and `radius` filled in."""
+    """`Known` with the class's `scale`, `exponent`, `radius` and dimension filled in."""
     case = smoothness, dim
     others |= {"scale": class_scale(target, *case), "radius": class_radius(target, *case)}
+    others.setdefault("effective_dim", target.effective_dim(dim))
     return Known(smoothness=smoothness, dim=dim, exponent=target.declared_exponent(*case), **others)

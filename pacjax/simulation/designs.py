@@ -8,15 +8,19 @@ import numpy as np
 from pacjax.errors import check_count
 from pacjax.model.observations import midpoint_grid
 from pacjax.plugins.part import SURVEY_SEED, Part, digest
+from pacjax.simulation.risk import risk_points as cube_points
 
-MAX_DIM = 1000  # Beyond 6, no grid is small enough: use distinct points.
+MAX_DIM = 1000
 _LEAST_SIDE = {1: 96, 2: 24, 3: 10, 4: 6, 5: 4, 6: 3}
+MAX_GRID_DIM = max(_LEAST_SIDE)
+_RISK_POINTS = 4096
 
 
 def default_size(width: int, dim: int) -> int:
-    """The points of a design: a whole grid, with at least four for each unit."""
-    check_count("dim", dim, most=MAX_DIM)
-    return int(max(_LEAST_SIDE.get(dim, 3), math.ceil((4 * width) ** (1 / dim) - 1e-9)) ** dim)
+    """The points of a design: at least four for each unit, and a whole grid if one can be."""
+    if check_count("dim", dim, most=MAX_DIM) > MAX_GRID_DIM:
+        return max(1024, 4 * width)
+    return int(max(_LEAST_SIDE[dim], math.ceil((4 * width) ** (1 / dim) - 1e-9)) ** dim)
 
 
 def side_of(size: int, dim: int) -> int:
@@ -54,7 +58,15 @@ class Design(Part):
             )
         return points
 
+    def risk_points(self, dim: int, side: int) -> np.ndarray:
+        """Where the risk is measured: over the cube for our designs, and else at new points."""
+        if self.traits.uniform:
+            return cube_points(dim, side)
+        size = side_of(_RISK_POINTS, dim) ** dim if dim <= MAX_GRID_DIM else _RISK_POINTS
+        return self.points(size, dim, np.random.default_rng([SURVEY_SEED, 1]))
+
     def survey(self, dim: int, width: int, design_size: int | None) -> np.ndarray:  # type: ignore[override]
-        """One design of the size that the cell asks for."""
+        """One design of the size that the cell asks for, and the points of its risk."""
         size = design_size or default_size(width, dim)
-        return digest(self.points(size, dim, np.random.default_rng(SURVEY_SEED)))
+        points = self.points(size, dim, np.random.default_rng(SURVEY_SEED))
+        return digest(np.vstack([points, self.risk_points(dim, side_of(size, dim))]))

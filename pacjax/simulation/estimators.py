@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from pacjax.errors import UsageError
 from pacjax.limits import MAX_REGRESSOR_ROWS
 from pacjax.model.activations import Activation
 from pacjax.model.observations import spread_counts
@@ -15,9 +16,8 @@ from pacjax.model.priors import GeneralPrior
 from pacjax.plugins.part import SURVEY_SEED, Part, digest
 from pacjax.sampling.settings import Sampler
 from pacjax.simulation.data import Data, Known, known_of
-from pacjax.simulation.designs import Design, default_size, side_of
+from pacjax.simulation.designs import MAX_GRID_DIM, Design, default_size, side_of
 from pacjax.simulation.priors import KNOWN
-from pacjax.simulation.risk import risk_points
 from pacjax.simulation.stored import fields_of
 from pacjax.sweep.cells import Result, rounded
 from pacjax.targets.classes import Target
@@ -50,8 +50,8 @@ class Estimate:
         return None
 
 
-def _fit_regressor(model: Any, data: Data, known: Known, rng: np.random.Generator) -> Any:
-    """Fit a copy to the rows."""
+def _fit_regressor(model: Any, data: Data, rng: np.random.Generator) -> tuple[Any, Result]:
+    """Fit a copy to the rows. It has converged unless it, or a step of it, says otherwise."""
     from sklearn.base import clone
 
     model = clone(model)
@@ -59,7 +59,9 @@ def _fit_regressor(model: Any, data: Data, known: Known, rng: np.random.Generato
     unseeded = [k for k, v in params.items() if k.endswith("random_state") and v is None]
     model.set_params(**{name: int(rng.integers(2**31)) for name in unseeded})
     model.fit(data.points, data.means)
-    return lambda x: np.ravel(model.predict(x))
+    held = model, *model.get_params().values(), *vars(model).values()
+    converged = all(np.all(getattr(each, "converged_", True)) for each in held)
+    return lambda x: np.ravel(model.predict(x)), {"converged": converged}
 
 
 def _is_regressor(thing: Any) -> bool:
@@ -99,6 +101,11 @@ class Estimator(Part):
         return self.is_users and _is_regressor(self.function)
 
     def check_design(self, design: Design, dim: int, points: int, n: int) -> None:
+        if design.is_default and dim > MAX_GRID_DIM:
+            raise UsageError(
+                f"A grid takes at most {MAX_GRID_DIM} inputs, but dim is {dim}. Give "
+                "design=distinct, design=random or a design of your own."
+            )
         if self.takes_rows and n > MAX_REGRESSOR_ROWS:
             raise self.refusal(
                 f"is fitted to every row, so n = {n} is beyond its limit of {MAX_REGRESSOR_ROWS}. "
@@ -123,16 +130,19 @@ class Estimator(Part):
             return self.function(data, known, rng, given)
         seen = Data(*(column[data.counts > 0] for column in data))
         with self.guard():
-            own = self.function
-            fitted = (partial(_fit_regressor, own) if _is_regressor(own) else own)(seen, known, rng)
-        return Estimate(partial(self.evaluate, fitted))
+            if self.takes_rows:
+                fitted, columns = _fit_regressor(self.function, seen, rng)
+            else:
+                fitted, columns = self.function(seen, known, rng), {}
+        return Estimate(partial(self.evaluate, fitted), columns)
 
     def survey(self, **situation: Any) -> np.ndarray:
         """Its fit to one data set like the cell's, wherever the risk will be measured."""
         situation = fields_of(situation)
         target, design, size = map(situation.pop, ("target", "design", "design_size"))
         dim, rng = situation["dim"], np.random.default_rng(SURVEY_SEED)
-        known = known_of(target, **situation)
+        lower = min(target.effective_dim(dim), design.effective_dim(dim))
+        known = known_of(target, **situation, effective_dim=lower)
         size = size or default_size(known.width, dim)
         points = design.points(known.n if design.traits.distinct else size, dim, rng)
         counts, truth = spread_counts(known.n, len(points)), target.draw(known.smoothness, dim, rng)
@@ -140,5 +150,5 @@ class Estimator(Part):
             points, counts = rng.permutation(points.repeat(counts.astype(int), 0)), np.ones(known.n)
         errors = known.noise * rng.standard_normal(len(points)) / np.sqrt(np.maximum(counts, 1))
         estimate = self.fit(Data(points, counts, truth(points) + errors), known, rng)
-        where = risk_points(dim, side_of(size, dim)), np.unique(points[counts > 0], axis=0)
+        where = design.risk_points(dim, side_of(size, dim)), np.unique(points[counts > 0], axis=0)
         return digest(np.concatenate([estimate.predict(x) for x in where]))

@@ -27,7 +27,7 @@ def claimed_slope(case: Trial, otherwise: float | None = None) -> float:
     declared = case.estimator.declared_exponent(case.smoothness, case.dim)
     if declared or otherwise:
         return -declared if declared else otherwise  # type: ignore[return-value]
-    return expected_slope(case.target, case.smoothness, case.dim)
+    return expected_slope(case.target, case.smoothness, case.dim, case.effective_dim)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,19 +79,20 @@ class CurveSettings(Sizes):
     def sized(self, case: Trial, exponent: float | None = None) -> list[Trial]:
         r"""One trial at each size of a curve, with the width $(n/\beta D_0)^{1 - e}$.
 
-        The `exponent` $e$ is $2r/(2r + D_0)$ by default, which gives equation (12).
+        The `exponent` $e$ is $2r/(2r + D_0)$ by default, which gives equation (12). Any lower
+        effective dimension takes the place of $D_0$.
         """
-        exponent = exponent or sobolev_exponent(case.smoothness, case.dim)
+        exponent = exponent or sobolev_exponent(case.smoothness, case.effective_dim)
         beta = case.beta / self._units(case) ** 2
         rows = case.estimator.takes_rows and not (self.n or self.width)
         sizes = replace(self, n=_REGRESSOR_SIZES) if rows else self
-        pairs = sizes.widths(beta, case.dim, exponent)
+        pairs = sizes.widths(beta, case.effective_dim, exponent)
         # The standard sizes are as long as the sampler can afford. A user's method has no sampler.
         fixed = rows or self.n or self.width or case.design.traits.distinct
         longer = case.estimator.is_users and not fixed
         while longer and pairs[-1][0] < 10**_DECADES * pairs[0][0]:
             width = min(2 * pairs[-1][1], _LONGEST[1])
-            n = size_for_width(width, beta, case.dim, 1 - exponent)
+            n = size_for_width(width, beta, case.effective_dim, 1 - exponent)
             if longer := pairs[-1][0] < n <= _LONGEST[0]:
                 pairs.append((n, width))
         return [replace(case, n=n, width=width) for n, width in pairs]
@@ -101,7 +102,7 @@ class CurveSettings(Sizes):
         return [
             replace(trial, replicate=replicate)
             for trial in self.sized(case, exponent)
-            for replicate in range(self.replicates_at(trial.width, trial.dim))
+            for replicate in range(self.replicates_at(trial.width, trial.effective_dim))
         ]
 
     def cells(self) -> Iterator[Cell]:

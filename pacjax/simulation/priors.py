@@ -117,6 +117,11 @@ class PriorRule(Part):
     PROBE_SETTINGS: ClassVar = KNOWN
 
     def general(self, known: Known) -> GeneralPrior:
+        lower = known.effective_dim or known.dim
+        if lower < known.dim and not self.is_users:
+            # As for so many inputs, with each unit's steepness shared out among all of them.
+            own = self.general(replace(known, dim=lower))  # type: ignore[arg-type]
+            return replace(own, rho1=own.rho1 * math.sqrt((lower + 1) / (known.dim + 1)))
         with self.guard():
             returned = self.function(known)
         if isinstance(returned, GeneralPrior):

@@ -20,12 +20,11 @@ from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.costs import fit_cost
 from pacjax.simulation.covering import cover
 from pacjax.simulation.data import Data, Known, known_of
-from pacjax.simulation.designs import Design, default_size, side_of
+from pacjax.simulation.designs import MAX_GRID_DIM, Design, default_size, side_of
 from pacjax.simulation.estimators import Estimate, Estimator, FitOptions
 from pacjax.simulation.noise import NoiseLaw, deviation
 from pacjax.simulation.priors import KNOWN, PriorRule
 from pacjax.simulation.reference import linear_loss, noise_scores
-from pacjax.simulation.risk import risk_points
 from pacjax.sweep.cells import Cell, Result, Seeds, Task, rounded
 from pacjax.targets.classes import Target, TargetClass
 from pacjax.targets.sobolev import MAX_DIM, CosineSeries
@@ -143,17 +142,29 @@ class Trial:
         if self.design.traits.distinct:
             return self.n
         free = None if self.design.is_default else self.design_size
+        if self.dim > MAX_GRID_DIM:
+            return self.design_size or default_size(self.width, self.dim)
         return int(free or self.side**self.dim)
 
     @property
     def risk_points(self) -> np.ndarray:
         """Where the risk is measured."""
-        return risk_points(self.dim, self.side)
+        return self.design.risk_points(self.dim, self.side)
+
+    @property
+    def effective_dim(self) -> float:
+        """`dim`, or the least dimension that the class or the design declares."""
+        return min(part.effective_dim(self.dim) for part in (self.target, self.design))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows fill a cube of few inputs, all of which count."""
+        return self.effective_dim == self.dim <= MAX_DIM and self.design.traits.uniform
 
     @property
     def known(self) -> Known:
         """What an estimator and a prior may use."""
-        return known_of(**{name: getattr(self, name) for name in KNOWN})
+        return known_of(**{name: getattr(self, name) for name in (*KNOWN, "effective_dim")})
 
     @property
     def sampler(self) -> Sampler:
@@ -225,9 +236,10 @@ class Trial:
         """The best linear estimator's exact risk, and its loss on this noise.
 
         A user's noise law gets the first alone, as its variance may differ between points. Where
-        the covariates are too many for a series, there is neither.
+        the covariates are too many for a series, or may not be uniform, there is neither.
         """
-        if self.dim > MAX_DIM or (noise := self.noise * deviation(self.noise_law, self.dim)) == 0:
+        noise = self.noise * deviation(self.noise_law, self.dim)
+        if self.dim > MAX_DIM or not self.design.traits.uniform or noise == 0:
             return {}
         series = cosine_series(truth, self.dim)
         result = {"risk_linear": rounded(series.linear_risk(self.n, noise))}
@@ -252,13 +264,13 @@ class Trial:
         return result
 
     def score(self, truth: Target, data: Data, estimate: Estimate) -> Result:
-        r"""Measure $\|\hat f_n - f\|^2$ on the unit cube and on the design."""
+        r"""Measure $\|\hat f_n - f\|^2$ under the design's law, and at its own points."""
         result = estimate.risk(self.risk_points, truth(self.risk_points))
         points, counts = data.points[data.counts > 0], data.counts[data.counts > 0]
         errors = estimate.predict(points) - truth(points)
         result["risk_design"] = rounded(np.average(errors**2, weights=counts))
         result |= self.references(truth, data)
-        if self.prior.traits.checked and self.estimator.is_default and self.dim <= MAX_DIM:
+        if self.prior.traits.checked and self.estimator.is_default and self.is_plain:
             result |= self.guarantee()
         result |= estimate.columns | {"converged": estimate.columns.get("converged", True)}
         return result | (_line(self, truth, data, estimate) if self.keep_line else {})

@@ -79,6 +79,10 @@ class Experiment:
         common = {k: v for k, v in own.items() if k in defaults or k not in ("seed", "commit")}
         blocks = common.pop("blocks", [{}])
         chosen = self._parse({k: v for k, v in overrides.items() if v is not None})
+        for name in list(chosen):  # A user's choice displaces the profile's other way of making it.
+            for other in self.settings.values():
+                if other.name == self.settings[name].instead_of or other.instead_of == name:
+                    chosen.setdefault(other.name, other.parse(None))
         return [Settings(**{**self._parse({**defaults, **common, **b}), **chosen}) for b in blocks]
 
     def _parse(self, values: Mapping[str, Any]) -> dict[str, Any]:

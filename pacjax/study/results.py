@@ -15,6 +15,7 @@ from pacjax.evidence.claims import CHECK, Claim
 from pacjax.report import style, tables
 from pacjax.report.latex import MAX_ROWS, latex
 from pacjax.report.scoreboard import kinds
+from pacjax.simulation.cases import without_unused
 from pacjax.study import records
 from pacjax.study.catalogue import Experiment
 from pacjax.study.findings import Findings
@@ -90,7 +91,7 @@ def analyse(experiment: Experiment, out: Path) -> Results:
     judged.insert(judged.columns.get_loc("note") + 1, "kind", kinds(judged))
     apart = judged["source"] == CHECK
     claims, checks = (judged[rows].reset_index(drop=True) for rows in (~apart, apart))
-    found = cells, claims, findings.tables, findings.figures, checks
+    found = without_unused(cells), claims, findings.tables, findings.figures, checks
     return Results(experiment.name, out / experiment.name, run, *found)
 
 

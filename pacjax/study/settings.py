@@ -61,6 +61,7 @@ class Setting:
     unless `least` is given. `choices` restricts text, or the built-in parts.
     With `many` the value is a list. Without a default it is None, and the experiment decides.
     `earlier` is the value for runs that were stored before the setting existed, if not the default.
+    `instead_of` names a setting that excludes this one.
     """
 
     name: str
@@ -72,6 +73,7 @@ class Setting:
     most: float = math.inf
     choices: list[str] | None = None
     earlier: Any = None
+    instead_of: str | None = None
 
     @property
     def limits(self) -> str:

@@ -9,13 +9,13 @@ import math
 from pacjax.errors import check_count, check_positive
 
 
-def sobolev_exponent(smoothness: float, dim: int) -> float:
+def sobolev_exponent(smoothness: float, dim: float) -> float:
     """$2r/(2r + D_0)$: the minimax exponent, and that of Theorem 6."""
     check_positive("smoothness", smoothness)
-    return 2 * smoothness / (2 * smoothness + check_count("dim", dim))
+    return 2 * smoothness / (2 * smoothness + check_positive("dim", dim))
 
 
-def balanced_width(n: float, beta: float, dim: int, exponent: float) -> float:
+def balanced_width(n: float, beta: float, dim: float, exponent: float) -> float:
     r"""The width at which the estimation term $\beta D_0 D_1/n$ equals the rate $(\beta D_0/n)^e$.
 
     $$D_1 = (n/(\beta D_0))^{1 - e}$$
@@ -33,7 +33,7 @@ def sobolev_width(n: float, beta: float, smoothness: float, dim: int) -> float:
     return balanced_width(n, beta, dim, sobolev_exponent(smoothness, dim))
 
 
-def theorem_scales(width: int, dim: int, radius: float = 1.0) -> tuple[float, float]:
+def theorem_scales(width: int, dim: float, radius: float = 1.0) -> tuple[float, float]:
     r"""The least $\rho_1$ and $\rho_2$ for which Theorem 2 admits an approximant of the ball.
 
     The inputs lie in $[-1, 1]$. Each unit of the approximant turns over one cell of a grid with
@@ -50,7 +50,7 @@ def round_width(width: float) -> int:
     return max(1, math.ceil(width * (1 - 1e-12)))
 
 
-def size_for_width(width: int, beta: float, dim: int, power: float) -> int:
+def size_for_width(width: int, beta: float, dim: float, power: float) -> int:
     r"""The largest $n$ at which the rule $(n/(\beta D_0))^p$ rounds up to `width`.
 
     Here $p$ is `power`. The result is at least 1, and is cut to six digits so that it is the same
