@@ -4,5 +4,6 @@
 PUBLISHED = """
 activations adaptive approximation baselines coverage depth langevin layers lemmas limit
 mirror_classification mirror_density mirror_regression misspecified oracle rademacher rate relu
-remainder smoothness sparse spiky targets temperature textbook universal width worst_case
+remainder smoothness sparse spiky structure targets temperature textbook universal width
+worst_case
 """.split()  # noqa: SIM905
