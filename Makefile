@@ -64,10 +64,8 @@ lint: .venv/dev.stamp ## Check style, types and the direction of imports
 	MYPYPATH=.venv/typed $(BIN)/mypy -p pacjax -p pacjax_experiments -p benchmarks
 
 manual: .venv/dev.stamp ## Build the manual as a site in build/manual; a broken link fails
-	rm -rf build/pages && mkdir -p build/pages/results
-	ln -s $(addprefix ../../,README.md CHANGELOG.md CITATION.cff LICENSE benchmarks docs notebooks) build/pages
-	ln -s $(addprefix ../../../,$(filter-out %.md,$(wildcard results/*))) build/pages/results
-	printf '# The report\n\n[Open the report](report.html).\n' > build/pages/results/README.md
+	rm -rf build/pages && mkdir -p build/pages
+	ln -s $(addprefix ../../,README.md CHANGELOG.md CITATION.cff LICENSE benchmarks docs notebooks results) build/pages
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 pictures: .venv/dev.stamp ## Run the tutorials again, and keep the pictures that they show

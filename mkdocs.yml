@@ -10,6 +10,9 @@ exclude_docs: |
   *.py
 hooks: [docs/mathml.py]
 
+extra:
+  polyfills: [docs/iframe-worker.js]
+
 theme:
   name: material
   font: false
@@ -17,19 +20,21 @@ theme:
 
 markdown_extensions:
   - pymdownx.arithmatex: {generic: true}
+  - md_in_html
   - pymdownx.superfences
   - toc: {toc_depth: 3}
 
 plugins:
   - search
+  - offline
   - mkdocstrings:
       handlers:
         python:
           paths: [.]
           options:
-            docstring_options: {warnings: false}
+            docstring_options: {warnings: false, returns_multiple_items: false, returns_named_value: false}
             docstring_section_style: list
-            heading_level: 3
+            heading_level: 2
             merge_init_into_class: true
             show_root_heading: true
             show_source: false
@@ -60,7 +65,19 @@ nav:
       - docs/extending.md
       - docs/theory.md
       - docs/result-format.md
-      - docs/reference.md
       - docs/architecture.md
       - docs/glossary.md
       - CHANGELOG.md
+  - Functions:
+      - docs/reference.md
+      - docs/reference/rates.md
+      - docs/reference/estimators.md
+      - docs/reference/core.md
+      - docs/reference/experiments.md
+      - docs/reference/studies.md
+      - docs/reference/claims.md
+      - docs/reference/fits.md
+      - docs/reference/targets.md
+      - docs/reference/bounds.md
+      - docs/reference/exponents.md
+      - docs/reference/notes.md

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from pacjax.evidence.intervals import ratio_interval, slope_gap_interval
+from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval
 from pacjax.simulation.cases import case_name, has_network
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.curves import RateCurves
@@ -44,8 +44,10 @@ class Comparison:
         for group in self:
             for curve in group.values():
                 base = group[reference].cells if reference in group else curve.cells[:0]
-                gap = slope_gap_interval(curve.cells, base)
-                ratio = ratio_interval(curve.cells, base)
+                gap, ratio = Interval.exact(0), Interval.exact(1)
+                if curve.cells is not base:  # Against itself, it would show rounding error.
+                    gap = slope_gap_interval(curve.cells, base)
+                    ratio = ratio_interval(curve.cells, base)
                 health = curve.cells.groupby("n")["converged"].mean().min()
                 figures = *curve.slope, *gap, *ratio, curve.worst_ratio, health
                 rows.append((*curve.first[keys], *figures))

@@ -18,6 +18,14 @@ def phrases():
     bayes, papers = (shares[f"fixed scales, β = {k}σ²"][["prior", "rougher"]] for k in (2, 4))
     yield "held {:.0%} of truths that were drawn from the prior, and {:.0%} of".format(*bayes)
     yield "held {:.0%} and {:.0%}.".format(*papers)
+    yield f"held only {shares['learned scales, β = 2σ²', 'matched']:.0%} even"
+    deep = table("layers/cells", "method in ('two', 'three', 'waist') and not short")
+    deep = deep[deep["target"] == "composition"]
+    yield f"{sum(deep['rhat'] > 1.1)} of the {len(deep)} deep fits have an R-hat over 1.1"
+    checks = table("layers/checks")["verdict"]
+    yield f"{WORDS[sum(checks == 'contradicted')]} of the {WORDS[len(checks)]} checks"
+    fixed = claims("spiky", "below that of the best linear.*prior rule")["measured"].nlargest(2)
+    yield f"ends with {span(fixed, '.0f')} times"
     own = table("adaptive/slopes", "method == 'aggregate, prior adaptive'")
     yield f"has {span(own['ratio'] - 1, '.0%')} more risk"
     yield f"at most {own['gap'].max():.2f} shallower"

@@ -18,12 +18,20 @@ def count(rows, verdict="consistent"):
     return WORDS[sum(rows["verdict"] == verdict)]
 
 
+def tally(words):
+    verdicts = claims("rate", f"{words}.*sobolev, prior theorem")["verdict"]
+    return [sum(verdicts == each) for each in ("consistent", "inconclusive", "contradicted")]
+
+
 def test_the_readme():
     depths = table("layers/slopes").pivot(index="target", columns="method", values="last_risk")
     deep = (depths["two layers"] / depths["one layer"]).filter(like="composition").max()
     phrases = [
         f"On all {WORDS[len(OWN)]} curves",
         f"within {GAP} of theory",
+        "{} pass, {} are undecided and {} fails".format(
+            *(WORDS[k] for k in tally("slope is within"))
+        ),
         f"within {default_tolerance(-0.5):g} of the theory",
         f"up to {OWN['worst_ratio'].max():.1f} times",
         f"at most {TUNED['worst_ratio'].max():.1f} times",
@@ -33,17 +41,20 @@ def test_the_readme():
 
 
 def of_rate():
-    on_grid = "sobolev, prior theorem"
-    fast = claims("rate", f"as fast as theory.*{on_grid}").query("source == 'paper Theorem 6'")
-    yield f"all {count(fast)} curves fall as fast"
-    yield f"within {GAP} of the minimax one"
+    for words in ("as fast as", "slope is within", "is steeper", "At every n"):
+        yield "| {} | {} | {} |".format(*tally(words))
+    yield f"all {WORDS[len(OWN)]} slopes are within {GAP} of the minimax one"
+    fast = claims("rate", "as fast as.*sobolev, prior theorem")
+    room = fast["note"].str.extract(r"add (\d\.\d+)")[0].astype(float)
+    yield f"forgives {span(room, '.2f')} of slope"
+    room = room.groupby(fast["claim"].str.extract("(dim.*)")[0]).first()
+    controls = table("rate/claims", "role == 'control'")
+    limits = controls["reference"] + controls["claim"].str.extract("(dim.*)")[0].map(room)
+    yield f"and {WORDS[sum(controls['high'] <= limits)]} of them would pass"
     fits = table("rate/cells", "arm == 'main' and prior == 'theorem'")
     means = fits.groupby(["activation", "dim", "smoothness", "n"])[["risk", "risk_bound"]].mean()
     yield f"at least {(means['risk_bound'] / means['risk']).min() // 10 * 10:.0f} times"
-    steeper = claims("rate", f"slope is steeper.*{on_grid}")
-    yield f"{count(steeper).title()} curves pass such a test, and {count(steeper, 'inconclusive')}"
     yield f"{WORDS[sum(OWN['low'] > OWN['theory'])].title()} slopes are measurably shallower"
-    yield f"that risk on {count(claims('rate', f'At every n.*{on_grid}'), 'contradicted')} curves"
     assert set(table("rate/claims", "role == 'control'")["verdict"]) == {"contradicted"}
     many = table("rate/cells", "dim > 2 and smoothness == 3 and arm in ('main', 'rival')")
     risks = many.pivot_table("risk", ["dim", "n"], ["arm", "prior"])
@@ -67,6 +78,7 @@ def of_its_neighbours():
     yield f"and {last['rule', 'jumps', 1, 8]:.2f} on a function"
     yield f"with {last['theorem', 'sobolev', 3, 128]:.2f} of the limit's"
     assert set(claims("worst-case", "as fast as.*worst")["verdict"]) == {"consistent"}
+    yield f"all {count(claims('worst-case', 'slope is within.*worst'), 'inconclusive')} slopes are undecided"
     yield f"is {span(table('worst-case/worst')['over_pinsker'], '.1f')} times Pinsker's"
     yield f"at most {table('width/optima')['loss_rule'].max() - 1:.0%} more risk"
     relu = claims("relu", "as fast as.*prior theorem").query("role == 'statement'")
@@ -79,6 +91,12 @@ def of_its_neighbours():
     risks = table("baselines/cells").pivot_table("risk", ["smoothness", "n"], "estimator")
     worst = (risks["penalised-erm"] / risks["gibbs"]).max()
     yield f"has {ratio['penalised ERM'].max():.1f} times the risk on average, and {worst:.1f} times"
+    best = table("baselines/comparison", "smoothness == 2").set_index("estimator")
+    assert (
+        best["ratio_low"]["penalised ERM, best penalty"]
+        < 1
+        < best["ratio_high"]["penalised ERM, best penalty"]
+    )
     yield f"has {ratio['Matérn Gaussian process'].max() - 1:.0%} more risk"
 
 
@@ -100,7 +118,7 @@ def of_bounds_and_mirrors():
 
 def test_the_findings():
     phrases = [*of_rate(), *of_its_neighbours(), *of_bounds_and_mirrors()]
-    check("docs/findings.md", phrases, ["95% intervals"])
+    check("docs/findings.md", phrases, ["95% intervals", "within 0.02 or 0.03"])
 
 
 def test_the_errata():
