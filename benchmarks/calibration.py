@@ -108,9 +108,9 @@ def further(replicates: int, rng: Generator, curve: str) -> dict[str, bool]:
 
 
 def _percentages(
-    trial: Callable, replicates: list[int], tables: int, **params: Any
+    trial: Callable, replicates: list[int], tables: int, seed: int = SEED, **params: Any
 ) -> pd.DataFrame:
-    table = simulate(trial, replicates, tables, params, SEED, out="runs/benchmark")
+    table = simulate(trial, replicates, tables, params, seed, out="runs/benchmark")
     shares = table.drop(columns="replicate").groupby([*params, "n"], sort=False).mean()
     return (100 * shares).round(1).reset_index().rename(columns={"n": "replicates"})
 

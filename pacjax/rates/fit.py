@@ -67,10 +67,10 @@ class Fit:
     edges: np.ndarray
 
     @classmethod
-    def above(cls, curve: LogCurve, floor: float) -> "Fit":
+    def above(cls, curve: LogCurve, floor: float, straight: float = 1.0) -> "Fit":
         """With a known floor."""
-        floors = np.array([floor])
-        return cls(curve, _posterior(curve.series, floors, np.ones(1)), floors, floors.repeat(2))
+        floors, series = np.array([floor]), curve.series._replace(straight=straight)
+        return cls(curve, _posterior(series, floors, np.ones(1)), floors, floors.repeat(2))
 
     @classmethod
     def with_floor(cls, curve: LogCurve) -> "Fit":

@@ -37,6 +37,7 @@ class Series(NamedTuple):
     sizes: np.ndarray  # How many each point averages.
     covariance: np.ndarray | None = None  # Of y, if there are replicates to measure it.
     freedom: float = 0.0  # Of that measurement.
+    straight: float = 1.0  # A factor on the prior chance that there is no transient.
 
 
 @dataclass(frozen=True, eq=False)

@@ -104,5 +104,6 @@ def choices(series: Series, new: np.ndarray) -> Choices:
         noisy = np.array([more, more, _MEASURED * scale / scale.sum()])
         exact = 0 * noisy
     of_family = np.array([_FAMILIES[family] for family in families])
+    of_family[families == "none"] *= series.straight
     chances = np.einsum("enS,te,ta->ntaS", [noisy, exact], of_family, amplitudes)
     return Choices(families, means, covariances, np.array(noises), chances)

@@ -33,9 +33,12 @@ def _difference(one: Judgement, other: Judgement) -> Interval:
         return UNKNOWN._replace(value=value)
     curves, floor = (one.fit.curve, other.fit.curve), one.level.value
     shared = np.intersect1d(*(own.x[own.rows.summaries > floor] for own in curves))
-    if one.floor is not None and len(shared) >= max(3, *(0.75 * len(own.x) for own in curves)):
+    # The transients of bent curves seldom cancel. Only replicates tell what is left from noise.
+    straight = min(own.posterior.chance("none") for own in (one.fit, other.fit))
+    paired = one.floor is not None and (straight > 0.1 or curves[0].replicated)
+    if paired and len(shared) >= max(3, *(0.75 * len(own.x) for own in curves)):
         top, bottom = (own.rows.above(floor, np.isin(own.x, shared)) for own in curves)
-        draws = Fit.above(LogCurve(shared, top.over(bottom)), 0).slopes
+        draws = Fit.above(LogCurve(shared, top.over(bottom)), 0, straight).slopes
     else:
         draws = np.subtract.outer(*(np.sort(own.slopes)[4::8] for own in (one.fit, other.fit)))
     middle, low, high = one.signed(central(draws))  # It is widened to lie around `value` too.
@@ -100,6 +103,7 @@ class RateTest:
         """A row for each pair: the slope of `curve` less that of `other`, with its 95% interval.
 
         Noise that two curves share cancels if they have most sizes in common, and no fitted floor.
+        Bent curves need replicates for that.
         """
         pairs = itertools.combinations(self.curves, 2)
         rows = [(self.name(a[0]), self.name(b[0]), *_difference(a[1], b[1])) for a, b in pairs]

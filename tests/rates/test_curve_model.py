@@ -170,6 +170,20 @@ def test_shared_noise_cancels_in_a_difference(replicates):
         assert row.low < 0.02 < row.high > row.low + 0.02
 
 
+def test_a_difference_allows_for_transients_that_nearly_cancel():
+    """Taking the nearly straight ratio at face value covers under 60% of the time."""
+    covered = 0
+    for seed in range(30):
+        means = {p: lambda n, p=p: n**-p + 10 / n for p in (0.5, 0.4)}
+        own = [
+            table(f, SIZES[:7], 20, 0.1, 50 * i + seed).assign(p=p)
+            for i, (p, f) in enumerate(means.items())
+        ]
+        (row,) = rate_test(pd.concat(own), by="p").differences.itertuples()
+        covered += row.low < -0.1 < row.high
+    assert stats.binom(30, 0.9).cdf(covered) > FALSE_ALARM
+
+
 def test_two_sizes_give_a_slope_and_say_what_they_cannot_show():
     test = rate_test(table(sizes=[100, 1e4]), -0.5)
     (row,) = test.slopes.itertuples()
