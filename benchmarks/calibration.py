@@ -14,6 +14,7 @@ from pacjax.rates.screening import screen
 from pacjax.rates.verdict import Judgement
 
 SEED = 0xAF01D43  # The first digits of the commit that froze the model and these tables.
+FURTHER_SEED = 0x197E733  # The same for differences and predictions.
 SLOPE, OFF, TOLERANCE = -0.5, 0.1, 0.05
 RANGES = {"100 to 6400": 100 * 2.0 ** np.arange(7), "100 to 100,000": np.geomspace(1e2, 1e5, 7)}
 LONG = RANGES["100 to 100,000"]
@@ -137,5 +138,5 @@ def measure() -> dict[str, pd.DataFrame]:
         "calibration": _pooled(pd.concat([means, single]), ["law", "replicates"]),
         "calibration-others": others,
         "calibration-bent": curves.drop(columns=curves.filter(regex="replicates|off|consistent")),
-        "calibration-further": _percentages(further, [1, 20], 300, curve=kinds),
+        "calibration-further": _percentages(further, [1, 20], 300, FURTHER_SEED, curve=kinds),
     }
