@@ -87,7 +87,8 @@ def _content(thing: Any) -> Any:
     if isinstance(thing, functools.cached_property):
         return thing.func
     if type(thing).__name__ in _WRAPPERS:
-        return type(thing), thing.__wrapped__
+        # A jitted function loses its attributes on its way to a worker.
+        return type(thing), getattr(thing, "__wrapped__", None) or thing.__getstate__()["fun"]
     reducer = copyreg.dispatch_table.get(type(thing))
     reduced = reducer(thing) if reducer else thing.__reduce_ex__(4)
     if isinstance(reduced, str):

@@ -65,6 +65,17 @@ class _Finder(NamedTuple):
         return spec
 
 
+@contextlib.contextmanager
+def forgetting() -> Iterator[None]:
+    """Unload the user's modules that the block imports, so that a later edit to them counts."""
+    before = set(local_modules(Path(os.sep)))
+    try:
+        yield
+    finally:
+        for name in local_modules(Path(os.sep)).keys() - before:
+            del sys.modules[name]
+
+
 def _execute(path: Path, source: str) -> ModuleType:
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {source!r}. Check the path.")

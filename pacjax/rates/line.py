@@ -50,8 +50,8 @@ class LogCurve:
 
     @cached_property
     def replicated(self) -> bool:
-        """Whether the noise can be measured at most sizes."""
-        return bool(np.mean(self.rows.counts > 1) >= 0.5)
+        """Whether the noise can be measured at most sizes. Equal replicates measure none."""
+        return bool(np.mean(self.rows.counts > 1) >= 0.5 and self.rows.variances.max() > 1e-24)
 
     def known(self, x: np.ndarray) -> np.ndarray:
         """The logarithm of the factor that `log_power` divides out."""

@@ -23,7 +23,9 @@ from pacjax.study.results import Results, analyse
 from pacjax.study.settings import Settings, check_names
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell
-from pacjax.sweep.local import LocalWorkers
+from pacjax.sweep.checking import OTHER_STATE
+from pacjax.sweep.local import LocalWorkers, OwnProcess
+from pacjax.sweep.progress import say
 from pacjax.sweep.running import Workers, fill_store, open_workers
 
 if TYPE_CHECKING:
@@ -53,7 +55,10 @@ def _compute(works: Sequence[Work], workers: Workers) -> Iterator[int]:
         work.versions.save()
         if isinstance(work, Plan):
             records.announce_replacement(work)
-        yield fill_store(work.name, work.cells, work.store, workers)
+        yours = any(cell.users_code for cell in work.cells) and work.missing()
+        if not (trusted := not yours or work.versions.trusts(workers)):
+            say(f"{work.name}: {OTHER_STATE}")
+        yield fill_store(work.name, work.cells, work.store, workers if trusted else OwnProcess())
 
 
 def fill(plans: Sequence[Plan], workers: Workers) -> Iterator[Experiment]:

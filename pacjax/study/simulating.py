@@ -1,13 +1,16 @@
 """`simulate`: run a user's function over sizes, replicates and parameters."""
 
+import functools
 import inspect
 import itertools
 import json
 import math
 import os
 import re
+import sys
+import uuid
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Number
 from pathlib import Path
@@ -18,17 +21,20 @@ import pandas as pd
 from pacjax.errors import Notice, UsageError, check_count, check_positive
 from pacjax.limits import MAX_TRIALS
 from pacjax.plugins.fingerprint import fingerprint
-from pacjax.plugins.shipping import Frozen, ship
+from pacjax.plugins.loading import forgetting
+from pacjax.plugins.shipping import ship
 from pacjax.study.settings import as_list
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, Cost
-from pacjax.sweep.identity import package_digest
+from pacjax.sweep.checking import OTHER_STATE, against_caller, differing
+from pacjax.sweep.local import DIED, OwnProcess
 from pacjax.sweep.progress import progress, say
-from pacjax.sweep.reads import Disk
 from pacjax.sweep.replicates import BATCH, Batch, Row
 from pacjax.sweep.running import Workers, open_workers
+from pacjax.sweep.store import Store
 
 Outcome = dict[str, Any] | str  # The results of a row, or why it failed.
+Cells = Callable[[list[Row]], Cell]
 _BATCH_SECONDS = 0.25
 _GROWTH = 8  # Each round has this many times the rows that have been timed so far.
 _HOPELESS = 24  # A function that fails this often, and never succeeds, is broken.
@@ -81,31 +87,8 @@ def _check_arguments(name: str, signature: inspect.Signature | None, params: Ite
         ) from error
 
 
-class _Kept:
-    """The finished rows of one function and seed. Without a path, nothing is kept."""
-
-    def __init__(self, path: Path | None, trial: Frozen, seed: int) -> None:
-        # A trial may call pacjax, whose code can change while its version does not.
-        code = {"trial": trial.fingerprint, "pacjax": package_digest("pacjax")}
-        self._path, self._key = path, code | {"seed": seed}
-
-    def read(self) -> dict[Row, Outcome]:
-        """Those that the same code computed, from files that have not changed since."""
-        records, disk = files.read_lines(self._path)[0] if self._path else [], Disk()
-        valid = (
-            r for r in records if self._key.items() <= r.items() and disk.still_has(r["reads"])
-        )
-        return {Row(*row[:3]): row[3] for record in valid for row in record["rows"]}
-
-    def add(self, outcomes: dict[Row, Outcome], reads: dict[str, str]) -> None:
-        """Failures are not kept, so the next call tries them again."""
-        rows = [[*row, each] for row, each in outcomes.items() if not isinstance(each, str)]
-        if self._path and rows:
-            files.append_lines(self._path, [self._key | {"reads": reads, "rows": rows}])
-
-
 def _compute(
-    rows: list[Row], cell: Callable[[list[Row]], Cell], workers: Workers
+    rows: list[Row], cell: Cells, workers: Workers
 ) -> Iterator[tuple[dict[Row, Outcome], dict[str, Any]]]:
     """Yield the outcomes of each batch, and all that its worker sent.
 
@@ -132,15 +115,62 @@ def _compute(
         done += len(now)
 
 
+def _cheapest(rows: Iterable[Row], count: int) -> list[Row]:
+    """So many of each setting, at its smallest count or longest step. Every power of 1 is alike."""
+    ordered = sorted(rows, key=lambda r: (r.setting, r.n == 1, abs(math.log(r.n)), r.replicate))
+    groups = (list(own) for _, own in itertools.groupby(ordered, lambda row: row.setting))
+    return [row for own in groups for row in own[:count] if row.n == own[0].n]
+
+
+def _values(outcome: Outcome) -> dict[str, Any]:
+    return {} if isinstance(outcome, str) else outcome
+
+
+def _in_caller(row: Row, cell: Cells) -> dict[str, Any]:
+    with warnings.catch_warnings(action="ignore"):
+        return _values(next(_compute([row], cell, OwnProcess()))[0][row])
+
+
+def _probe(
+    name: str, code: str, rows: list[Row], cell: Cells, workers: Workers
+) -> tuple[list[tuple[dict[Row, Outcome], dict]], Workers, set[str]]:
+    """Compute these rows, and compare one of each setting with a call in this process.
+
+    Returns their batches, who can be trusted with the rest, and the results that do not repeat.
+    """
+    batches, unsteady, trusted = list(_compute(rows, cell, workers)), set[str](), True
+    there = {row: each for outcomes, _ in batches for row, each in outcomes.items() if each != DIED}
+    for row in _cheapest(there, 1):
+        here = functools.partial(_in_caller, row, cell)
+        if own := here():  # Otherwise it may need what only a cluster has.
+            matches, varying = against_caller((code, row), _values(there[row]), own, here)
+            trusted, unsteady = trusted and matches, unsteady | varying
+    if unsteady:
+        warnings.warn(
+            f"The same call of {name} gave another {' and '.join(sorted(unsteady))}. Unless that "
+            "is a timing, take all randomness from rng, or the table cannot be repeated.",
+            Notice,
+            stacklevel=3,
+        )
+    if trusted:
+        return batches, workers, unsteady
+    say(f"{name}: {OTHER_STATE}")
+    return list(_compute(rows, cell, OwnProcess())), OwnProcess(), unsteady
+
+
 def _table(rows: list[Row], labels: dict[str, dict], found: dict[Row, Outcome]) -> pd.DataFrame:
     given = pd.DataFrame({"n": r.n, "replicate": r.replicate, **labels[r.setting]} for r in rows)
     outcomes = [found[row] for row in rows]
-    results = pd.DataFrame(
-        [{} if isinstance(each, str) else each for each in outcomes], dtype=float
-    )
+    results = pd.DataFrame(map(_values, outcomes), dtype=float)
     failures = [each if isinstance(each, str) else "" for each in outcomes]
     for reason, count in Counter(filter(None, failures)).most_common(5):
-        warnings.warn(f"{count} of {len(rows)} trials failed: {reason}", Notice, stacklevel=3)
+        sizes = ", ".join(map(str, given["n"][[each == reason for each in failures]].unique()))
+        said = f"At n = {sizes}, {count} of {len(rows)} trials failed: {reason}"
+        warnings.warn(said, Notice, stacklevel=3)
+    varied = results.groupby([[row.setting for row in rows], given["n"]]).nunique() > 1
+    if given["replicate"].any() and not varied.any(axis=None):
+        said = "All replicates are equal. Take randomness from rng, or else give replicates=1."
+        warnings.warn(said, Notice, stacklevel=3)
     # A result never takes the place of a setting.
     results = results.rename(columns={name: f"{name}_result" for name in [*given, "failure"]})
     table = given.join(results)
@@ -167,7 +197,8 @@ def simulate(
         replicates: How many at each size.
         params: A list of values for each further argument.
         seed: The seed of the whole table.
-        out: A folder that keeps finished rows. A second call computes only what is new or edited.
+        out: A folder that keeps finished rows. A second call computes only what is new or edited,
+            and a few cheap rows to check that the kept ones still hold.
         jobs: The number of local workers; by default one a core. The table does not depend on it.
         scheduler: The address of a Dask scheduler, to use in place of local workers.
 
@@ -189,37 +220,53 @@ def simulate(
         str(Path(trial.rpartition(":")[0]).resolve().parent) if isinstance(trial, str) else None
     )
     stem = re.sub(r"\W+", "-", name).strip("-")[:80]
-    path = None if out is None else Path(out).expanduser() / "simulate" / f"{stem}.jsonl"
-    if path:
-        files.check_writable(path.parent)
+    store = None if out is None else Store(Path(out).expanduser(), "simulate", within="")
     rows = list(itertools.starmap(Row, itertools.product(chosen, sizes, range(replicates))))
-    found = (kept := _Kept(path, frozen, seed)).read()
-    missing = sorted((row for row in rows if row not in found), key=lambda row: row.replicate)
-    if path:
-        say(f"{name}: {total - len(missing)} trials stored, {len(missing)} to compute")
+    key, versions = {"trial": frozen.fingerprint, "seed": seed}, defaultdict[str, dict](dict)
+    if store:
+        files.check_writable(store.folder)
+        for record in store.standing(stem, key):  # Release 0.2.0 told versions by its own code.
+            own = versions[record.get("version", record.get("pacjax"))]
+            own |= {Row(*row[:3]): row[3] for row in record["rows"]}
+    x64 = sys.modules["jax"].config.jax_enable_x64 if "jax" in sys.modules else None
 
     def cell(own: list[Row]) -> Cell:
-        batch = Batch(f"{len(own)} from {own[0]}", frozen, settings, own, folder)
+        batch = Batch(f"{len(own)} from {own[0]}", frozen, settings, own, folder, x64)
         cost, code = Cost(shape=frozen.fingerprint), (frozen.token,)
         return Cell(BATCH, {"batch": batch}, cost=cost, seed=seed, users_code=code)
 
-    warned: dict[str, None] = {}
-    if missing:
-        works = len(missing) < total
-        with (
-            open_workers(jobs, scheduler) as workers,
-            progress(name, len(missing), "trials") as tick,
-        ):
-            for outcomes, sent in _compute(missing, cell, workers):
-                kept.add(outcomes, sent.get("reads", {}))
+    checks = {version: _cheapest(own.keys() & rows, 2) for version, own in versions.items()}
+    probes = list({*_cheapest(rows, 1), *itertools.chain(*checks.values())})
+    with open_workers(jobs, scheduler) as workers, forgetting():
+        batches, workers, unsteady = _probe(name, f"{key}", probes, cell, workers)
+        again = {row: _values(each) for outcomes, _ in batches for row, each in outcomes.items()}
+        found, version = dict[Row, Outcome](), uuid.uuid4().hex[:12]
+        for old, own in checks.items():
+            if own and not any(differing(versions[old][row], again[row]) - unsteady for row in own):
+                found, version = found | versions[old], old
+        found, warned = {row: found[row] for row in rows if row in found}, dict[str, None]()
+        missing = sorted((row for row in rows if row not in found), key=lambda row: row.replicate)
+        if store:
+            say(f"{name}: {len(found)} trials stored, {len(missing)} to compute")
+        rest = _compute([row for row in missing if row not in again], cell, workers)
+        works = bool(found)
+        with progress(name, len(missing), "trials") as tick:
+            for outcomes, sent in itertools.chain(batches, rest) if missing else ():
+                new = {row: each for row, each in outcomes.items() if row not in found}
+                # Failures are not kept, so the next call tries them again.
+                done = [[*row, each] for row, each in new.items() if not isinstance(each, str)]
+                if store and done:
+                    record = {"version": version, "reads": sent.get("reads", {}), "rows": done}
+                    store.add(stem, [key | record])
                 warned |= dict.fromkeys(sent.get("warnings", []))
-                found |= outcomes
-                works = works or not all(isinstance(each, str) for each in outcomes.values())
+                found |= new
+                works |= bool(done)
                 if not works and len(found) >= min(total, max(_HOPELESS, 2 * total // replicates)):
                     reason = next(iter(found.values()))
                     hint = " The sizes are not whole numbers." * isinstance(sizes[0], float)
                     raise UsageError(f"Every call of {name} failed: {reason}.{hint}")
-                tick(len(outcomes), len(outcomes))
+                if new:
+                    tick(len(new), len(new))
     for message in list(warned)[:5]:
         warnings.warn(f"Some calls of {name} warned: {message}", Notice, stacklevel=2)
     return _table(rows, {key: labels for key, (_, labels) in chosen.items()}, found)

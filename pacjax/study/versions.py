@@ -11,8 +11,6 @@ from dataclasses import replace
 from numbers import Number
 from typing import Any
 
-import numpy as np
-
 from pacjax.errors import Notice
 from pacjax.plugins.catalogue import KINDS
 from pacjax.plugins.fingerprint import fingerprint
@@ -20,17 +18,21 @@ from pacjax.plugins.part import Part
 from pacjax.plugins.shipping import Frozen, ship
 from pacjax.simulation.stored import is_versioned
 from pacjax.sweep import files
-from pacjax.sweep.cells import Cell, plain
+from pacjax.sweep.cells import Cell, Task, plain
+from pacjax.sweep.checking import differing
+from pacjax.sweep.running import Workers
 from pacjax.sweep.store import Store
 
 _FINGERPRINTS = "fingerprints"
 _AGREEMENT = 1e-9  # Of the largest value.
 
 
-def _alike(values: np.ndarray, others: Any) -> bool:
-    if len(values) != len(others):
-        return False
-    return bool(np.max(np.abs(values - others)) <= _AGREEMENT * np.max(np.abs(values)))
+def _survey(seeds: Any, part: Part, situation: Any) -> dict[str, Any]:
+    return {"values": part.survey(**situation)}
+
+
+def _alike(values: Any, others: Any) -> bool:
+    return not differing({"values": values}, {"values": others}, _AGREEMENT)
 
 
 class Versions:
@@ -42,7 +44,7 @@ class Versions:
         self._new: list[dict[str, Any]] = []
         self._seen: dict[tuple, str] = {}
         self._tasks: dict[int, tuple[Any, Frozen | None]] = {}
-        self._repeated: set[Part] = set()
+        self._first: dict[Part, tuple[dict[str, Any], Any] | None] = {}  # Each part's first survey.
 
     def stamp(self, cell: Cell) -> Cell:
         """The cell with its parts' versions, and marked with the kinds that a user wrote.
@@ -79,6 +81,18 @@ class Versions:
         if self._new:
             self._store.add(_FINGERPRINTS, self._new)
 
+    def trusts(self, workers: Workers) -> bool:
+        """Whether they give the user's parts the values that this process gave them."""
+        task, own = (
+            Task("survey", 1, _survey),
+            {p: first for p, first in self._first.items() if first},
+        )
+        cells = [Cell(task, {"part": part, "situation": own[part][0]}) for part in own]
+        return all(
+            _alike(own[cell.settings["part"]][1], outcome.get("result", {}).get("values", ()))
+            for cell, outcome in list(workers.compute(cells))
+        )
+
     def _of_part(self, part: Part, cell: Cell) -> str:
         if not part.is_users:
             return str(part.revision)
@@ -91,7 +105,8 @@ class Versions:
 
     def _look_up(self, part: Part, situation: dict[str, Any]) -> str:
         values = part.survey(**situation)
-        if part not in self._repeated and not _alike(values, part.survey(**situation)):
+        if part not in self._first and not _alike(values, part.survey(**situation)):
+            self._first[part] = None
             warnings.warn(
                 f"The {KINDS[part.KIND].noun} {part.name!r} gave other values when it was called "
                 "again in the same way. Take all randomness from rng, or else its results cannot "
@@ -99,7 +114,7 @@ class Versions:
                 Notice,
                 stacklevel=2,
             )
-        self._repeated.add(part)
+        self._first.setdefault(part, (situation, values))
         key = {**plain(situation), part.KIND: part.name, "code": part.source.fingerprint}
         for record in [*self._own, *self._others]:
             if key.items() <= record.items() and _alike(values, record["values"]):

@@ -15,6 +15,7 @@ from pacjax.errors import Notice, StoreError, UsageError, one_line
 from pacjax.sweep import worker
 from pacjax.sweep.cells import Cell
 from pacjax.sweep.identity import Code, Order, accepted
+from pacjax.sweep.local import DIED
 from pacjax.sweep.progress import Watch
 
 _CONNECT_SECONDS = 10
@@ -37,8 +38,8 @@ def _outcome(future: distributed.Future) -> dict[str, Any]:
             "The connection to the scheduler was lost. Finished cells are stored; "
             "run the command again to resume."
         ) from error
-    except distributed.KilledWorker as error:
-        outcome = {"error": one_line(error), "seconds": 0.0}
+    except distributed.KilledWorker:
+        outcome = {"error": DIED, "seconds": 0.0}
     except Exception as error:  # A cell's own failure is an outcome, so this one is older.
         raise UsageError(
             f"The cluster cannot run this release of pacjax ({one_line(error)}). {_REMEDY}"

@@ -79,11 +79,13 @@ class Order:
     digests: dict[str, str]
     loaded: dict[str, dict[str, Any]]
     users_code: tuple[str, ...]
+    plain: bool  # Whether the task wants none of our settings of JAX.
 
     @classmethod
     def of(cls, cell: Cell, digests: dict[str, str], loaded: dict[str, dict[str, Any]]) -> "Order":
         """Pickle the cell."""
-        return cls(cloudpickle.dumps(cell), cell.cost.shape, digests, loaded, cell.users_code)
+        how = cell.users_code, getattr(cell.task.function, "plain", False)
+        return cls(cloudpickle.dumps(cell), cell.cost.shape, digests, loaded, *how)
 
 
 class Code:

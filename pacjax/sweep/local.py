@@ -19,6 +19,7 @@ from pacjax.sweep.machine import usable_cores, usable_megabytes
 from pacjax.sweep.progress import Watch
 
 ATTEMPTS = 3  # For a cell whose worker dies under it.
+DIED = "Its worker died each time. It may have run out of memory."
 _PRELOADED = 4  # Workers that may start before their memory is checked.
 _GLANCE = 0.5  # Seconds for which a worker is observed.
 _EDITED = "The files changed after they were imported: start Python, or the command, again."
@@ -136,7 +137,7 @@ class LocalWorkers:
                 if deaths[cell.id] < ATTEMPTS:
                     queue.put(cell)
                 else:
-                    yield cell, {"error": f"Its worker died {ATTEMPTS} times.", "seconds": 0.0}
+                    yield cell, {"error": DIED, "seconds": 0.0}
 
     def close(self) -> None:
         """Stop the workers at once."""
@@ -145,14 +146,15 @@ class LocalWorkers:
 
 
 class OwnProcess:
-    """Computes in the calling process: for a daemon, which may start no other."""
+    """Computes in the calling process: for a daemon, or for what workers cannot match."""
 
     jobs = 1
 
     def compute(self, cells: list[Cell]) -> Iterator[tuple[Cell, dict[str, Any]]]:
         """Yield each cell with its outcome."""
         for cell in sorted(cells, key=lambda cell: cell.cost.shape):
-            yield cell, worker.execute(Order.of(cell, {}, {}), alone=False)
+            order = Order.of(cell, {}, {})
+            yield cell, worker.compute(order) if order.plain else worker.execute(order, alone=False)
 
     def close(self) -> None:
         """There is nothing to stop."""

@@ -1,5 +1,7 @@
 """Call a plain function `(n, rng, **params)` many times in one cell, so that overhead is shared."""
 
+import contextlib
+import importlib
 import json
 import math
 import pickle
@@ -38,6 +40,7 @@ class Batch:
     settings: Frozen
     rows: list[Row]
     folder: str | None = None
+    x64: bool | None = None  # The caller's precision, if it has loaded JAX.
 
     @property
     def package(self) -> str | None:
@@ -50,7 +53,7 @@ def _real(name: str, value: Any) -> float | str:
     array = np.asarray(value)
     if array.size != 1 or array.dtype.kind not in "biuf":
         raise TypeError(f"it returned {value!r:.40} as {name}. Return a real number.")
-    number = float(array.item())
+    number = math.nan if np.ma.is_masked(value) else float(array.item())
     return number if math.isfinite(number) else str(number)
 
 
@@ -76,27 +79,34 @@ def _outcome(row: Row, seed: int, trial: Callable[..., Any], settings: dict[str,
         return _failure(error)
 
 
-def _compute(seeds: Seeds, batch: Batch) -> Result:
+def _outcomes(seed: int, batch: Batch) -> Result:
     """For each row, its results or the reason for its failure.
 
     Rows share one copy of the function and its parameters, unless a call turns out to change them.
     """
     start, frozen = time.perf_counter(), (batch.trial, batch.settings)
-    if batch.folder and batch.folder not in sys.path:
-        sys.path.append(batch.folder)  # For an import inside the function.
     if batch.trial not in _CHANGING:
         before = fingerprint(shared := tuple(map(thaw, frozen)))
-        outcomes = [_outcome(row, seeds.seed, *shared) for row in batch.rows]
+        outcomes = [_outcome(row, seed, *shared) for row in batch.rows]
         if fingerprint(shared) != before:
             _CHANGING.add(batch.trial)
             start = time.perf_counter()
     if batch.trial in _CHANGING:
         copies = ([pickle.loads(each.pickled) for each in frozen] for _ in batch.rows)
-        outcomes = [
-            _outcome(r, seeds.seed, *own) for r, own in zip(batch.rows, copies, strict=True)
-        ]
+        outcomes = [_outcome(r, seed, *own) for r, own in zip(batch.rows, copies, strict=True)]
     # As text, the outcomes skip the checks that a worker makes of each number of a result.
     return {"outcomes": json.dumps(outcomes), "wall": time.perf_counter() - start}
 
 
+def _compute(seeds: Seeds, batch: Batch) -> Result:
+    with contextlib.ExitStack() as stack:
+        if batch.folder:  # For an import inside the function.
+            sys.path.append(batch.folder)
+            stack.callback(sys.path.remove, batch.folder)
+        if batch.x64 or (batch.x64 is not None and "jax" in sys.modules):
+            stack.enter_context(importlib.import_module("jax").enable_x64(batch.x64))
+        return _outcomes(seeds.seed, batch)
+
+
+_compute.plain = True  # type: ignore[attr-defined]
 BATCH = Task("simulate", 1, _compute)

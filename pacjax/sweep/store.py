@@ -36,9 +36,9 @@ def _by_id(records: Iterable[Record]) -> dict[str, Record]:
 class Store:
     """The cells of the experiment `name` under the output folder `root`."""
 
-    def __init__(self, root: Path, name: str) -> None:
+    def __init__(self, root: Path, name: str, within: str = "store") -> None:
         self.root = root
-        self.folder = root / name / "store"
+        self.folder = root / name / within
         self._described: set[str] = set()
 
     def path(self, task: str) -> Path:
@@ -60,6 +60,11 @@ class Store:
                 stacklevel=2,
             )
         return _by_id(records)
+
+    def standing(self, task: str, key: Record) -> list[Record]:
+        """The records that hold `key`, and come from files that have not changed since."""
+        records, disk = files.read_lines(self.path(task))[0], Disk()
+        return [r for r in records if key.items() <= r.items() and disk.still_has(r["reads"])]
 
     def set_damage_aside(self, task: str) -> None:
         """Move damaged lines to a file of their own, so that they are reported once."""

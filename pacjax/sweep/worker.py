@@ -52,9 +52,8 @@ def _description() -> dict[str, Any]:
     return {"id": uuid.uuid4().hex[:8], "device": device, **environment()}
 
 
-def _compute(order: Order) -> dict[str, Any]:
-    from pacjax.compiling import own_settings
-
+def compute(order: Order) -> dict[str, Any]:
+    """The cell's outcome, under this process's settings."""
     seconds, opened = sharing.stopwatch(), dict[str, str]()
     outcome: dict[str, Any]
     try:
@@ -62,7 +61,7 @@ def _compute(order: Order) -> dict[str, Any]:
             return {"other_code": differing, "seconds": 0.0}
         cell = pickle.loads(order.payload)
         seconds = sharing.stopwatch()
-        with own_settings(), reads.watching(order.users_code, opened):
+        with reads.watching(order.users_code, opened):
             result = plain(cell.compute())
         if bad := [name for name, value in result.items() if not _is_finite(value)]:
             raise FloatingPointError(f"These results are NaN or infinite: {', '.join(bad)}.")
@@ -121,7 +120,11 @@ def execute(order: Order, alone: bool = True, release: float = RELEASE_BYTES) ->
     """
     global _latest_shape
     with sharing.computing(limit_threads=not _own_process) as warned:
+        if order.plain:
+            return compute(order) | {"warnings": warned}
         import jax
+
+        from pacjax.compiling import own_settings
 
         cache = _compilation_cache() if alone else None
         new_shape, _latest_shape = order.shape != _latest_shape, order.shape
@@ -131,7 +134,8 @@ def execute(order: Order, alone: bool = True, release: float = RELEASE_BYTES) ->
             cache.exchange()
         description = _description()
         warned.clear()
-        outcome = _compute(order)
+        with own_settings():
+            outcome = compute(order)
         if cache and (new_shape or outcome["seconds"] > 1):
             cache.exchange()
     return outcome | {"worker": description} | ({"warnings": warned} if warned else {})

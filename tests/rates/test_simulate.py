@@ -1,14 +1,20 @@
 """`simulate` gives what a bare loop gives, and computes only what is new or edited."""
 
+import decimal
+import importlib
 import os
+import re
 import subprocess
 import sys
+import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import pacjax
 from pacjax import simulate
 from pacjax.errors import Notice, UsageError
 from pacjax.plugins.fingerprint import fingerprint
@@ -219,8 +225,94 @@ def test_an_environment_variable_counts_as_read(monkeypatch, read):
     assert with_value("1") == with_value("1") != with_value("2")
 
 
-def test_rows_are_computed_again_after_pacjax_changes(tmp_path, monkeypatch, capsys):
-    for digest, stored in (("old", 0), ("old", 1), ("new", 0)):
-        monkeypatch.setattr("pacjax.study.simulating.package_digest", lambda _, own=digest: own)
-        simulate(mean, 10, 1, out=tmp_path, jobs=1)
-        assert f"{stored} trials stored" in capsys.readouterr().err
+def test_rows_that_release_0_2_kept_are_used_if_they_pass_the_check(tmp_path, capsys):
+    table = simulate(mean, [10, 100], 3, out=tmp_path, jobs=1)
+    path = tmp_path / "simulate/mean.jsonl"
+    path.write_text(re.sub(r'"version":"\w+"', '"pacjax":"0123456789ab"', path.read_text()))
+    pd.testing.assert_frame_equal(simulate(mean, [10, 100], 3, out=tmp_path, jobs=1), table)
+    assert "6 trials stored" in capsys.readouterr().err
+
+
+def test_a_change_that_no_scan_can_see_makes_every_row_stale(tmp_path, capsys):
+    def trial(n, rng):
+        return float(subprocess.check_output(["cat", tmp_path / "power"])) * n * rng.uniform()
+
+    tables = []
+    for power, replicates in (("1", 4), ("2", 2), ("2", 4), ("1", 4)):
+        (tmp_path / "power").write_text(power)
+        tables.append(simulate(trial, [2, 50], replicates, out=tmp_path, jobs=1)["error"])
+    assert re.findall(r"(\d+) trials stored", capsys.readouterr().err) == ["0", "0", "4", "8"]
+    assert tables[2].tolist() == (2 * tables[0]).tolist() == (2 * tables[3]).tolist()
+
+
+def test_a_package_that_the_trial_imports_is_read_anew_after_an_edit(tmp_path, monkeypatch):
+    def trial(n, rng):
+        return importlib.import_module("inner").LEVEL
+
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "inner.py").write_text("LEVEL = 1")
+    assert simulate(trial, 2, 1, out=tmp_path, jobs=2)["error"].item() == 1
+    (tmp_path / "inner.py").write_text("LEVEL = 20")
+    assert simulate(trial, 2, 1, out=tmp_path, jobs=2)["error"].item() == 20
+
+
+def test_the_caller_computes_where_workers_lack_its_state(capsys):
+    def trial(n, rng, rounds):
+        return float(decimal.Decimal(1) / 3) if rounds else 0.0
+
+    with decimal.localcontext(prec=2):
+        table = simulate(trial, [2, 3], 1, {"rounds": [False, True]}, jobs=1)
+    assert table["error"].tolist() == [0, 0, 0.33, 0.33]
+    assert capsys.readouterr().err.count("does all the work") == 1
+
+
+def test_a_users_part_is_computed_by_the_caller_too_then(tmp_path):
+    def third(data, known, rng):
+        return lambda x: np.full(len(x), float(decimal.Decimal(100) / 3))
+
+    plan = pacjax.plan_curves(estimator=third, smoothness=1, n=100, replicates=2)
+    with decimal.localcontext(prec=1):
+        risks = pacjax.measure(plan.cells(), out=tmp_path, jobs=1)["risk"]
+    assert risks.tolist() == pytest.approx([900] * 2, rel=0.03)
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_a_jitted_helper_has_the_callers_precision_and_is_traced_once(tmp_path, capsys, x64):
+    import jax
+
+    @jax.jit
+    def helper(x):
+        (tmp_path / uuid.uuid4().hex).mkdir()
+        return x + 1e-10 - x
+
+    with jax.enable_x64(x64):
+        table = simulate(lambda n, rng: helper(np.ones(n))[0] * rng.uniform(), 2, 60, jobs=1)
+    assert ((table["error"] > 0).all(), len(list(tmp_path.iterdir()))) == (x64, 2)
+    assert "all the work" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("trial", "words"),
+    [
+        (lambda n, rng: np.random.normal(), "another error.*from rng"),
+        (lambda n, rng: {"e": rng.normal(), "at": time.time()}, "another at. Unless"),
+        (lambda n, rng: np.random.default_rng(1).normal(), "All replicates are equal"),
+    ],
+)
+def test_randomness_outside_rng_is_named_and_its_rows_are_kept(tmp_path, capsys, trial, words):
+    tables = []
+    for _ in range(2):
+        with pytest.warns(Notice, match=words) as said:
+            tables.append(simulate(trial, 5, 3, out=tmp_path, jobs=1))
+    assert (len(said), tables[0].equals(tables[1])) == (1, True)
+    assert "3 trials stored" in capsys.readouterr().err
+
+
+def test_a_masked_result_is_missing_and_a_lack_of_memory_names_its_size():
+    def trial(n, rng):
+        return np.ma.masked_array(np.ones(n), mask=n == 2).mean()
+
+    with pytest.warns(Notice, match="At n = 1000000000000000, 1 of 3 .*MemoryError"):
+        table = simulate(trial, [2, 3, 10**15], 1, jobs=1)
+    assert table["error"].isna().tolist() == [True, False, True]
