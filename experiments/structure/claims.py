@@ -109,7 +109,7 @@ def slopes(table: pd.DataFrame) -> pd.DataFrame:
 def draw(table: pd.DataFrame) -> Figure:
     """A panel for each set of curves, with the slope of theory through the aggregate's risks."""
     cases = list(_cases(table))
-    figure, axes = style.grid(len(cases), 4, height=2.3, sharey=len(set(table["shape"])) == 1)
+    figure, axes = style.grid(len(cases), 4, height=2.3, sharey="row")
     for place, (panel, (name, methods)) in enumerate(zip(axes, cases, strict=True)):
         for method, own in methods.items():
             look = style.look(list(METHODS).index(method)) | {"linestyle": "-", "linewidth": 0.8}

@@ -10,7 +10,6 @@ from pacjax import Trial
 from pacjax.sweep.cells import Seeds
 from pacjax_experiments import structure
 from pacjax_experiments.structure import rivals
-from pacjax_experiments.structure.shapes import SHAPES
 
 
 def contest(shape, dim, n=1000, smoothness=1.0):

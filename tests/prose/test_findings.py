@@ -2,10 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from prose.measured import WORDS, check, claims, span, table, up
+from prose.measured import WORDS, check, claims, measured, span, table, up
 
 from pacjax.rates.line import plain_slope
 from pacjax.rates.verdict import default_tolerance
+from pacjax.simulation.standards import log_allowance
 
 CURVES = (
     table("rate/slopes", "arm == 'main'").set_index(["prior", "dim", "smoothness"]).sort_index()
@@ -23,12 +24,20 @@ def tally(words):
     return [sum(verdicts == each) for each in ("consistent", "inconclusive", "contradicted")]
 
 
+def of_ridges(method, smoothness=1):
+    rows = table("structure/slopes", f"method == '{method}'")
+    return rows[rows["case"].str.match(f"ridge.*r = {smoothness}")]
+
+
 def test_the_readme():
     depths = table("layers/slopes").pivot(index="target", columns="method", values="last_risk")
     deep = (depths["two layers"] / depths["one layer"]).filter(like="composition").max()
     phrases = [
         f"On all {WORDS[len(OWN)]} curves",
         f"within {GAP} of theory",
+        "is {:.2f}, where a Gaussian process has {:.2f} and the rate of one input is -0.67".format(
+            *(of_ridges(each)["slope"].iloc[-1] for each in ("the aggregate", "a Gaussian process"))
+        ),
         "{} pass, {} are undecided and {} fails".format(
             *(WORDS[k] for k in tally("slope is within"))
         ),
@@ -69,6 +78,32 @@ def of_rate():
     yield f"has the slope {plain_slope(exact['n'], exact['risk_isotropic']):.3f}"
 
 
+def of_structure():
+    rough, smooth = (of_ridges("the aggregate", order) for order in (1, 2))
+    yield f"theory has the slope {rough['theory'].iloc[0]:.2f}"
+    yield "has {:.2f}, {:.2f}, {:.2f} and {:.2f} for 2, 4, 8 and 16".format(*rough["slope"])
+    gaps = rough["slope"] - rough["theory"]
+    assert (gaps > 0.05).tolist() == [False, True, True, True]
+    assert gaps.max() < log_allowance(table("structure/cells")["n"], 1, power=1)
+    yield "our aim of 0.05"
+    ratios = (
+        of_ridges(each)["ratio"].iloc[-1] for each in ("a Gaussian process", "a trained network")
+    )
+    yield "with {:.2f} of the Gaussian process's risk, and {:.2f} of a trained".format(*ratios)
+    last = table(
+        "structure/cells", "method == 'aggregate' and dim == 16 and smoothness == 1 and n == 1e4"
+    )
+    yield f"{WORDS[sum(~last['converged'])].title()} of its {WORDS[len(last)]} fits"
+    yield f"all {WORDS[sum(abs(smooth.slope - smooth.theory) < 0.05)]} slopes are within 0.05"
+    yield f"is only {measured('structure', 'slope is within.*additive'):.2f}"
+    verdicts = table("structure/claims", "role == 'statement'")["verdict"]
+    counts = (sum(verdicts == each) for each in ("consistent", "inconclusive", "contradicted"))
+    yield f"Of the {len(verdicts)} claims"
+    yield "{} are consistent, {} inconclusive and {} contradicted".format(*counts)
+    steeper = claims("structure", "is steeper")["verdict"]
+    yield f"only {sum(steeper == 'consistent')} of the {len(steeper)} differences"
+
+
 def of_its_neighbours():
     ratios = table("limit/ratios", "estimator == 'gibbs'")
     wide = ratios.query("scales == 'rule' and target == 'sobolev' and width == 128")
@@ -78,7 +113,7 @@ def of_its_neighbours():
     yield f"and {last['rule', 'jumps', 1, 8]:.2f} on a function"
     yield f"with {last['theorem', 'sobolev', 3, 128]:.2f} of the limit's"
     assert set(claims("worst-case", "as fast as.*worst")["verdict"]) == {"consistent"}
-    yield f"all {count(claims('worst-case', 'slope is within.*worst'), 'inconclusive')} slopes are undecided"
+    yield f"all {count(claims('worst-case', 'is within.*worst'), 'inconclusive')} slopes are"
     yield f"is {span(table('worst-case/worst')['over_pinsker'], '.1f')} times Pinsker's"
     yield f"at most {table('width/optima')['loss_rule'].max() - 1:.0%} more risk"
     relu = claims("relu", "as fast as.*prior theorem").query("role == 'statement'")
@@ -117,7 +152,7 @@ def of_bounds_and_mirrors():
 
 
 def test_the_findings():
-    phrases = [*of_rate(), *of_its_neighbours(), *of_bounds_and_mirrors()]
+    phrases = [*of_rate(), *of_structure(), *of_its_neighbours(), *of_bounds_and_mirrors()]
     check("docs/findings.md", phrases, ["95% intervals", "within 0.02 or 0.03"])
 
 
