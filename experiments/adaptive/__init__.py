@@ -31,7 +31,7 @@ CLOSE_FACTOR = 1.5  # Of the ratio of two risks.
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """Every method meets the same data, on a design that suits the widest of them."""
-    own = CurveSettings.of(settings)
+    own = CurveSettings.of(settings, hidden_dims=False)
     for case in own.methods():
         labels = {"theory": claimed_slope(case)}
         for trial in own.trials(case, sobolev_exponent(settings.assumed, case.dim)):

@@ -56,7 +56,7 @@ def compute(
     series = cosine_series(inside, trial.dim)
     term = term_off_the_ball(series, trial.smoothness, frequency, distance)
     result = trial.run(seeds, Target(trial.target, lambda x: inside(x) + term(x)))
-    del result["risk_linear"]  # A linear estimator that is told of the term would learn it.
+    result.pop("risk_linear", None)  # A linear estimator that is told of the term would learn it.
     result.pop("risk_oracle", None)
     return result | {"radius": rounded(max(1.0, series.sobolev_norm(trial.smoothness)), 3)}
 
@@ -92,7 +92,7 @@ def _mistuned_cells(settings: Settings, own: CurveSettings, case: Trial) -> Iter
 
 
 def cells(settings: Settings) -> Iterator[Cell]:
-    own = CurveSettings.of(settings)
+    own = CurveSettings.of(settings, hidden_dims=False)
     for case in own.cases():
         if "distance" in settings.parts:
             yield from _distance_cells(settings, own, case)

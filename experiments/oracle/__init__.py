@@ -47,7 +47,8 @@ def _arms(trial: Trial, on_rule: bool, coldest: bool) -> Iterator[tuple[str, Tri
 def cells(settings: Settings) -> Iterator[Cell]:
     """For one function of each class: every n with every width, and the two controls."""
     yield Cell(ERRATUM, {})
-    own, widths = CurveSettings.of(settings), sorted(settings.width)
+    widths = sorted(settings.width)  # Each meets every n, whether given or their own.
+    own = CurveSettings.of(settings, hidden_dims=False, width=None if settings.n else widths)
     for case in own.cases():
         check_case(case.activation.function)
         theory = expected_slope(case.target, case.smoothness, case.dim)

@@ -58,7 +58,7 @@ def _collapsed(trial: Trial) -> Trial:
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """A curve for each class, dimension and order, with a few of its data sets as the control."""
-    own = CurveSettings.of(settings, activation=ActivationPart.get("relu"))
+    own = CurveSettings.of(settings, hidden_dims=False, activation=ActivationPart.get("relu"))
     for case in own.cases():
         space = settings.space or ("barron" if case.target.name == "barron" else "sobolev")
         guaranteed, minimax = _exponents(space, case.target, case.smoothness, case.dim)

@@ -23,7 +23,7 @@ from pacjax.theory.rates import sobolev_exponent
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """`rate`'s curve for each r, cut where chains stop mixing. Equal cells are shared with it."""
-    own = CurveSettings.of(settings)
+    own = CurveSettings.of(settings, hidden_dims=False)
     for case in own.cases():
         theory = claimed_slope(case)
         trials = [trial for trial in own.trials(case) if own.n or trial.n <= settings.largest_n]

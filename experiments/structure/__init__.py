@@ -40,7 +40,7 @@ def guarantee(trial: Trial, truth: Target) -> Result:
     error = float(np.sqrt(np.mean((values[:, 0] - truth(points)) ** 2)))
     cube = bounds.Measure.uniform(trial.dim, -1.0, 1.0)
     setup = bounds.Setup(sigma, cube, width, trial.scales(), trial.n, trial.beta)
-    bound = bounds.theorem_2(setup, Weights(hidden, output), error)  # It checks the balls.
+    bound = bounds.theorem_2(setup, Weights(hidden, output), error)  # type: ignore[arg-type]
     distance = error / (RADIUS * width**-trial.smoothness)
     return {"risk_bound": rounded(bound, 4), "distance": rounded(distance, 3)}
 

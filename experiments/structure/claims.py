@@ -112,7 +112,10 @@ def draw(table: pd.DataFrame) -> Figure:
     figure, axes = style.grid(len(cases), 4, height=2.3, sharey="row")
     for place, (panel, (name, methods)) in enumerate(zip(axes, cases, strict=True)):
         for method, own in methods.items():
-            look = style.look(list(METHODS).index(method)) | {"linestyle": "-", "linewidth": 0.8}
+            look: dict = style.look(list(METHODS).index(method)) | {
+                "linestyle": "-",
+                "linewidth": 0.8,
+            }
             means = curves.plot_means(panel, own, label=METHODS[method], markersize=3, **look)
             if method == "aggregate":
                 curves.plot_slope(panel, means, own["theory"].iloc[0], color="black", ls="--")

@@ -61,7 +61,7 @@ def _surface(size: int, dim: int, rng: Generator) -> np.ndarray:
 
 
 for _function, _dim in ((_ridge, 1), (_additive, 1), (_curve, 1), (_surface, 2)):
-    _function.effective_dim = _dim  # type: ignore[attr-defined]
+    _function.effective_dim = _dim  # type: ignore[union-attr]
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ BOUND = Task("temperature-bound", 1, right_side, {"bound_upper": "bound_upper_er
 
 def _network_cells(settings: Settings) -> Iterator[Cell]:
     """The width and the data stay those of the threshold while β varies."""
-    own = CurveSettings.of(settings)
+    own = CurveSettings.of(settings, width=None)
     for case in own.cases():
         (trial,) = own.sized(case)
         for ratio in sorted(settings.ratio):

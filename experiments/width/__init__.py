@@ -108,7 +108,7 @@ def _member(trial: Trial) -> int:
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """At each n every width near equation (12), in two arms; and at one n a grid of priors."""
-    own = CurveSettings.of(settings)
+    own = CurveSettings.of(settings, hidden_dims=False)
     for case in own.cases():
         sized, dim = own.sized(case), case.dim
         widest = max(trial.width for trial in sized)

@@ -38,7 +38,7 @@ def compute(seeds: Seeds, shape: str, multiple: float | None, **settings: Any) -
     trial = Trial.from_settings(settings)
     truth = Target(trial.target, member(seeds, trial, shape, multiple))
     result = trial.run(seeds, truth)
-    del result["risk_linear"]  # The yardstick of a worst case is Pinsker's risk.
+    result.pop("risk_linear", None)  # The yardstick of a worst case is Pinsker's risk.
     result.pop("risk_oracle", None)
     if trial.replicate == 0:
         order = trial.smoothness
@@ -77,7 +77,7 @@ def _at_one_size(trials: list[Trial], settings: Settings, theory: float) -> Iter
 
 def cells(settings: Settings) -> Iterator[Cell]:
     """At each size, one estimator meets every family on the same noise."""
-    own = CurveSettings.of(settings)
+    own = CurveSettings.of(settings, hidden_dims=False)
     for case in own.cases():
         theory = claimed_slope(case, -sobolev_exponent(case.smoothness, case.dim))
         if settings.families == ["edge"]:  # Beside the other families, those decide.

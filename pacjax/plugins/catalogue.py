@@ -1,5 +1,6 @@
 """The kinds of part, and the built-in ones. Imports nothing heavy, so `pacjax list` is quick."""
 
+import math
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ class Traits:
     trained: bool = False  # By Adam.
     takes_ramps: bool = True  # It can work with the kinks of maiorov-hat.
     on_line: bool = False  # It needs a row at every point of a grid at dim 1.
+    most_dim: float = math.inf
     least_points: int = 1
     most_points: int = MAX_POINTS
     pooled_to: int = MAX_POINTS  # The points that it keeps of a longer line.
@@ -127,6 +129,7 @@ _ESTIMATORS = {
     ),
     "linear-oracle": Builtin(
         "The best linear estimator, told the sizes of the target's cosine coefficients.",
+        most_dim=6,
         most_points=MAX_CUBIC_POINTS,
         seconds=Seconds(pair=2e-7),
     ),

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def _difference(one: Judgement, other: Judgement) -> Interval:
     if not (one.fit and other.fit) or one.points.sign != other.points.sign:
         return UNKNOWN._replace(value=value)
     curves, floor = (one.fit.curve, other.fit.curve), one.level.value
-    shared = np.intersect1d(*(own.x[own.rows.summaries > floor] for own in curves))
+    shared = reduce(np.intersect1d, (own.x[own.rows.summaries > floor] for own in curves))
     # The transients of bent curves seldom cancel. Only replicates tell what is left from noise.
     straight = min(own.posterior.chance("none") for own in (one.fit, other.fit))
     paired = one.floor is not None and (straight > 0.1 or curves[0].replicated)

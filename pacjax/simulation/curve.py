@@ -50,7 +50,8 @@ class Curve:
         """How far its slope may be from theory."""
         if self.yours:
             return default_tolerance(self.first.theory)
-        return self.standard.tolerance(self.first.smoothness, int(self.first.dim))
+        dim = self.first.reindex(["effective_dim", "dim"]).dropna().iloc[0]
+        return self.standard.tolerance(self.first.smoothness, dim)
 
     @property
     def rival(self) -> float:

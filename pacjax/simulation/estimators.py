@@ -106,6 +106,8 @@ class Estimator(Part):
                 f"A grid takes at most {MAX_GRID_DIM} inputs, but dim is {dim}. Give "
                 "design=distinct, design=random or a design of your own."
             )
+        if dim > (most := self.traits.most_dim):
+            raise self.refusal(f"takes at most {most} inputs, but dim is {dim}. Leave it out.")
         if self.takes_rows and n > MAX_REGRESSOR_ROWS:
             raise self.refusal(
                 f"is fitted to every row, so n = {n} is beyond its limit of {MAX_REGRESSOR_ROWS}. "

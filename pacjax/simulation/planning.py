@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from pacjax.errors import UsageError
 from pacjax.simulation.activations import ActivationPart
 from pacjax.simulation.cases import CASE
 from pacjax.simulation.designs import Design
@@ -55,6 +56,7 @@ class CurveSettings(Sizes):
     effort: float | None = None
     steps: int | None = None
     restarts: int | None = None
+    hidden_dims: bool = True  # Whether the experiment allows for an effective dimension.
 
     def _units(self, case: Trial) -> float:
         return class_units(case.target, case.smoothness, case.dim) if self.noise is None else 1.0
@@ -64,6 +66,11 @@ class CurveSettings(Sizes):
         common = {name: getattr(self, name) for name in ("design_size", *SAMPLER, *TRAINING)}
         for values in itertools.product(*(getattr(self, name) for name in CASE)):
             case = Trial(n=1, width=1, **dict(zip(CASE, values, strict=True)), **common)
+            if case.effective_dim < case.dim and not self.hidden_dims:
+                raise UsageError(
+                    f"This experiment's theory is for all {case.dim} inputs, so it cannot take the "
+                    f"effective_dim {case.effective_dim:g}. Use the experiment rate."
+                )
             noise = self.noise or self._units(case)
             beta = choose_temperature(self.beta, fixed_design_temperature("gaussian", noise))
             yield replace(case, noise=noise, beta=beta)

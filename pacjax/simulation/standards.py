@@ -10,7 +10,7 @@ from pacjax.rates.line import plain_slope
 from pacjax.theory.rates import sobolev_exponent
 
 
-def rival_exponent(smoothness: float, dim: int) -> float:
+def rival_exponent(smoothness: float, dim: float) -> float:
     """The minimax exponent for one more input, which is the nearest wrong answer."""
     return sobolev_exponent(smoothness, dim + 1)
 
@@ -48,11 +48,13 @@ class Standard:
     logarithms: float = 2.0
     share: float = 1.0
 
-    def tolerance(self, smoothness: float, dim: int) -> float:
-        """For one curve, rounded down to three decimals."""
+    def tolerance(self, smoothness: float, dim: float) -> float:
+        """For one curve, rounded down to three decimals, and at least 0.01."""
         most = self.tolerances[int(dim > 2)]
         distance = sobolev_exponent(smoothness, dim) - rival_exponent(smoothness, dim)
-        return self.share * (min(most, math.floor(500 * distance) / 1000) if self.tight else most)
+        return self.share * (
+            min(most, max(10, math.floor(500 * distance)) / 1000) if self.tight else most
+        )
 
 
 TIGHT = Standard((0.02, 0.03), 2.0, tight=True)

@@ -310,6 +310,7 @@ class Trial:
         cost = replace(cost, seconds=seconds, shape=f"{self.activation.name} {cost.shape}{family}")
         parts = {name: getattr(self, name).name for name in ("activation", *stored.UNSTATED)}
         labels = {**(labels or {}), **parts, "design_size": self.points}
+        labels |= {"effective_dim": self.effective_dim} if self.effective_dim < self.dim else {}
         return Cell(task or TASK, self.settings() | more, labels, cost)
 
 

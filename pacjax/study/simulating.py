@@ -122,6 +122,13 @@ def _cheapest(rows: Iterable[Row], count: int) -> list[Row]:
     return [row for own in groups for row in own[:count] if row.n == own[0].n]
 
 
+def _checked(kept: dict[Row, dict], rows: list[Row]) -> list[Row]:
+    """Those to compute again. Counts and indicators often agree by chance, so they get more."""
+    few = _cheapest(wanted := kept.keys() & rows, 2)
+    whole = all(float(value).is_integer() for row in few for value in kept[row].values())
+    return _cheapest(wanted, 32) if whole else few
+
+
 def _values(outcome: Outcome) -> dict[str, Any]:
     return {} if isinstance(outcome, str) else outcome
 
@@ -226,24 +233,25 @@ def simulate(
     if store:
         files.check_writable(store.folder)
         for record in store.standing(stem, key):  # Release 0.2.0 told versions by its own code.
-            own = versions[record.get("version", record.get("pacjax"))]
-            own |= {Row(*row[:3]): row[3] for row in record["rows"]}
-    x64 = sys.modules["jax"].config.jax_enable_x64 if "jax" in sys.modules else None
+            kept = versions[record.get("version") or record["pacjax"]]
+            kept |= {Row(*row[:3]): row[3] for row in record["rows"]}
+    x64 = "jax" in sys.modules and sys.modules["jax"].config.jax_enable_x64
 
     def cell(own: list[Row]) -> Cell:
         batch = Batch(f"{len(own)} from {own[0]}", frozen, settings, own, folder, x64)
         cost, code = Cost(shape=frozen.fingerprint), (frozen.token,)
         return Cell(BATCH, {"batch": batch}, cost=cost, seed=seed, users_code=code)
 
-    checks = {version: _cheapest(own.keys() & rows, 2) for version, own in versions.items()}
-    probes = list({*_cheapest(rows, 1), *itertools.chain(*checks.values())})
+    checks = (_checked(own, rows) for own in versions.values())
+    probes = list({*_cheapest(rows, 1), *itertools.chain(*checks)})
     with open_workers(jobs, scheduler) as workers, forgetting():
         batches, workers, unsteady = _probe(name, f"{key}", probes, cell, workers)
         again = {row: _values(each) for outcomes, _ in batches for row, each in outcomes.items()}
         found, version = dict[Row, Outcome](), uuid.uuid4().hex[:12]
-        for old, own in checks.items():
-            if own and not any(differing(versions[old][row], again[row]) - unsteady for row in own):
-                found, version = found | versions[old], old
+        for old, own in versions.items():
+            changes = [differing(own[row], again[row]) - unsteady for row in own.keys() & again]
+            if changes and not any(changes):
+                found, version = found | own, old
         found, warned = {row: found[row] for row in rows if row in found}, dict[str, None]()
         missing = sorted((row for row in rows if row not in found), key=lambda row: row.replicate)
         if store:

@@ -33,7 +33,7 @@ def against_caller(
     If only the worker's results have changed, this process holds an old copy of a library.
     """
     wrong = differing(own, there, share)
-    unsteady = differing(own, again(), share) if wrong else set()
+    unsteady = differing(own, again(), 0) if wrong else set()
     if not wrong - unsteady:
         _AGREED[key] = own
     return not differing(own, _AGREED.get(key, {}), share) - unsteady, unsteady

@@ -40,7 +40,7 @@ class Batch:
     settings: Frozen
     rows: list[Row]
     folder: str | None = None
-    x64: bool | None = None  # The caller's precision, if it has loaded JAX.
+    x64: bool = False  # Whether the caller has turned on JAX's float64.
 
     @property
     def package(self) -> str | None:
@@ -103,8 +103,8 @@ def _compute(seeds: Seeds, batch: Batch) -> Result:
         if batch.folder:  # For an import inside the function.
             sys.path.append(batch.folder)
             stack.callback(sys.path.remove, batch.folder)
-        if batch.x64 or (batch.x64 is not None and "jax" in sys.modules):
-            stack.enter_context(importlib.import_module("jax").enable_x64(batch.x64))
+        if batch.x64:
+            stack.enter_context(importlib.import_module("jax").enable_x64(True))
         return _outcomes(seeds.seed, batch)
 
 

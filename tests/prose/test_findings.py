@@ -36,7 +36,7 @@ def test_the_readme():
         f"On all {WORDS[len(OWN)]} curves",
         f"within {GAP} of theory",
         "is {:.2f}, where a Gaussian process has {:.2f} and the rate of one input is -0.67".format(
-            *(of_ridges(each)["slope"].iloc[-1] for each in ("the aggregate", "a Gaussian process"))
+            *(of_ridges(each)["slope"].iloc[1] for each in ("the aggregate", "a Gaussian process"))
         ),
         "{} pass, {} are undecided and {} fails".format(
             *(WORDS[k] for k in tally("slope is within"))
@@ -93,15 +93,18 @@ def of_structure():
     last = table(
         "structure/cells", "method == 'aggregate' and dim == 16 and smoothness == 1 and n == 1e4"
     )
-    yield f"{WORDS[sum(~last['converged'])].title()} of its {WORDS[len(last)]} fits"
-    yield f"all {WORDS[sum(abs(smooth.slope - smooth.theory) < 0.05)]} slopes are within 0.05"
+    yield f"{WORDS[sum(~last['converged'])]} of its {WORDS[len(last)]} fits"
+    yield f"all {WORDS[sum(abs(smooth.slope - smooth.theory) < 0.05)]} slopes of the aggregate"
+    yield "estimated within 0.05"
     yield f"is only {measured('structure', 'slope is within.*additive'):.2f}"
     verdicts = table("structure/claims", "role == 'statement'")["verdict"]
     counts = (sum(verdicts == each) for each in ("consistent", "inconclusive", "contradicted"))
     yield f"Of the {len(verdicts)} claims"
     yield "{} are consistent, {} inconclusive and {} contradicted".format(*counts)
     steeper = claims("structure", "is steeper")["verdict"]
-    yield f"only {sum(steeper == 'consistent')} of the {len(steeper)} differences"
+    yield f"Only {sum(steeper == 'consistent')} of the {len(steeper)} differences"
+    yield f"the slope is {measured('structure', 'slope is within.*on a curve'):.2f}"
+    assert claims("structure", "below the bound")["measured"].max() < 0.02
 
 
 def of_its_neighbours():

@@ -245,6 +245,16 @@ def test_a_change_that_no_scan_can_see_makes_every_row_stale(tmp_path, capsys):
     assert tables[2].tolist() == (2 * tables[0]).tolist() == (2 * tables[3]).tolist()
 
 
+def test_a_change_in_an_indicator_is_seen_though_most_rows_stay(tmp_path):
+    def trial(n, rng):
+        return abs(rng.normal()) < float(subprocess.check_output(["cat", tmp_path / "level"]))
+
+    for level in (1.96, 1.0):
+        (tmp_path / "level").write_text(str(level))
+        expected = [abs(np.random.default_rng([0, each]).normal()) < level for each in range(40)]
+        assert simulate(trial, 2, 40, out=tmp_path, jobs=1)["error"].tolist() == expected
+
+
 def test_a_package_that_the_trial_imports_is_read_anew_after_an_edit(tmp_path, monkeypatch):
     def trial(n, rng):
         return importlib.import_module("inner").LEVEL
@@ -296,7 +306,7 @@ def test_a_jitted_helper_has_the_callers_precision_and_is_traced_once(tmp_path, 
     ("trial", "words"),
     [
         (lambda n, rng: np.random.normal(), "another error.*from rng"),
-        (lambda n, rng: {"e": rng.normal(), "at": time.time()}, "another at. Unless"),
+        (lambda n, rng: {"e": rng.normal(), "at": time.perf_counter()}, "another at. Unless"),
         (lambda n, rng: np.random.default_rng(1).normal(), "All replicates are equal"),
     ],
 )

@@ -51,12 +51,27 @@ def test_the_effective_dimension_sets_the_exponent_the_width_and_the_prior(parts
         ({"target": declaring(first_input, 3), "dim": 2}, "effective_dim 3. Give .* at most the 2"),
         ({"target": declaring(first_input, "one")}, "effective_dim 'one'"),
         ({"target": declaring(first_input, 1), "dim": 7}, "A grid takes at most 6"),
+        (
+            {"target": first_input, "dim": 7, "design": "random", "estimator": "linear-oracle"},
+            "most 6",
+        ),
         ({"n": 1000, "width": 8}, "Give n or width"),
     ],
 )
 def test_what_cannot_be_planned_is_refused(settings, words):
     with pytest.raises(UsageError, match=words):
         list(pacjax.plan_curves(**settings).cells())
+
+
+def test_an_experiment_whose_theory_is_for_all_inputs_refuses_it(tmp_path):
+    with pytest.raises(UsageError, match="cannot take the effective_dim 1"):
+        pacjax.run("width", target=declaring(first_input, 1), dim=2, out=tmp_path)
+
+
+def test_the_tolerance_is_that_of_the_effective_dimension():
+    row = {"n": 9, "replicate": 0, "risk": 1, "theory": -2 / 3, "dim": 32, "smoothness": 1}
+    rows = pd.DataFrame([row | {"arm": "main", "task": "regression", "effective_dim": 1}])
+    assert [curve.tolerance for curve in pacjax.RateCurves(rows)] == [0.02]
 
 
 def test_a_given_n_or_width_replaces_the_profiles_other_one():
