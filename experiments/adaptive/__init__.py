@@ -15,6 +15,7 @@ from pacjax.simulation.comparison import SAME_DATA, Comparison
 from pacjax.simulation.controls import told
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.designs import default_size
+from pacjax.simulation.estimators import Estimator
 from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.reference import over_oracle
@@ -24,7 +25,8 @@ from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell
 from pacjax.theory.rates import sobolev_exponent
 
-TOLD, MISLED = "aggregate, told r", "aggregate, told a wrong r"
+TOLD, MISLED = "aggregate, told r", "infinite width, told a wrong r"
+_LIMIT = Estimator.get("infinite-width")
 SLOPE_COST = 0.05
 CLOSE_FACTOR = 1.5  # Of the ratio of two risks.
 
@@ -39,17 +41,19 @@ def cells(settings: Settings) -> Iterator[Cell]:
             widest = max(trial.width, told(papers, trial.smoothness).width)
             size = own.design_size or default_size(widest, trial.dim)
             yield replace(trial, design_size=size).cell({"arm": "main", **labels})
-            orders = {TOLD: trial.smoothness, MISLED: settings.wrong}
-            for arm, order in orders.items() if trial.estimator.is_default else ():
-                if order:
-                    knowing = told(replace(papers, design_size=size), order)
-                    yield knowing.cell({"arm": arm, **labels})
+            if not trial.estimator.is_default:
+                continue
+            papers = replace(papers, design_size=size)
+            yield told(papers, trial.smoothness).cell({"arm": TOLD, **labels})
+            if settings.wrong:  # The chains of so narrow a network would not converge.
+                misled = replace(told(papers, settings.wrong).unsampled(), estimator=_LIMIT)
+                yield misled.cell({"arm": MISLED, **labels})
 
 
 def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
     knowing, process = methods.get(TOLD), methods.get("adaptive-gp")
     for name, curve in methods.items():
-        role = Role.CONTROL if name == MISLED else Role.STATEMENT
+        role = Role.CONTROL if name.endswith("a wrong r") else Role.STATEMENT
         if curve in (knowing, process):
             continue
         yield (

@@ -1,11 +1,12 @@
 """The conjectures of `layers`, and its tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
-from pacjax.evidence.claims import CHECK, Claim, Role, Statement, Verdict
+from pacjax.evidence.claims import Claim, Role, Statement, guarded
 from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval, slope_interval
 from pacjax.theory.rates import sobolev_exponent
 
@@ -13,8 +14,9 @@ METHODS = {
     "one": "one layer",
     "two": "two layers",
     "three": "three layers",
-    "waist": "three layers with a learned waist",
+    "waist": "three layers with a learned waist",  # In the results of release 0.2.0.
     "fixed": "two layers, the first fixed",
+    "trained": "the best trained deep network",
     "process": "the best Gaussian process",
     "boosting": "boosting",
 }
@@ -23,9 +25,8 @@ STEPS = [
     ("two", "one"),
     ("fixed", "two"),
     ("three", "two"),
-    ("waist", "three"),
-    ("waist", "one"),
-    ("waist", "process"),
+    ("three", "trained"),
+    ("three", "process"),
 ]
 TOLERANCE = 0.1  # Of a slope over little more than one decade, and of a ratio of risks.
 Curves = dict[str, pd.DataFrame]
@@ -36,13 +37,13 @@ def title(target: str, dim: int) -> str:
     return f"{'Sobolev class' if target == 'sobolev' else 'composition'}, {dim} inputs"
 
 
-def _targets(table: pd.DataFrame) -> Iterator[tuple[str, Curves, Curves]]:
-    """Each target's curves by method: those of the full runs, and those of the short runs."""
+def _targets(table: pd.DataFrame) -> Iterator[tuple[str, Curves]]:
     for name, rows in table.groupby("panel", sort=False):
-        full, short = (
-            dict(list(rows[rows["short"] == own].groupby("method", sort=False))) for own in (0, 1)
-        )
-        yield name, full, short
+        yield name, dict(list(rows.groupby("method", sort=False)))
+
+
+def _role(curve: pd.DataFrame) -> Role:
+    return Role.CONTROL if curve["method"].iloc[0] == "fixed" else Role.STATEMENT
 
 
 def _slope(curve: pd.DataFrame) -> Claim:
@@ -51,51 +52,59 @@ def _slope(curve: pd.DataFrame) -> Claim:
     upper = target == "composition" and method in (*DEEP, "fixed")
     order, inputs = (2, dim) if target == "sobolev" else (1, 1 if upper else dim // 2 * 2)
     theory = -sobolev_exponent(order, inputs)
-    text = f"The slope is {'at most ' * upper}{theory:.2f}; {METHODS[method]}"
-    stated = Statement(text, "conjecture", Role.CONTROL if method == "fixed" else Role.STATEMENT)
+    stated = Statement(f"The slope is {'at most ' * upper}{theory:.2f}", "conjecture", _role(curve))
     return (stated.at_most if upper else stated.within)(slope_interval(curve), theory, TOLERANCE)
 
 
-def _halves(curves: Curves, method: str, rival: str) -> Claim:
-    own, role = curves[method], Role.CONTROL if method == "fixed" else Role.STATEMENT
-    text = f"At the largest n, the risk is at most half of that of {METHODS[rival]}"
-    ratio = ratio_interval(own[own["n"] == own["n"].max()], curves[rival])
-    return Statement(f"{text}; {METHODS[method]}", "conjecture", role).at_most(ratio, 0.5)
+def _halves(own: pd.DataFrame, rival: pd.DataFrame, name: str) -> Claim:
+    text = f"At the largest n, the risk is at most half of that of {name}"
+    ratio = ratio_interval(own[own["n"] == own["n"].max()], rival)
+    return Statement(text, "conjecture", _role(own)).at_most(ratio, 0.5)
 
 
-def _conjectures(curves: Curves) -> Iterator[Claim]:
-    yield from (_slope(curve) for method, curve in curves.items() if method != "boosting")
-    for deep in (method for method in DEEP if method in curves and "one" in curves):
-        name, pair = METHODS[deep], (curves[deep], curves["one"])
-        if pair[0]["target"].iloc[0] == "sobolev":
-            stated = Statement(f"The risk is no lower than with one layer; {name}", "conjecture")
-            yield stated.at_least(ratio_interval(*pair), 1, TOLERANCE)
-            continue
-        stated = Statement(f"The slope is steeper than with one layer; {name}", "conjecture")
-        yield stated.at_most(slope_gap_interval(*pair), -TOLERANCE)
-        yield from (_halves(curves, deep, rival) for rival in RIVALS if rival in curves)
-    if {"fixed", "process"} <= set(curves):
-        yield _halves(curves, "fixed", "process")
+def _no_gain(own: pd.DataFrame, one: pd.DataFrame) -> Claim:
+    stated = Statement("The risk is no lower than with one layer", "conjecture")
+    return stated.at_least(ratio_interval(own, one), 1, TOLERANCE)
 
 
-def _largest_move(full: pd.DataFrame, short: pd.DataFrame) -> float:
-    means = [each.groupby("n")["risk"].mean() for each in (full, short)]
-    return float((means[0] / means[1] - 1).abs().max())
+def _steeper(own: pd.DataFrame, one: pd.DataFrame) -> Claim:
+    stated = Statement("The slope is steeper than with one layer", "conjecture")
+    return stated.at_most(slope_gap_interval(own, one), -TOLERANCE)
+
+
+def _no_worse(own: pd.DataFrame, trained: pd.DataFrame) -> Claim:
+    stated = Statement(f"The risk is no higher than that of {METHODS['trained']}", "conjecture")
+    return stated.at_most(ratio_interval(own, trained), 1)
+
+
+def _conjectures(method: str, target: str) -> Iterator[tuple[Callable[..., Claim], list[str]]]:
+    """Each rule, with the other methods whose curves it takes."""
+    if method not in ("boosting", "trained"):
+        yield _slope, []
+    if method in DEEP:
+        yield _no_gain if target == "sobolev" else _steeper, ["one"]
+        yield _no_worse, ["trained"]
+    if method in (*DEEP, "fixed") and target == "composition":
+        for rival in RIVALS[: 1 if method == "fixed" else None]:
+            yield partial(_halves, name=METHODS[rival]), [rival]
+
+
+def _guarded(rule: Callable[..., Claim], curves: list[pd.DataFrame]) -> Claim:
+    def of_rows(rows: pd.DataFrame) -> Claim:
+        own = [rows[rows["method"] == curve["method"].iloc[0]] for curve in curves]
+        return rule(*own)
+
+    return guarded(of_rows, pd.concat(curves), ["method", "n"])
 
 
 def judge(table: pd.DataFrame) -> Iterator[Claim]:
-    """A claim is left open if the short runs reach the opposite verdict."""
-    for name, full, short in _targets(table):
-        found = []
-        for claim, twin in zip(_conjectures(full), _conjectures(full | short), strict=True):
-            opposite = {claim.verdict, twin.verdict} == {Verdict.CONSISTENT, Verdict.CONTRADICTED}
-            found += [
-                claim.undecided("The short runs have the opposite verdict.") if opposite else claim
-            ]
-        for method, curve in short.items():
-            text = f"Four times the iterations move no mean risk by over 10%; {METHODS[method]}"
-            found += [Statement(text, CHECK).at_most(_largest_move(full[method], curve), TOLERANCE)]
-        yield from (replace(claim, claim=f"{claim.claim}; {name}") for claim in found)
+    """A claim is left open where chains that did not converge could decide it."""
+    for name, curves in _targets(table):
+        for method, curve in curves.items():
+            for rule, others in _conjectures(method, curve["target"].iloc[0]):
+                if set(others) <= set(curves):
+                    claim = _guarded(rule, [curve, *map(curves.__getitem__, others)])
+                    yield replace(claim, claim=f"{claim.claim}; {METHODS[method]}; {name}")
 
 
 def _named(name: str, interval: Interval) -> dict[str, float]:
@@ -103,18 +112,16 @@ def _named(name: str, interval: Interval) -> dict[str, float]:
 
 
 def slopes(table: pd.DataFrame) -> pd.DataFrame:
-    """A row for each curve, with its risk at the largest n, and what the longer runs change."""
+    """A row for each curve, with its risk at the largest n, and how its width grows."""
     rows = []
-    for name, full, short in _targets(table):
-        for method, curve in full.items():
-            slope = _slope(curve)
-            row = {"target": name, "method": METHODS[method], "slope": slope.measured}
-            row |= {"low": slope.low, "high": slope.high}
-            row |= {"last_risk": curve.groupby("n")["risk"].mean().iloc[-1]}
-            if method in short:
-                row |= {"rhat": curve["rhat"].median()}
-                row |= _named("full_over_short", ratio_interval(curve, short[method]))
-            rows.append(row)
+    for name, curves in _targets(table):
+        for method, curve in curves.items():
+            means = curve.groupby("n")[["risk", "width", "converged"]].mean()
+            row = {"target": name, "method": METHODS[method]}
+            row |= dict(zip(("slope", "low", "high"), slope_interval(curve), strict=True))
+            row |= {"last_risk": means["risk"].iloc[-1]}
+            row |= {"first_width": means["width"].iloc[0], "last_width": means["width"].iloc[-1]}
+            rows.append(row | {"least_converged": means["converged"].min()})
     return pd.DataFrame(rows)
 
 
@@ -122,10 +129,10 @@ def gains(table: pd.DataFrame) -> pd.DataFrame:
     """For each step: the change in slope, and the ratio of the risks over all sizes."""
     rows = [
         {"target": name, "method": METHODS[new], "against": METHODS[old]}
-        | _named("gap", slope_gap_interval(full[new], full[old]))
-        | _named("ratio", ratio_interval(full[new], full[old]))
-        for name, full, _ in _targets(table)
+        | _named("gap", slope_gap_interval(curves[new], curves[old]))
+        | _named("ratio", ratio_interval(curves[new], curves[old]))
+        for name, curves in _targets(table)
         for new, old in STEPS
-        if new in full and old in full
+        if new in curves and old in curves
     ]
     return pd.DataFrame(rows)

@@ -30,7 +30,8 @@ def _steep(trial: Trial) -> Trial:
 
 def _variants(trial: Trial, sized: list[Trial], settings: Settings) -> Iterator[tuple[str, Trial]]:
     if "frozen-width" in settings.arms:
-        yield "frozen-width", frozen(trial, sized[0])
+        narrow = CurveSettings.of(settings, n=None, width=settings.frozen).sized(trial)
+        yield "frozen-width", frozen(trial, (narrow if settings.frozen else sized)[0])
     for at in {each.width: each for each in sized[1:] if SINGLE in settings.arms}.values():
         yield f"{SINGLE} {at.width}", frozen(trial, at)
     longer = replace(trial, warmup=None, draws=None, effort=settings.strict_effort)

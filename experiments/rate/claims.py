@@ -110,7 +110,7 @@ def of_group(group: list[Curve]) -> Iterator[Claim]:
         if arm in ("main", "random-design", "covering-prior"):
             yield from curve_claims.usual(curve)
         elif arm in ("rival", "frozen-width"):
-            yield control_claim(curve, main)
+            yield control_claim(curve)
         elif arm == "steep-prior":
             detail = f"the prior first-rule with {STEEP_FACTOR:g} of its ρ2"
             claim = curve_claims.near_oracle(curve, detail, Role.CONTROL)

@@ -32,6 +32,7 @@ _VARIANTS = {
     "double-grid": "twice the points",
     "distinct-points": "distinct points",
 }
+_LIMIT: dict = {"color": "black", "linewidth": 1.0}
 _FEW_CASES = 4  # With more, the theorem's prior has the figures of the risk to itself.
 
 
@@ -100,7 +101,8 @@ def _priors(measured: RateCurves) -> Figure:
                 panel.errorbar(value, y, xerr=[[value - low], [high - value]], **look)
         if not place and first.prior == "theorem":
             left.barh(row, curve_claims.allowance(curve), 0.8, color="#E4E4E4", zorder=0)
-    names = [case_title(case[0].first, among=["activation", "target"]) for case in cases]
+            left.vlines(curve_claims.headline_room(curve), row - 0.4, row + 0.4, **_LIMIT)
+    names = [case_title(case[0].first, among=["activation", "target", "design"]) for case in cases]
     left.set_yticks(range(len(cases)), [name.replace("\n", " ") for name in names])
     left.set(xlabel="measured slope less the minimax slope", ylim=(len(cases) - 0.4, -0.6))
     right.set(xlabel="largest risk / linear oracle's risk", xscale="log")
@@ -114,6 +116,7 @@ def _priors(measured: RateCurves) -> Figure:
     ]
     if priors[0] == "theorem":
         key.append(Patch(color="#E4E4E4", label="what the theorem's logarithms allow"))
+        key.append(Line2D([], [], ls="none", marker="|", label="the limit of our test", **_LIMIT))
     curves.key_below(figure, None, *key)
     return figure
 

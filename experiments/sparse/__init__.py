@@ -94,12 +94,14 @@ def _claims(cells: pd.DataFrame) -> Iterator[Claim]:
     ours = cells[(cells["arm"] == "main") & ~cells["estimator"].isin(["lasso", "boosting"])]
     for (target, n, method), rows in ours.groupby(["target", "n", "method"], sort=False):
         name, dense = f"{method}; {target}, n = {n}", target == "dense"
-        role = Role.CONTROL if dense or rows["prior"].iloc[0] == "learned" else Role.STATEMENT
+        normal = rows["prior"].iloc[0] == "learned"
+        role = Role.CONTROL if dense or normal or method == "adaptive-gp" else Role.STATEMENT
         boosted = cells.query("target == @target and dim == 2 * @n and estimator == 'boosting'")
         if len(wide := rows[rows["dim"] == 2 * n]) and len(boosted):
             text = f"With two inputs for each row, the risk is at most {SHARE:g} of boosting's"
             yield _over(f"{text}; {name}", wide, boosted, SHARE, role)
-        if rows["dim"].nunique() > 2 and not dense:
+        # Under the normal prior the widest chains do not converge, so it cannot be this control.
+        if rows["dim"].nunique() > 2 and not (dense or normal):
             yield growth_claim(name, rows, role)
 
 

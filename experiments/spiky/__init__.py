@@ -23,6 +23,7 @@ from pacjax_experiments.spiky import figures
 from pacjax_experiments.spiky.signals import SIGNALS
 
 LINEAR, WAVELET = "shift-oracle", "wavelet"
+CONTROL, _FEATURES = "untrained hidden weights", Estimator.get("random-features")
 LEAD = 0.05  # In slope, over the best linear estimator.
 FLOOR_SHARE = 0.3
 _LINEAR_IN_WORDS = "the best linear estimator over all shifts"
@@ -52,6 +53,8 @@ def cells(settings: Settings) -> Iterator[Cell]:
             line = _LINE if shown else None
             trial = replace(trial, design_size=size, width=settings.units, keep_line=line)
             if trial.estimator.is_default and trial.general_prior().is_papers:
+                control = replace(trial.unsampled(), estimator=_FEATURES, keep_line=None)
+                yield control.cell({"arm": CONTROL, "theory": np.nan})
                 trial = told(trial, settings.order, settings.units)
             yield trial.cell({"arm": "main", "theory": np.nan})
 
@@ -67,9 +70,8 @@ def _at_worst(top: pd.DataFrame, bottom: pd.DataFrame) -> Interval:
 def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
     floor, linear, wavelet = (methods.get(name) for name in (FLOOR.name, LINEAR, WAVELET))
     for name, curve in methods.items():
-        # A stationary Gaussian process is all but linear, so it should have no lead.
-        role = Role.CONTROL if name == "adaptive-gp" else Role.STATEMENT
-        if linear and curve not in (floor, linear):
+        role = Role.CONTROL if name == CONTROL else Role.STATEMENT
+        if linear and name not in (FLOOR.name, LINEAR, "adaptive-gp"):
             text = f"The slope is at least {LEAD:g} steeper than that of {_LINEAR_IN_WORDS}"
             yield curve_claims.against(curve, linear, text, -LEAD, slope_gap_interval, role)
         if curve.first.estimator != "gibbs":

@@ -16,7 +16,7 @@ from pacjax.simulation.cases import CASE, case_name, complete
 from pacjax.simulation.designs import default_size
 from pacjax.simulation.hypotheses import ANY_FUNCTION
 from pacjax.simulation.planning import CurveSettings
-from pacjax.simulation.standards import STANDARDS, rival_exponent
+from pacjax.simulation.standards import STANDARDS
 from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
@@ -28,13 +28,10 @@ SWEEP = [*CASE, "arm"]
 _ARMS = {"tied": "growing with the width", "fixed": "fixed"}
 LOSS_FACTOR = 1.5  # Of a risk over the least risk.
 GROWTH_TOLERANCES = {"tight": 0.05, "loose": 0.1}
-_POWERS = {
-    Role.STATEMENT: ("equation (12)", sobolev_exponent),
-    Role.CONTROL: ("the rule for one more input", rival_exponent),
-}
+_POWERS = {Role.STATEMENT: ("equation (12)", 1), Role.CONTROL: ("the rule for twice the inputs", 2)}
 _FLAT = "This estimator does not use the width."
 _ANCHOR = 32
-_SPAN = 8  # Widths are swept from equation (12) over this to equation (12) times this.
+_SPAN = 8  # Widths are swept up to equation (12) times this.
 
 
 def compute(seeds: Seeds, scale1: float | None, scale2: float | None, **settings: Any) -> Result:
@@ -90,13 +87,13 @@ def _resized(trial: Trial, width: int, arm: str) -> Trial:
     return resized if own else replace(resized, rho1=rounded(rho1))
 
 
-def _swept(trial: Trial, swept: list[int]) -> list[int]:
+def _swept(trial: Trial, swept: list[int], below: int) -> list[int]:
     rule = trial.width
-    near = {rule} | {width for width in swept if rule / _SPAN <= width <= rule * _SPAN}
+    near = {rule} | {width for width in swept if rule / below <= width <= rule * _SPAN}
     if len(near) < 2:
         raise UsageError(
             f"Equation (12) gives width {rule} at n = {trial.n}, and swept = {swept} has no other "
-            f"within a factor {_SPAN}. Add one to swept."
+            f"from {rule / below:g} to {rule * _SPAN}. Add one to swept."
         )
     return sorted(near)
 
@@ -118,7 +115,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
             for t in own.trials(case)
         ]
         for arm, trial in itertools.product(_ARMS, curve):
-            for width in _swept(trial, settings.swept):
+            for width in _swept(trial, settings.swept, settings.below):
                 yield _cell(_resized(trial, width, arm), arm, trial.width)
         if case.estimator.traits.network and not sized[0].general_prior().learned:
             middle = [trial for trial in curve if trial.n == sized[len(sized) // 2].n]
@@ -160,8 +157,8 @@ def _sweep_claims(sweep: pd.DataFrame, standard: str) -> Iterator[Claim]:
         )
 
     def growth(name: str, locate: optimum.Locator, role: Role = Role.STATEMENT) -> Claim:
-        whose, exponent = _POWERS[role]
-        power = 1 - exponent(first.smoothness, first.dim)
+        whose, times = _POWERS[role]
+        power = 1 - sobolev_exponent(first.smoothness, times * first.dim)
         text = f"{name} grows with the power of {whose}, within {tolerance:g}; {case}"
         claim = Statement(text, "conjecture", role)
         found = guarded(

@@ -6,8 +6,7 @@ from typing import Any
 
 from scipy.optimize import brentq
 
-from pacjax.evidence.claims import Claim, Role, Verdict
-from pacjax.rates.interval import MAX_FAILED
+from pacjax.evidence.claims import Claim, Role
 from pacjax.simulation import curve_claims
 from pacjax.simulation.curve import Curve
 from pacjax.simulation.reference import linear_loss
@@ -77,28 +76,9 @@ def rival_cell(trial: Trial, labels: Result, first_n: int) -> Cell:
     return replace(cell, cost=Cost(0.02, shape=RIVAL.name))
 
 
-def _tight_where_mixed(curve: Curve, main: Curve | None, detail: str) -> Claim:
-    """Too narrow a network stops mixing as n grows. It has failed if it fails before then and the
-    main curve passes on those same sizes."""
-    stuck = (~curve.cells["converged"].astype(bool)).groupby(curve.cells["n"]).mean()
-    sizes = stuck.index[(stuck > MAX_FAILED).cumsum() == 0]
-    if main and 2 <= len(sizes) < len(stuck):
-        early, fair = (
-            curve_claims.matches_oracle(
-                replace(each, cells=each.cells[each.cells["n"].isin(sizes)]), detail
-            )
-            for each in (curve, main)
-        )
-        if (early.verdict, fair.verdict) == (Verdict.CONTRADICTED, Verdict.CONSISTENT):
-            return early.noted(f"That is up to n = {sizes[-1]}, beyond which chains do not mix.")
-    return curve_claims.matches_oracle(curve, detail)
-
-
-def control_claim(curve: Curve, main: Curve | None = None) -> Claim:
+def control_claim(curve: Curve) -> Claim:
     """For the arms `rival` and `frozen-width`. It should be contradicted."""
     detail = f"the width {curve.first.width} and its prior at every n"
     if curve.first.arm == "rival":
         detail = "a linear estimator with the rate for one more input"
-    if curve.standard.tight or curve.first.arm == "rival":
-        return _tight_where_mixed(curve, main, detail)
-    return curve_claims.steep_enough(curve, detail=detail, role=Role.CONTROL)
+    return curve_claims.headline(curve, detail, Role.CONTROL)

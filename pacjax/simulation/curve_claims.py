@@ -6,6 +6,7 @@ So every estimator, ours or a user's, is judged by the plain line through all of
 `detail` is put before the curve's name in a claim's text.
 """
 
+import math
 from collections.abc import Callable
 
 import pandas as pd
@@ -140,6 +141,20 @@ def beats_next_dim(curve: Curve) -> Claim:
     return _of_slope(curve, text, Statement.at_most, curve.rival, 0.0)
 
 
+def headline_room(curve: Curve) -> float:
+    """Half of the way from theory to the slope for one more input; NaN if there is none."""
+    return (curve.rival - curve.first.theory) / 2 if curve.standard.tight else math.nan
+
+
+def headline(curve: Curve, detail: str = "", role: Role = Role.STATEMENT) -> Claim:
+    """The one test of our curves and of their controls. It allows for no logarithm."""
+    if math.isnan(room := headline_room(curve)):
+        return steep_enough(curve, "conjecture", detail, role)
+    text = "The slope is nearer to the minimax one than to that for one more input, or steeper"
+    limits = curve.first.theory, room
+    return _of_slope(curve, _joined(text, detail), Statement.at_most, *limits, role=role)
+
+
 def near_oracle(curve: Curve, detail: str = "", role: Role = Role.STATEMENT) -> Claim:
     """Our conjecture that the risk stays near the linear oracle's, at every n."""
     most = curve.standard.level
@@ -175,5 +190,6 @@ def usual(curve: Curve) -> list[Claim]:
     if curve.yours:
         return [matches_theory(curve)]
     claims = [steep_enough(curve), matches_theory(curve)]
-    claims += [beats_next_dim(curve)] if curve.standard.tight and pd.notna(curve.rival) else []
+    if (test := headline(curve)).claim != claims[0].claim:
+        claims.insert(0, test)
     return claims + ([near_oracle(curve)] if len(curve.referenced) else [])

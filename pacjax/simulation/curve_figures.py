@@ -15,6 +15,7 @@ from pacjax.simulation.reference import over_oracle, paired
 
 Plot = Callable[[Curve, Axes, str, dict[str, Any]], None]
 Dress = Callable[[Axes, list[Curve], bool], None]
+_ROWS = {"distinct": "distinct rows", "grid": "a grid, repeated"}
 
 
 def plot_risk(curve: Curve, axes: Axes, label: str, look: dict[str, Any]) -> None:
@@ -77,10 +78,12 @@ def _label(row: pd.Series, compared: list[str]) -> str:
     )
 
 
-def _title(row: pd.Series, compared: list[str]) -> str:
-    rest = [key for key in CASE if key not in compared]
+def _title(row: pd.Series, compared: list[str], mixed: bool) -> str:
+    """Among `mixed` designs, each panel says what its rows are."""
+    rest = [key for key in CASE if key not in compared and not (mixed and key == "design")]
     plain = ", ".join([style.inputs(row.dim), *part_labels(row, ["activation"], rest)])
-    return case_title(row, (), rest) if compared else plain
+    rows = f"\n{_ROWS.get(row.design) or part_labels(row, among=['design'])[0]}" if mixed else ""
+    return (case_title(row, (), rest) if compared else plain) + rows
 
 
 def draw(groups: list[list[Curve]], compared: list[str], plot: Plot, dress: Dress) -> Figure:
@@ -88,13 +91,17 @@ def draw(groups: list[list[Curve]], compared: list[str], plot: Plot, dress: Dres
     series = compared or ["smoothness"]
     looks = list(dict.fromkeys(tuple(c.first[series]) for group in groups for c in group))
     looks = looks if compared else sorted(looks)
-    groups = sorted(groups, key=lambda group: group[0].first.activation != "tanh")
+    firsts = [group[0].first for group in groups]
+    mixed = "design" not in compared and len({first.design for first in firsts}) > 1
+    groups = sorted(
+        groups, key=lambda own: (own[0].first.design == "grid", own[0].first.activation != "tanh")
+    )
     height = 2.9 + 0.15 * max(map(len, groups)) * bool(compared)
     figure, axes = style.grid(len(groups), height=min(height, max(2.4, 16 / len(groups))))
     for panel, group in zip(axes, groups, strict=True):
         for curve in group:
             look = style.look(looks.index(tuple(curve.first[series])))
             plot(curve, panel, _label(curve.first, compared), look)
-        panel.set(title=_title(group[0].first, compared), xlabel="sample size $n$")
+        panel.set(title=_title(group[0].first, compared, mixed), xlabel="sample size $n$")
         dress(panel, group, bool(compared))
     return figure

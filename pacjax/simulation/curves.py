@@ -114,8 +114,9 @@ class RateCurves:
         return [claim for curve in self for claim in curve_claims.usual(curve)]
 
     def _draw(self, plot: curve_figures.Plot, dress: curve_figures.Dress, **lines: str) -> Figure:
-        """Where parts are compared they share a panel, and else the orders do."""
-        varied = [key for key in self.keys if self.table[key].nunique() > 1]
+        """Where parts are compared at one noise they share a panel, and else the orders do."""
+        levels = self.table.groupby("noise", dropna=False)
+        varied = [key for key in self.keys if levels[key].nunique().max() > 1]
         compared = [key for key in varied if key not in CASE[:4]]
         groups = self.groups(*(k for k in self.keys if k not in (compared or ["smoothness"])))
         with style.paper_style():

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pacjax.plugins.catalogue import KINDS
 from pacjax.plugins.part import Part
+from pacjax.sampling.convergence import THRESHOLDS
 
 # A cell that names no part of a kind means this one, whatever the default is today.
 IMPLIED: dict[str, Any] = {
@@ -69,6 +70,16 @@ def fields_of(settings: Mapping[str, Any]) -> dict[str, Any]:
     if side := own.pop("side", None):
         own["design_size"] = side ** own["dim"]
     return own
+
+
+def layers_of(cells: pd.DataFrame) -> pd.DataFrame:
+    """Release 0.2.0 also stored short runs of `layers`, and only R-hat as their health."""
+    table = cells.reindex(columns=cells.columns.union(["short", "rhat", "width"], sort=False))
+    if table["short"].notna().any():
+        table = table[~table["short"].astype(bool)].assign(
+            converged=lambda own: ~(own["rhat"] > THRESHOLDS.rhat)
+        )
+    return table
 
 
 def complete(cells: pd.DataFrame) -> pd.DataFrame:
