@@ -3,9 +3,11 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 
@@ -16,12 +18,8 @@ from pacjax.sweep.worker import local_pool
 _TRIALS, _JOBS = 10_000, 2
 
 
-def measure() -> dict[str, pd.DataFrame]:
-    """The trial does a fixed amount of work, which takes about a millisecond."""
-
-    def trial(n: int, rng: np.random.Generator) -> float:
-        return float(rng.normal(size=n).mean() ** 2)
-
+def _overhead(trial: Callable[[int, np.random.Generator], float]) -> list[float]:
+    """At the size for which the trial takes about a millisecond."""
     size = round(1e3 / seconds(lambda: trial(10**6, np.random.default_rng(0)), repeats=3))
 
     def loop(count: int) -> list[float]:
@@ -33,12 +31,19 @@ def measure() -> dict[str, pd.DataFrame]:
     with tempfile.TemporaryDirectory() as name:
         start = seconds(lambda: simulate(trial, [size], 4, jobs=_JOBS))
         ours = seconds(lambda: simulate(trial, [size], _TRIALS, out=name, jobs=_JOBS))
-        rows = {
-            "the bare loop, s": bare,
-            "simulate, s": ours,
-            "its start-up, s": start,
-            "simulate without start-up, over the bare loop": (ours - start) / bare,
-        }
+    return [bare, ours, start, (ours - start) / bare]
+
+
+def measure() -> dict[str, pd.DataFrame]:
+    """Each trial does a fixed amount of work."""
+    square = jax.jit(lambda x: x.mean() ** 2)
+    trials = {
+        "NumPy": lambda n, rng: float(rng.normal(size=n).mean() ** 2),
+        "a jitted helper": lambda n, rng: float(square(rng.normal(size=n))),
+    }
+    columns = ["trial", "the bare loop, s", "simulate, s", "its start-up, s", "ratio"]
+    overheads, rows = [[name, *_overhead(trial)] for name, trial in trials.items()], {}
+    with tempfile.TemporaryDirectory() as name:
         for count in (200, 10**6):
             n, path = np.geomspace(10, 1e5, 20).round().repeat(count // 20), Path(name, "e.csv")
             errors = np.random.default_rng(0).chisquare(1, count) / n
@@ -47,4 +52,7 @@ def measure() -> dict[str, pd.DataFrame]:
             command = [sys.executable, "-m", "pacjax", "slope", str(path), "--theory", "-1"]
             call = partial(subprocess.run, command, capture_output=True, check=True)
             rows[f"pacjax slope on {count} rows, s"] = seconds(call, repeats=3)
-    return {"rates": pd.DataFrame(rows.items(), columns=["measure", "value"])}
+    return {
+        "simulate": pd.DataFrame(overheads, columns=columns),
+        "rates": pd.DataFrame(rows.items(), columns=["measure", "value"]),
+    }

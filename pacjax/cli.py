@@ -99,11 +99,11 @@ def _draw(experiments: Iterable[Experiment], out: Path, jobs: int, detail: bool)
 
 def _mention_other_checkout() -> None:
     """A copied checkout's `activate` and `pacjax` still start the original's code."""
-    from pacjax.sweep.identity import digest_of, package_digest
+    from pacjax.plugins.fingerprint import package_digest, source_digest
 
     packages = {"pacjax": "pacjax", "experiments": "pacjax_experiments"}
     if Path("pacjax/cli.py").exists() and any(
-        Path(folder).is_dir() and digest_of(Path(folder)) != package_digest(name)
+        Path(folder).is_dir() and source_digest(Path(folder)) not in package_digest(name)
         for folder, name in packages.items()
     ):
         message = f"This runs {Path(__file__).parent}, and not the other code in this folder."

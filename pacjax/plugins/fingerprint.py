@@ -1,11 +1,14 @@
-"""Identify a user's object by its code, and by every value that the code refers to.
+"""Which code a result comes from.
 
-A pickle cannot serve, because its bytes change with line numbers, paths and the order of sets.
+A user's object is known by its code, and by every value that the code refers to. A pickle cannot
+serve, because its bytes change with line numbers, paths and the order of sets. A package that
+workers import is known by its files.
 """
 
 import copyreg
 import functools
 import hashlib
+import importlib.util
 import os
 import sys
 import uuid
@@ -19,8 +22,10 @@ import numpy as np
 from pacjax.plugins.loading import is_installed
 
 _ATOMS = (type(None), bool, int, float, complex, str, type(...))
-_WRAPPERS = {"_lru_cache_wrapper", "PjitFunction", "staticmethod", "classmethod"}
+CACHED = type(functools.cache(id))
+# Python fills these in from the rest of a class.
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "_abc_impl", "__firstlineno__"}
+_BOOKKEEPING |= {"__slotnames__", "__dataclass_fields__", "__dataclass_params__"}
 
 
 def global_generator() -> Any:
@@ -74,9 +79,6 @@ def _content(thing: Any) -> Any:
         if library := _library(thing.__module__):
             return library, thing.__module__, thing.__qualname__
         own = {k: v for k, v in vars(thing).items() if k not in _BOOKKEEPING}
-        # These two are filled in by pickling, and by the decorator of a dataclass.
-        for derived in ("__slotnames__", "__dataclass_fields__", "__dataclass_params__"):
-            own.pop(derived, None)
         return thing.__name__, thing.__bases__, own
     if isinstance(thing, BuiltinFunctionType) and isinstance(thing.__self__, ModuleType):
         return thing.__self__, thing.__name__
@@ -86,7 +88,8 @@ def _content(thing: Any) -> Any:
         return thing.fget
     if isinstance(thing, functools.cached_property):
         return thing.func
-    if type(thing).__name__ in _WRAPPERS:
+    jitted = "jax" in sys.modules and isinstance(thing, sys.modules["jax"].stages.Wrapped)
+    if jitted or isinstance(thing, (CACHED, staticmethod, classmethod)):
         # A jitted function loses its attributes on its way to a worker.
         return type(thing), getattr(thing, "__wrapped__", None) or thing.__getstate__()["fun"]
     reducer = copyreg.dispatch_table.get(type(thing))
@@ -125,3 +128,32 @@ def fingerprint(thing: Any) -> str:
         return hashlib.sha256(_pieces(thing, {}, {})).hexdigest()[:16]
     except Exception:
         return uuid.uuid4().hex[:16]
+
+
+def source_digest(source: Path) -> str:
+    """A hash of a Python file, or of all under a folder. Line ends do not count."""
+    digest = hashlib.sha256()
+    for path in sorted(source.rglob("*.py")) if source.is_dir() else [source]:
+        if not any(part.startswith(".") for part in path.relative_to(source).parts):
+            digest.update(b"\n".join(path.read_bytes().splitlines()))
+    return digest.hexdigest()[:12]
+
+
+def package_digest(name: str) -> str:
+    """Of a top-level package's files, with its version in memory, which an upgrade leaves old."""
+    if (spec := importlib.util.find_spec(name)) is None:
+        return "absent"
+    sources = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
+    version = vars(importlib.import_module(name)).get("__version__")
+    return f"{''.join(source_digest(Path(source)) for source in sources)} {version}"
+
+
+as_imported = functools.cache(package_digest)  # A change on disk leaves a process as it is.
+
+
+def packages_of(module: str | None) -> dict[str, str]:
+    """The digests that a worker's packages must have, if it is to import from this module."""
+    name, found = (module or "").partition(".")[0], {"pacjax": as_imported("pacjax")}
+    if name in ("__main__", "pacjax") or not getattr(sys.modules.get(name), "__spec__", None):
+        return found
+    return found | {name: package_digest(name)}

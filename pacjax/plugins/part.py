@@ -92,9 +92,9 @@ class Part:
         return thaw(self.source) if isinstance(self.source, Frozen) else self.source
 
     @property
-    def package(self) -> str | None:
-        """The installed module that it comes from, of which workers need the same version."""
-        return self.source.package if isinstance(self.source, Frozen) else None
+    def packages(self) -> dict[str, str]:
+        """Those of which workers need the same version."""
+        return getattr(self.source, "packages", {})
 
     @property
     def _label(self) -> str:

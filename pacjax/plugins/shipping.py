@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import io
 import pickle
 import sys
@@ -15,10 +14,8 @@ from typing import Any
 import cloudpickle
 
 from pacjax.errors import UsageError, one_line, unknown_name
-from pacjax.plugins.fingerprint import fingerprint, global_generator
+from pacjax.plugins.fingerprint import CACHED, fingerprint, global_generator, packages_of
 from pacjax.plugins.loading import afresh, local_modules
-
-_CACHED = type(functools.cache(id))
 
 
 @dataclass(frozen=True)
@@ -30,9 +27,8 @@ class Frozen:
     """
 
     pickled: bytes = field(compare=False, repr=False)
-    package: str | None = field(compare=False)  # The installed module that workers import for it.
+    packages: dict[str, str] = field(compare=False)  # What workers import for it, with digests.
     fingerprint: str = field(compare=False)
-    signature: inspect.Signature | None = field(compare=False, repr=False)
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -56,7 +52,7 @@ class _Pickler(cloudpickle.Pickler):
 
     def reducer_override(self, obj: Any) -> Any:
         # A cache pickles as its name, which means nothing to a worker that lacks the file.
-        if isinstance(obj, _CACHED) and obj.__module__ in self.by_value:
+        if isinstance(obj, CACHED) and obj.__module__ in self.by_value:
             return _cache_again, (obj.__wrapped__, obj.cache_parameters()), _own_attributes(obj)
         if obj is global_generator():  # With a copy of it, every worker would draw the same.
             return global_generator, ()
@@ -90,20 +86,7 @@ def freeze(thing: Any, folder: Path | None = None) -> Frozen:
         for module in added:
             cloudpickle.unregister_pickle_by_value(module)
     imported = source is not None and own not in pickler.by_value
-    return Frozen(file.getvalue(), own if imported else None, known, _signature(thing))
-
-
-def _signature(thing: Any) -> inspect.Signature | None:
-    """Without defaults and annotations, which a worker might be unable to import."""
-    try:
-        given = inspect.signature(thing, follow_wrapped=False).parameters.values()
-    except (TypeError, ValueError):
-        return None
-    bare = (
-        p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else None)
-        for p in given
-    )
-    return inspect.Signature(list(bare))
+    return Frozen(file.getvalue(), packages_of(own if imported else None), known)
 
 
 def ship(

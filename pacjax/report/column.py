@@ -6,6 +6,7 @@ from collections import defaultdict
 import cloudpickle
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 
@@ -48,11 +49,10 @@ def _keep(figure: Figure, kept: list[tuple[int, int]]) -> None:
     places = _places(figure)
     _label_each(places)
     lines, rows = 0.0, figure.add_gridspec(len(kept), 1)
-    for axes in figure.axes:
-        if axes.get_subplotspec() is None:
-            figure.delaxes(axes)
+    for artist in figure.findobj():
+        if isinstance(bar := getattr(artist, "colorbar", None), Colorbar):
+            bar.remove()
     for place, axes in places.items():
-        axes._colorbars = []  # type: ignore[attr-defined]
         axes.set_subplotspec(rows[kept.index(place) if place in kept else 0])
         axes.set_visible(place in kept)  # Removing it would unsettle those that share its scales.
         legend = axes.get_legend()

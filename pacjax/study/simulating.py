@@ -1,5 +1,6 @@
 """`simulate`: run a user's function over sizes, replicates and parameters."""
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -22,7 +23,7 @@ from pacjax.errors import Notice, UsageError, check_count, check_positive
 from pacjax.limits import MAX_TRIALS
 from pacjax.plugins.fingerprint import fingerprint
 from pacjax.plugins.loading import forgetting
-from pacjax.plugins.shipping import ship
+from pacjax.plugins.shipping import ship, thaw
 from pacjax.study.settings import as_list
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, Cost
@@ -75,10 +76,10 @@ def _settings(params: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
         yield values, labels
 
 
-def _check_arguments(name: str, signature: inspect.Signature | None, params: Iterable) -> None:
+def _check_arguments(name: str, function: Callable[..., Any], params: Iterable) -> None:
     try:
-        if signature:
-            signature.bind(1, None, **dict.fromkeys(params))
+        with contextlib.suppress(ValueError):  # A compiled function may have no signature.
+            inspect.signature(function, follow_wrapped=False).bind(1, 0, **dict.fromkeys(params))
     except TypeError as error:
         call = ", ".join(["n", "rng", *(f"{key}=..." for key in params)])
         raise UsageError(
@@ -221,7 +222,7 @@ def simulate(
             f"That is {total} trials, beyond the limit of {MAX_TRIALS}. Ask for fewer."
         )
     name, frozen = ship(trial, "trial")
-    _check_arguments(name, frozen.signature, params or {})
+    _check_arguments(name, thaw(frozen), params or {})
     settings = ship({key: own for key, (own, _) in chosen.items()}, "params", lambda _: True)[1]
     folder = (
         str(Path(trial.rpartition(":")[0]).resolve().parent) if isinstance(trial, str) else None

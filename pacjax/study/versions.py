@@ -61,7 +61,7 @@ class Versions:
             objects = [each for each in cell.settings.values() if not isinstance(each, simple)]
             versions += [frozen.fingerprint, *map(fingerprint, objects)]
             code.append(frozen.token)
-            task = task if frozen.package else replace(task, function=frozen)
+            task = replace(task, function=frozen)
         labels = {**cell.labels, "yours": yours} if yours else cell.labels
         return replace(
             cell, task=task, labels=labels, version=",".join(versions), users_code=(*code,)

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from pacjax.plugins.fingerprint import packages_of
+
 Result = dict[str, Any]
 _JSON_SCALARS = {type(None), bool, int, float}
 
@@ -104,6 +106,14 @@ class Task:
     revision: int
     function: Callable[..., Result]
     verify: Mapping[str, str | float | tuple[float, float]] = field(default_factory=dict)
+    packages: dict[str, str] = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        """A task is made as its module is imported, so its files are then those in memory."""
+        own = getattr(self.function, "func", self.function)
+        nested = "<" in getattr(own, "__qualname__", "")  # It is sent whole.
+        found = packages_of(None if nested else getattr(own, "__module__", None))
+        object.__setattr__(self, "packages", found | getattr(own, "packages", {}))
 
 
 @dataclass(frozen=True)

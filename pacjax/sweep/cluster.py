@@ -14,7 +14,6 @@ import distributed
 from pacjax.errors import Notice, StoreError, UsageError, one_line
 from pacjax.sweep import worker
 from pacjax.sweep.cells import Cell
-from pacjax.sweep.identity import Code, Order, accepted
 from pacjax.sweep.local import DIED
 from pacjax.sweep.progress import Watch
 
@@ -24,7 +23,7 @@ _RELEASE_SHARE = 0.6  # Of a worker's memory limit. Dask pauses it at 0.8.
 _REMEDY = "Install the same version there, and restart the scheduler and its workers."
 
 
-def _execute(order: Order) -> dict[str, Any]:
+def _execute(order: worker.Order) -> dict[str, Any]:
     own = distributed.get_worker()
     share = _RELEASE_SHARE * (own.memory_manager.memory_limit or math.inf)
     return worker.execute(order, own.state.nthreads == 1, min(share, worker.RELEASE_BYTES))
@@ -44,7 +43,7 @@ def _outcome(future: distributed.Future) -> dict[str, Any]:
         raise UsageError(
             f"The cluster cannot run this release of pacjax ({one_line(error)}). {_REMEDY}"
         ) from error
-    return accepted(outcome, _REMEDY)
+    return worker.accepted(outcome, _REMEDY)
 
 
 class DaskWorkers:
@@ -60,7 +59,7 @@ class DaskWorkers:
                 f"No Dask scheduler answers at {address!r} ({one_line(error)}). "
                 "Check the address, such as tcp://127.0.0.1:8786."
             ) from error
-        self.jobs, self._code = max(1, sum(self._client.nthreads().values())), Code()
+        self.jobs = max(1, sum(self._client.nthreads().values()))
 
     def _obstacle(self) -> str | None:
         client = self._client
@@ -94,7 +93,7 @@ class DaskWorkers:
 
         def submit(count: int) -> None:
             for place, cell in itertools.islice(waiting, count):
-                order = self._code.order(cell)
+                order = worker.Order.of(cell)
                 future = self._client.submit(_execute, order, pure=False, priority=-place)
                 running[future] = cell
                 future.add_done_callback(finished.put)

@@ -14,7 +14,6 @@ from pacjax.errors import UsageError, check_count
 from pacjax.limits import MAX_JOBS
 from pacjax.sweep import worker
 from pacjax.sweep.cells import Cell
-from pacjax.sweep.identity import Code, Order, accepted
 from pacjax.sweep.machine import usable_cores, usable_megabytes
 from pacjax.sweep.progress import Watch
 
@@ -71,7 +70,7 @@ class LocalWorkers:
     """
 
     def __init__(self, jobs: int | None) -> None:
-        self.jobs, self._asked, self._code = count_jobs(jobs), jobs, Code()
+        self.jobs, self._asked = count_jobs(jobs), jobs
         self._pools: dict[int, loky.ProcessPoolExecutor] = {}
         self._pids: dict[int, Future] = {}
 
@@ -94,7 +93,7 @@ class LocalWorkers:
 
     def _submit(self, slot: int, cell: Cell) -> Future:
         try:
-            return self._pool(slot).submit(worker.execute, self._code.order(cell))
+            return self._pool(slot).submit(worker.execute, worker.Order.of(cell))
         except loky.BrokenProcessPool:  # It died while idle.
             self._retire(slot)
             return self._submit(slot, cell)
@@ -129,7 +128,7 @@ class LocalWorkers:
             for future in watch.wait(lambda seconds: wait(running, seconds, FIRST_COMPLETED).done):
                 slot, cell = running.pop(future)
                 if not isinstance(future.exception(), loky.BrokenProcessPool):
-                    yield cell, accepted(future.result(), _EDITED)
+                    yield cell, worker.accepted(future.result(), _EDITED)
                     continue
                 self._retire(slot)
                 shapes[slot] = None
@@ -153,7 +152,7 @@ class OwnProcess:
     def compute(self, cells: list[Cell]) -> Iterator[tuple[Cell, dict[str, Any]]]:
         """Yield each cell with its outcome."""
         for cell in sorted(cells, key=lambda cell: cell.cost.shape):
-            order = Order.of(cell, {}, {})
+            order = worker.Order.of(cell)._replace(packages={})
             yield cell, worker.compute(order) if order.plain else worker.execute(order, alone=False)
 
     def close(self) -> None:

@@ -43,9 +43,9 @@ class Batch:
     x64: bool = False  # Whether the caller has turned on JAX's float64.
 
     @property
-    def package(self) -> str | None:
-        """The installed module of which a worker needs the same version."""
-        return self.trial.package
+    def packages(self) -> dict[str, str]:
+        """Those of which workers need the same version."""
+        return self.trial.packages
 
 
 def _real(name: str, value: Any) -> float | str:

@@ -11,16 +11,17 @@ import signal
 import threading
 import time
 import uuid
-from typing import Any
+from typing import Any, NamedTuple
 
+import cloudpickle
 import loky
 import psutil
 
-from pacjax.errors import one_line
+from pacjax.errors import UsageError, one_line
+from pacjax.plugins.fingerprint import as_imported
 from pacjax.sweep import reads, sharing
-from pacjax.sweep.cells import plain
+from pacjax.sweep.cells import Cell, plain
 from pacjax.sweep.compilation import CompilationCache, cache_folder
-from pacjax.sweep.identity import Code, Order
 from pacjax.sweep.machine import environment
 
 # One thread a worker: more are slower on small matrices, and would change the order of sums.
@@ -33,9 +34,35 @@ ENVIRONMENT = {
     "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # It would take compiled shapes for a leak.
 }
 RELEASE_BYTES = 1_300_000_000  # Above this, compiled shapes are dropped from memory.
-_CODE = Code()
 _latest_shape: str | None = None
 _own_process = False  # Whether pacjax started this process, and so has limited its threads.
+
+
+class Order(NamedTuple):
+    """A pickled cell, and the digests of the packages that its sender has for it."""
+
+    payload: bytes
+    packages: dict[str, str]
+    shape: str
+    users_code: tuple[str, ...]
+    plain: bool  # Whether the task wants none of our settings of JAX.
+
+    @classmethod
+    def of(cls, cell: Cell) -> "Order":
+        used = (getattr(each, "packages", {}) for each in (cell.task, *cell.settings.values()))
+        packages = {name: digest for each in used for name, digest in each.items()}
+        how = cell.cost.shape, cell.users_code, getattr(cell.task.function, "plain", False)
+        return cls(cloudpickle.dumps(cell), packages, *how)
+
+
+def accepted(outcome: dict[str, Any], remedy: str) -> dict[str, Any]:
+    """The outcome of an order. One that a worker refused ends the run."""
+    if names := outcome.get("other_code"):
+        raise UsageError(
+            f"A worker has other code for {' and '.join(names)} than this process, or none, so it "
+            f"computed nothing. {remedy} Finished cells are stored."
+        )
+    return outcome
 
 
 def _is_finite(value: Any) -> bool:
@@ -57,7 +84,7 @@ def compute(order: Order) -> dict[str, Any]:
     seconds, opened = sharing.stopwatch(), dict[str, str]()
     outcome: dict[str, Any]
     try:
-        if differing := _CODE.differing(order):
+        if differing := [name for name, own in order.packages.items() if own != as_imported(name)]:
             return {"other_code": differing, "seconds": 0.0}
         cell = pickle.loads(order.payload)
         seconds = sharing.stopwatch()

@@ -131,12 +131,17 @@ def test_a_pooled_claim_is_made_apart_for_other_parts():
     assert [(c.claim, c.measured) for c in claims] == [("Few", 64), ("Few; prior mine", 32)]
 
 
-def test_the_theorem_gets_its_logarithms_and_the_tight_test_does_not():
-    (curve,) = RateCurves(table(-0.6))
-    assert [claim.verdict for claim in curve_claims.usual(curve)[:2]] == [
-        "consistent",
-        "contradicted",
-    ]
+@pytest.mark.parametrize(
+    ("slope", "verdicts"),
+    [
+        (-0.72, ["consistent", "consistent", "contradicted"]),
+        (-0.6, ["consistent", "consistent", "contradicted"]),
+        (-0.56, ["contradicted", "consistent", "contradicted"]),
+    ],
+)
+def test_only_the_theorems_own_claim_gets_its_logarithms(slope, verdicts):
+    (curve,) = RateCurves(table(slope))
+    assert [claim.verdict for claim in curve_claims.usual(curve)[:3]] == verdicts
 
 
 def test_a_steep_slope_from_a_high_start_fails_the_tight_test_on_level():
@@ -150,11 +155,10 @@ def test_a_steep_slope_from_a_high_start_fails_the_tight_test_on_level():
     )
 
 
-@pytest.mark.parametrize(("slope", "verdict"), [(-2 / 3, "contradicted"), (-0.5, "inconclusive")])
-def test_a_control_that_stops_mixing_fails_early_only_where_main_passes(slope, verdict):
-    (main,) = RateCurves(table(slope).eval("risk_linear = 2 * risk_linear"))
-    (control,) = RateCurves(table(-0.5, arm="frozen-width", width=8).eval("converged = n < 1e6"))
-    assert control_claim(control, main).verdict == verdict
+@pytest.mark.parametrize(("slope", "verdict"), [(-0.59, "consistent"), (-0.575, "contradicted")])
+def test_one_test_judges_a_curve_and_a_control_at_the_midpoint_of_two_rates(slope, verdict):
+    (main,), (control,) = (RateCurves(table(slope, arm=arm)) for arm in ("main", "frozen-width"))
+    assert curve_claims.usual(main)[0].verdict == control_claim(control).verdict == verdict
 
 
 def test_a_slope_that_only_the_first_size_spoils_says_so():

@@ -89,18 +89,19 @@ def test_the_tight_test_passes_the_oracle_and_fails_the_rival(dim, smoothness):
         "contradicted",
         "consistent",
     )
-    assert curve_claims.beats_next_dim(oracle).verdict == "consistent"
-    assert curve_claims.beats_next_dim(rival).verdict != "consistent"
+    assert curve_claims.headline(oracle).verdict == "consistent"
+    assert curve_claims.headline(rival).verdict == "contradicted"
     assert (
         curve_claims.steep_enough(rival).verdict == "consistent" or dim == 1
     )  # The logarithms allow it.
 
 
-def test_a_tolerance_is_never_more_than_half_the_distance_to_the_rival():
+def test_a_tolerance_is_at_most_half_the_distance_to_the_rival_unless_that_is_tiny():
     for dim in range(1, 7):
         for r in (0.25, 1, 3, 20):
             distance = 2 * r / ((2 * r + dim) * (2 * r + dim + 1))
-            assert 0 < TIGHT.tolerance(r, dim) <= min(distance / 2, 0.02 if dim < 3 else 0.03)
+            most = min(max(distance / 2, 0.01), 0.02 if dim < 3 else 0.03)
+            assert 0.01 <= TIGHT.tolerance(r, dim) <= most
 
 
 def test_the_allowance_is_the_slope_of_the_squared_logarithm():

@@ -14,10 +14,10 @@ from filelock import FileLock
 
 import pacjax
 from pacjax.errors import UsageError
+from pacjax.plugins.fingerprint import source_digest
 from pacjax.plugins.shipping import freeze
-from pacjax.sweep import files, local, progress
+from pacjax.sweep import files, local, progress, worker
 from pacjax.sweep.cells import Cell, Cost, Task
-from pacjax.sweep.identity import Code, digest_of
 from pacjax.sweep.store import Store
 
 MODULE = """
@@ -79,37 +79,38 @@ def test_a_notebook_that_holds_an_older_revision_stores_nothing(write_task, tmp_
     assert pacjax.measure([cell], out=tmp_path, jobs=1)["value"].tolist() == [2]
 
 
-def test_a_task_is_found_wherever_its_package_declares_it(tmp_path, monkeypatch):
+def test_a_task_knows_its_package_as_it_was_imported(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "split").mkdir()
-    (tmp_path / "split/work.py").write_text("def compute(seeds): ...")
+    (tmp_path / "split/work.py").write_text("def compute(seeds): return {}")
     text = "from pacjax.sweep.cells import Task\nfrom split import work\n"
     (tmp_path / "split/__init__.py").write_text(text + "TASK = Task('t', 1, work.compute)")
-    order = Code().order(Cell((module := importlib.import_module("split")).TASK, {}))
-    module.TASK = Task("t", 2, module.TASK.function)
-    assert Code().differing(order) == ["split"]
+    order = worker.Order.of(Cell(importlib.import_module("split").TASK, {}))
+    (tmp_path / "split/__init__.py").write_text(text + "TASK = Task('t', 2, work.compute)")
+    assert worker.compute(order)["other_code"] == ["split"]
 
 
-def test_the_code_of_an_installed_part_is_compared_too():
+def test_the_code_of_an_installed_part_is_compared_too(monkeypatch):
     from sklearn.linear_model import Ridge
 
-    (cell, *_) = pacjax.plan_curves(estimator=Ridge()).cells()
-    order = Code().order(cell)
-    assert (set(order.digests), Code().differing(order)) == ({"pacjax", "sklearn"}, [])
-    order.digests["sklearn"] = "older"
-    assert Code().differing(order) == ["sklearn"]
+    def order():
+        return worker.Order.of(next(pacjax.plan_curves(estimator=Ridge(), n=[20, 30]).cells()))
+
+    assert "result" in worker.compute(order())
+    monkeypatch.setattr("sklearn.__version__", "0.1")  # As after an upgrade on disk.
+    assert worker.compute(order())["other_code"] == ["sklearn"]
 
 
 def test_so_is_that_of_an_installed_task():
     cell = Cell(Task("norm", 1, freeze(psutil.cpu_count)), {})
-    assert "psutil" in Code().order(cell).digests
+    assert set(worker.Order.of(cell).packages) == {"pacjax", "psutil"}
 
 
 def test_line_ends_are_no_other_code(tmp_path):
     for name, text in {"unix": b"a\nb\n", "windows": b"a\r\nb\r\n", "other": b"a\nc\n"}.items():
         (tmp_path / name).write_bytes(text)
-    assert digest_of(tmp_path / "unix") == digest_of(tmp_path / "windows")
-    assert digest_of(tmp_path / "unix") != digest_of(tmp_path / "other")
+    assert source_digest(tmp_path / "unix") == source_digest(tmp_path / "windows")
+    assert source_digest(tmp_path / "unix") != source_digest(tmp_path / "other")
 
 
 @pytest.mark.slow
