@@ -87,12 +87,13 @@ pin: .venv/base.stamp ## Bring the pinned versions in line with pyproject.toml
 	$(PIN) pyproject.toml -o requirements.txt
 	$(PIN) pyproject.toml -c requirements.txt --extra dev -o requirements-dev.txt
 
-lowest: .venv/base.stamp ## Run the smoke profiles on the lowest versions that pyproject.toml allows
+lowest: .venv/base.stamp ## Run the tests on the lowest versions that pyproject.toml allows
 	rm -rf build/lowest
 	$(PYTHON) -m venv build/lowest
 	$(PIN) --resolution lowest-direct pyproject.toml -o build/lowest/requirements.txt
-	$(subst $(BIN),build/lowest/bin,$(PIP)) --requirement build/lowest/requirements.txt --editable .
-	PACJAX_CACHE=off build/lowest/bin/pacjax run all --profile smoke --out build/lowest/runs $(ARGS)
+	$(PIN) pyproject.toml -c build/lowest/requirements.txt --extra dev -o build/lowest/dev.txt
+	$(BIN)/uv pip install --quiet --python build/lowest --no-deps -r build/lowest/dev.txt --editable .
+	PACJAX_CACHE=off $(subst $(BIN),build/lowest/bin,$(PYTEST)) $(ARGS)
 
 clean: ## Remove .venv and caches; runs/ and results/ stay
 	rm -rf .venv build *.egg-info .mypy_cache .pytest_cache .ruff_cache .import_linter_cache

@@ -26,6 +26,7 @@ CACHED = type(functools.cache(id))
 # Python fills these in from the rest of a class.
 _BOOKKEEPING = {"__module__", "__dict__", "__weakref__", "_abc_impl", "__firstlineno__"}
 _BOOKKEEPING |= {"__slotnames__", "__dataclass_fields__", "__dataclass_params__"}
+_BOOKKEEPING |= {"__annotate_func__", "__annotations_cache__", "__classdictcell__"}
 
 
 def global_generator() -> Any:
