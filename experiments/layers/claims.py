@@ -42,24 +42,25 @@ def _targets(table: pd.DataFrame) -> Iterator[tuple[str, Curves]]:
         yield name, dict(list(rows.groupby("method", sort=False)))
 
 
-def _role(curve: pd.DataFrame) -> Role:
-    return Role.CONTROL if curve["method"].iloc[0] == "fixed" else Role.STATEMENT
-
-
-def _slope(curve: pd.DataFrame) -> Claim:
+def _fast(curve: pd.DataFrame, role: Role) -> Claim:
     """A deep network should learn a composition at the rate of its rough part, or faster."""
-    target, dim, method = curve.iloc[0][["target", "dim", "method"]]
-    upper = target == "composition" and method in (*DEEP, "fixed")
-    order, inputs = (2, dim) if target == "sobolev" else (1, 1 if upper else dim // 2 * 2)
-    theory = -sobolev_exponent(order, inputs)
-    stated = Statement(f"The slope is {'at most ' * upper}{theory:.2f}", "conjecture", _role(curve))
-    return (stated.at_most if upper else stated.within)(slope_interval(curve), theory, TOLERANCE)
+    theory = -sobolev_exponent(1, 1)
+    stated = Statement(f"The slope is at most {theory:.2f}", "conjecture", role)
+    return stated.at_most(slope_interval(curve), theory, TOLERANCE)
 
 
-def _halves(own: pd.DataFrame, rival: pd.DataFrame, name: str) -> Claim:
+def _plain(curve: pd.DataFrame) -> Claim:
+    """The rate of a method that sees only how smooth the whole target is."""
+    target, dim = curve.iloc[0][["target", "dim"]]
+    theory = -sobolev_exponent(*((2, dim) if target == "sobolev" else (1, dim // 2 * 2)))
+    stated = Statement(f"The slope is {theory:.2f}", "conjecture")
+    return stated.within(slope_interval(curve), theory, TOLERANCE)
+
+
+def _halves(own: pd.DataFrame, rival: pd.DataFrame, name: str, role: Role) -> Claim:
     text = f"At the largest n, the risk is at most half of that of {name}"
     ratio = ratio_interval(own[own["n"] == own["n"].max()], rival)
-    return Statement(text, "conjecture", _role(own)).at_most(ratio, 0.5)
+    return Statement(text, "conjecture", role).at_most(ratio, 0.5)
 
 
 def _no_gain(own: pd.DataFrame, one: pd.DataFrame) -> Claim:
@@ -79,14 +80,17 @@ def _no_worse(own: pd.DataFrame, trained: pd.DataFrame) -> Claim:
 
 def _conjectures(method: str, target: str) -> Iterator[tuple[Callable[..., Claim], list[str]]]:
     """Each rule, with the other methods whose curves it takes."""
-    if method not in ("boosting", "trained"):
-        yield _slope, []
+    composed, role = target == "composition", Role.STATEMENT if method in DEEP else Role.CONTROL
+    if method in ("one", "process") or (method in DEEP and not composed):
+        yield _plain, []
+    if composed and method in (*DEEP, "process"):
+        yield partial(_fast, role=role), []
     if method in DEEP:
-        yield _no_gain if target == "sobolev" else _steeper, ["one"]
+        yield _steeper if composed else _no_gain, ["one"]
         yield _no_worse, ["trained"]
-    if method in (*DEEP, "fixed") and target == "composition":
-        for rival in RIVALS[: 1 if method == "fixed" else None]:
-            yield partial(_halves, name=METHODS[rival]), [rival]
+    if composed and method in (*DEEP, "fixed"):
+        for rival in RIVALS if method in DEEP else ["process"]:
+            yield partial(_halves, name=METHODS[rival], role=role), [rival]
 
 
 def _guarded(rule: Callable[..., Claim], curves: list[pd.DataFrame]) -> Claim:
