@@ -1,8 +1,8 @@
 """`GibbsRegressor()` on simulated tables: untidy ones, and large ones."""
 
-import resource
 import time
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,9 +69,10 @@ def _cost(rows: int) -> dict[str, Any]:
 
     start, y = time.process_time(), truth(x) + 0.2 * rng.normal(size=rows)
     model = GibbsRegressor(verbose=False).fit(x, y)
+    status = Path("/proc/self/status").read_text()  # getrusage would give the parent's peak.
     return {
         **{"rows": rows, "CPU seconds": time.process_time() - start},
-        "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10,
+        "peak MB": int(status.partition("VmHWM:")[2].split()[0]) / 2**10,
         "RMSE": np.mean((model.predict(new) - truth(new)) ** 2) ** 0.5,
         "warned": not model.converged_,
     }
