@@ -6,6 +6,7 @@ import numbers
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import Any
 
 
 class UsageError(ValueError):
@@ -36,8 +37,18 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UsageError:
     return UsageError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
 
 
+def _number(name: str, value: Any) -> Any:
+    """An array of one number, from NumPy or JAX, as that number."""
+    try:
+        return value.item() if getattr(value, "shape", None) == () else value
+    except TypeError as error:
+        message = f"{name} is traced, but must be known. Keep it out of the arguments of jit."
+        raise UsageError(message) from error
+
+
 def check_positive(name: str, value: object) -> float:
     """Return `value` as a float, or refuse it unless it is a finite number above zero."""
+    value = _number(name, value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise UsageError(f"{name} must be a positive number, but is {value!r}.")
     if not 0 < float(value) < math.inf:
@@ -49,6 +60,7 @@ def check_positive(name: str, value: object) -> float:
 
 def check_count(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
     """Return `value` as an int, or refuse it unless it is a whole number in [least, most]."""
+    value = _number(name, value)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise UsageError(f"{name} must be a whole number of at least {least}, but is {value!r}.")
     if int(value) > most:

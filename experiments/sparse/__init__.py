@@ -29,7 +29,7 @@ SHARE = 0.5  # Of boosting's risk.
 TOLERANCE = 0.1  # Of the slope of log risk on log D0.
 USEFUL = 0.5  # Predicting zero has the risk 1.
 _IDLE_KEPT = 5
-_HEAVY_WARMUP = 256  # Single weights' moves find the inputs, at far less cost than NUTS.
+_HEAVY_WARMUP = 256  # Single weights' moves find the inputs, at far less cost than paths.
 
 
 def compute(seeds: Seeds, **settings: Any) -> Result:

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from pacjax.core.normals import is_bad, problem_of, to_normals, to_weights, tracing
+from pacjax.core.normals import check_key, is_bad, problem_of, to_normals, to_weights, tracing
 from pacjax.core.posterior import GibbsPosterior, Weights
 from pacjax.errors import check_count
 from pacjax.sampling.chains import Health, run_chain
@@ -42,7 +42,8 @@ class Info(NamedTuple):
         """From the kernels' own counts, and their largest error from rounding."""
         health, bad = Health.of(counts), is_bad(posterior)
         whole = health.divergent.astype(int), health.gradients.astype(int)
-        return cls(health.shares()["accepted"], *whole, ~(error < MOST_ERROR) & ~bad, bad)
+        accepted = jnp.minimum(health.shares()["accepted"], 1)  # That of units is an estimate.
+        return cls(accepted, *whole, ~(error < MOST_ERROR) & ~bad, bad)
 
     def masked(self, arrays: Any) -> Any:
         """NaN in place of numbers that cannot be trusted."""
@@ -61,6 +62,7 @@ class ChainState(NamedTuple):
 def _step(
     key: Array, state: ChainState, posterior: GibbsPosterior, warmup: int, kernel: GibbsKernel
 ) -> tuple[ChainState, Info]:
+    check_key(key)
     posterior.check_weights(state.position)
     with tracing():
         start = State(*to_normals(state.position, posterior), *state.history)

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from pacjax.core.algorithms import Info, Steps
-from pacjax.core.normals import is_bad, problem_of, to_normals, to_weights, tracing
+from pacjax.core.normals import check_key, is_bad, problem_of, to_normals, to_weights, tracing
 from pacjax.core.posterior import GibbsPosterior, Weights, as_points, network
 from pacjax.errors import UsageError, check_count
 from pacjax.model.activations import Activation
@@ -119,8 +119,8 @@ class _Foreign:
 
 
 def _sample_foreign(key: Array, posterior: GibbsPosterior, algorithm: Any, strides: Array) -> Draws:
-    first, key = jax.random.split(key)
-    start = algorithm.init(posterior.prior_draw(first))
+    first, second, key = jax.random.split(key, 3)
+    start = algorithm.init(posterior.prior_draw(first), second)
     kept = run_chain(own_key(key), _Foreign(algorithm.step), start, None, strides)[1]
     weights, counts = jax.tree.map(lambda each: each[1:], kept)
     (divergences, steps), bad = counts[:, 1:].sum(axis=0).astype(int), is_bad(posterior)
@@ -134,14 +134,16 @@ def sample(
 ) -> Draws:
     """Run one Markov chain from a draw of the prior. Use `jax.vmap` over keys for several.
 
-    It is a pure function of `key` and `posterior`, but has no gradient. Nothing checks that the
-    chain has converged, so compare a few chains before you trust one.
+    It is a pure function of `key` and `posterior`. It has no gradient, so under `jax.grad` give it
+    `jax.lax.stop_gradient(posterior)`. Nothing checks that the chain has converged, so compare a
+    few chains before you trust one.
 
     Args:
         key: A JAX random key.
         posterior: What is sampled.
         draws: The number of iterations kept.
-        warmup: The number discarded before them, in which the moves are tuned.
+        warmup: The number discarded before them, in which the moves are tuned. It replaces any
+            warm-up that `kernel` has.
         kernel: `unit_sweep`, `hmc` or `nuts`. By default, one hidden layer gets sweeps, with
             Hamiltonian paths added where the data pin a unit down, and a deep network gets `hmc`.
             Any other function from a posterior to a BlackJAX algorithm serves too, but is not
@@ -152,8 +154,7 @@ def sample(
     posterior.check_shapes()
     draws = check_count("draws", draws, most=MAX_DRAWS)
     warmup = check_count("warmup", warmup, least=0, most=MAX_DRAWS)
-    if jax.random.key_data(key).ndim != 1:
-        raise UsageError(f"key has shape {key.shape}. Give one key, or use jax.vmap over several.")
+    check_key(key)
     own = GibbsKernel(sweeps=len(posterior.widths) == 1)
     if kernel is not None:
         algorithm = kernel(posterior) if callable(kernel) else kernel

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from pacjax.core.posterior import GibbsPosterior, Weights
+from pacjax.errors import UsageError
 from pacjax.model import deep
 from pacjax.sampling.deep_potentials import CollapsedProblem
 from pacjax.sampling.hamiltonian import Point
@@ -36,6 +37,12 @@ def problem_of(posterior: GibbsPosterior) -> Problem | CollapsedProblem:
     given = own.rho1, own.rho2, own.beta
     model = deep.model((own.x.shape[1], *own.widths), (own.activation,), given)
     return CollapsedProblem(*model, own.x.T, root, response)
+
+
+def check_key(key: Array) -> None:
+    """Refuse a batch of keys."""
+    if jax.random.key_data(key).ndim != 1:
+        raise UsageError(f"key has shape {key.shape}. Give one key, or use jax.vmap over several.")
 
 
 def is_bad(posterior: GibbsPosterior) -> Array:

@@ -11,7 +11,7 @@ from jax.core import Tracer
 from jaxtyping import Array
 
 from pacjax.arrays import as_numbers
-from pacjax.errors import UsageError, check_positive
+from pacjax.errors import UsageError, check_count, check_positive
 from pacjax.model import deep
 from pacjax.model.activations import Activation, get_activation
 from pacjax.theory.rates import round_width, sobolev_width, theorem_scales
@@ -29,8 +29,9 @@ def theorem(n: int, dim: int, smoothness: float, noise: float) -> dict[str, Any]
     (12), and $\beta = 4\sigma^2$. The paper leaves the scales open, so they are our construction.
     The arguments are plain numbers, since the width sets the shapes of arrays.
     """
+    smoothness, dim = check_positive("smoothness", smoothness), check_count("dim", dim)
     beta = GAUSSIAN_RATIO * check_positive("noise", noise) ** 2
-    width = round_width(sobolev_width(n, beta, smoothness, dim))
+    width = round_width(sobolev_width(check_positive("n", n), beta, smoothness, dim))
     rho1, rho2 = theorem_scales(width, dim)
     return {"width": width, "rho1": rho1, "rho2": rho2, "beta": beta}
 
@@ -106,7 +107,8 @@ class GibbsPosterior:
             biases is 0.6.
         rho2: The prior standard deviation of the output weights.
         beta: The temperature. At twice the variance of normal errors, this is Bayes' posterior.
-        activation: "tanh", "logistic", "relu", "maiorov", "maiorov-hat", or a JAX function.
+        activation: "tanh", "logistic", "relu", "maiorov", "maiorov-hat", or a JAX function
+            that acts on each entry alone. It is compiled in, so it may use no traced value.
         counts: The $c_i$, which are 1 by default. Rows that share their x can be given as their
             mean response and their count. A row with the count 0 pads the data to a common shape.
     """
@@ -122,7 +124,8 @@ class GibbsPosterior:
         activation: str | Callable[[Array], Array] = "tanh",
         counts: Any = None,
     ) -> None:
-        self.width = tuple(width) if isinstance(width, list) else width
+        several = isinstance(width, list | tuple)
+        self.width: Any = deep.check_widths(width) if several else deep.check_widths([width])[0]
         self.activation = _activation(activation)
         self.x, self.y = as_points(x), _floats("y", y)
         self.counts = jnp.ones(len(self.x)) if counts is None else _floats("counts", counts)
@@ -135,9 +138,6 @@ class GibbsPosterior:
 
     def check_shapes(self) -> None:
         """Refuse leaves that do not fit together, as those of several posteriors would not."""
-        if isinstance(self.width, Tracer):
-            raise UsageError("width is traced, but it sets shapes. Keep it out of jit's arguments.")
-        deep.check_widths(self.widths)
         shapes = {name: jnp.shape(getattr(self, name)) for name in _LEAVES}
         x, y, counts, *numbers = shapes.values()
         fitting = len(x) == 2 and y[:1] == counts == x[:1] and len(y) <= 2 and not any(numbers)
@@ -191,4 +191,5 @@ class GibbsPosterior:
         errors = (self.y - network(weights, self.x, self.activation)).reshape(len(self.y), -1)
         pairs = zip(weights, self.scales, strict=True)
         prior = sum(jnp.sum((w / scale) ** 2 / 2 + jnp.log(scale)) for w, scale in pairs)
-        return -jnp.sum(self.counts[:, None] * errors**2) / self.beta - prior
+        roots = jnp.sqrt(self.counts) / jnp.sqrt(self.beta)  # NaN for what is negative.
+        return -jnp.sum((roots[:, None] * errors) ** 2) - prior

@@ -34,6 +34,11 @@ def global_generator() -> Any:
     return np.random.get_state.__self__  # type: ignore[attr-defined]
 
 
+@functools.cache
+def _type_of_jitted() -> type:
+    return type(sys.modules["jax"].jit(abs))
+
+
 def _names(code: CodeType) -> set[str]:
     inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
     return set(code.co_names).union(*inner)
@@ -89,7 +94,7 @@ def _content(thing: Any) -> Any:
         return thing.fget
     if isinstance(thing, functools.cached_property):
         return thing.func
-    jitted = "jax" in sys.modules and isinstance(thing, sys.modules["jax"].stages.Wrapped)
+    jitted = "jax" in sys.modules and type(thing) is _type_of_jitted()
     if jitted or isinstance(thing, (CACHED, staticmethod, classmethod)):
         # A jitted function loses its attributes on its way to a worker.
         return type(thing), getattr(thing, "__wrapped__", None) or thing.__getstate__()["fun"]

@@ -92,9 +92,9 @@ class Part:
         return thaw(self.source) if isinstance(self.source, Frozen) else self.source
 
     @property
-    def packages(self) -> dict[str, str]:
-        """Those of which workers need the same version."""
-        return getattr(self.source, "packages", {})
+    def required_digests(self) -> dict[str, str]:
+        """Of the packages that workers import for it."""
+        return getattr(self.source, "required_digests", {})
 
     @property
     def _label(self) -> str:

@@ -27,7 +27,7 @@ class Frozen:
     """
 
     pickled: bytes = field(compare=False, repr=False)
-    packages: dict[str, str] = field(compare=False)  # What workers import for it, with digests.
+    required_digests: dict[str, str] = field(compare=False)  # Of what workers import for it.
     fingerprint: str = field(compare=False)
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 

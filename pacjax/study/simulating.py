@@ -12,12 +12,13 @@ import sys
 import uuid
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from numbers import Number
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import threadpoolctl
 
 from pacjax.errors import Notice, UsageError, check_count, check_positive
 from pacjax.limits import MAX_TRIALS
@@ -38,6 +39,7 @@ Outcome = dict[str, Any] | str  # The results of a row, or why it failed.
 Cells = Callable[[list[Row]], Cell]
 _BATCH_SECONDS = 0.25
 _GROWTH = 8  # Each round has this many times the rows that have been timed so far.
+_OF_COUNTS = 32  # Rows of each setting that are checked, if they hold whole numbers.
 _HOPELESS = 24  # A function that fails this often, and never succeeds, is broken.
 
 
@@ -123,11 +125,11 @@ def _cheapest(rows: Iterable[Row], count: int) -> list[Row]:
     return [row for own in groups for row in own[:count] if row.n == own[0].n]
 
 
-def _checked(kept: dict[Row, dict], rows: list[Row]) -> list[Row]:
+def _checked(rows: Collection[Row], known: Mapping[Row, Outcome], count: int) -> list[Row]:
     """Those to compute again. Counts and indicators often agree by chance, so they get more."""
-    few = _cheapest(wanted := kept.keys() & rows, 2)
-    whole = all(float(value).is_integer() for row in few for value in kept[row].values())
-    return _cheapest(wanted, 32) if whole else few
+    few = _cheapest(rows, count)
+    whole = all(float(v).is_integer() for row in few for v in _values(known[row]).values())
+    return _cheapest(rows, _OF_COUNTS) if whole else few
 
 
 def _values(outcome: Outcome) -> dict[str, Any]:
@@ -135,38 +137,50 @@ def _values(outcome: Outcome) -> dict[str, Any]:
 
 
 def _in_caller(row: Row, cell: Cells) -> dict[str, Any]:
-    with warnings.catch_warnings(action="ignore"):
+    """On one thread, as in a worker: more would change the order of sums."""
+    import scipy.linalg  # noqa: F401  (It has a BLAS of its own, to be loaded before the limit.)
+
+    with warnings.catch_warnings(action="ignore"), threadpoolctl.threadpool_limits(1):
         return _values(next(_compute([row], cell, OwnProcess()))[0][row])
 
 
 def _probe(
-    name: str, code: str, rows: list[Row], cell: Cells, workers: Workers
+    name: str, code: str, rows: list[Row], again: set[Row], cell: Cells, workers: Workers
 ) -> tuple[list[tuple[dict[Row, Outcome], dict]], Workers, set[str]]:
-    """Compute these rows, and compare one of each setting with a call in this process.
+    """Compute a few cheap rows and those to check `again`. Compare with calls in this process.
 
     Returns their batches, who can be trusted with the rest, and the results that do not repeat.
     """
-    batches, unsteady, trusted = list(_compute(rows, cell, workers)), set[str](), True
-    there = {row: each for outcomes, _ in batches for row, each in outcomes.items() if each != DIED}
-    for row in _cheapest(there, 1):
+    batches = list(_compute(list({*_cheapest(rows, 1), *again}), cell, workers))
+    there = {row: each for outcomes, _ in batches for row, each in outcomes.items()}
+    compared = _checked(rows, there, 1) if any(map(_values, there.values())) else list(there)
+    batches += _compute([row for row in compared if row not in there], cell, workers)
+    there = {row: each for outcomes, _ in batches for row, each in outcomes.items()}
+    unsteady, trusted = set[str](), True
+    for row in compared:
         here = functools.partial(_in_caller, row, cell)
-        if own := here():  # Otherwise it may need what only a cluster has.
-            matches, varying = against_caller((code, row), _values(there[row]), own, here)
-            trusted, unsteady = trusted and matches, unsteady | varying
+        # If it fails here, it may need what only a cluster has.
+        if trusted and there[row] != DIED and (own := here()):
+            trusted, varying = against_caller((code, row), _values(there[row]), own, here)
+            unsteady |= varying
     if unsteady:
         warnings.warn(
-            f"The same call of {name} gave another {' and '.join(sorted(unsteady))}. Unless that "
-            "is a timing, take all randomness from rng, or the table cannot be repeated.",
+            f"The same call of {name} gave another {' and '.join(sorted(unsteady))}, so that "
+            "cannot be checked. Unless it is a timing, take all randomness from rng.",
             Notice,
             stacklevel=3,
         )
     if trusted:
         return batches, workers, unsteady
     say(f"{name}: {OTHER_STATE}")
-    return list(_compute(rows, cell, OwnProcess())), OwnProcess(), unsteady
+    # This process imported its modules earlier, so only the workers saw those files being read.
+    seen = [(dict[Row, Outcome](), sent) for _, sent in batches]
+    return [*seen, *_compute(list(there), cell, OwnProcess())], OwnProcess(), unsteady
 
 
-def _table(rows: list[Row], labels: dict[str, dict], found: dict[Row, Outcome]) -> pd.DataFrame:
+def _table(
+    rows: list[Row], labels: dict[str, dict], found: dict[Row, Outcome], unsteady: set[str]
+) -> pd.DataFrame:
     given = pd.DataFrame({"n": r.n, "replicate": r.replicate, **labels[r.setting]} for r in rows)
     outcomes = [found[row] for row in rows]
     results = pd.DataFrame(map(_values, outcomes), dtype=float)
@@ -175,9 +189,11 @@ def _table(rows: list[Row], labels: dict[str, dict], found: dict[Row, Outcome]) 
         sizes = ", ".join(map(str, given["n"][[each == reason for each in failures]].unique()))
         said = f"At n = {sizes}, {count} of {len(rows)} trials failed: {reason}"
         warnings.warn(said, Notice, stacklevel=3)
-    varied = results.groupby([[row.setting for row in rows], given["n"]]).nunique() > 1
-    if given["replicate"].any() and not varied.any(axis=None):
-        said = "All replicates are equal. Take randomness from rng, or else give replicates=1."
+    groups = results.drop(columns=[*unsteady]).groupby([[row.setting for row in rows], given["n"]])
+    distinct = groups.nunique().max(axis=1).groupby(level=0).max()
+    if given["replicate"].any() and len(equal := distinct.index[distinct == 1]):
+        where = "".join(f", for {name} = {value}" for name, value in labels[equal[0]].items())
+        said = f"All replicates are equal{where}. If they should vary, take randomness from rng."
         warnings.warn(said, Notice, stacklevel=3)
     # A result never takes the place of a setting.
     results = results.rename(columns={name: f"{name}_result" for name in [*given, "failure"]})
@@ -243,10 +259,9 @@ def simulate(
         cost, code = Cost(shape=frozen.fingerprint), (frozen.token,)
         return Cell(BATCH, {"batch": batch}, cost=cost, seed=seed, users_code=code)
 
-    checks = (_checked(own, rows) for own in versions.values())
-    probes = list({*_cheapest(rows, 1), *itertools.chain(*checks)})
+    checks = {row for own in versions.values() for row in _checked(own.keys() & rows, own, 2)}
     with open_workers(jobs, scheduler) as workers, forgetting():
-        batches, workers, unsteady = _probe(name, f"{key}", probes, cell, workers)
+        batches, workers, unsteady = _probe(name, f"{key}", rows, checks, cell, workers)
         again = {row: _values(each) for outcomes, _ in batches for row, each in outcomes.items()}
         found, version = dict[Row, Outcome](), uuid.uuid4().hex[:12]
         for old, own in versions.items():
@@ -258,15 +273,15 @@ def simulate(
         if store:
             say(f"{name}: {len(found)} trials stored, {len(missing)} to compute")
         rest = _compute([row for row in missing if row not in again], cell, workers)
-        works = bool(found)
+        works, reads = bool(found), dict[str, str]()
         with progress(name, len(missing), "trials") as tick:
             for outcomes, sent in itertools.chain(batches, rest) if missing else ():
                 new = {row: each for row, each in outcomes.items() if row not in found}
                 # Failures are not kept, so the next call tries them again.
                 done = [[*row, each] for row, each in new.items() if not isinstance(each, str)]
+                reads |= sent.get("reads", {})
                 if store and done:
-                    record = {"version": version, "reads": sent.get("reads", {}), "rows": done}
-                    store.add(stem, [key | record])
+                    store.add(stem, [key | {"version": version, "reads": reads, "rows": done}])
                 warned |= dict.fromkeys(sent.get("warnings", []))
                 found |= new
                 works |= bool(done)
@@ -278,4 +293,4 @@ def simulate(
                     tick(len(new), len(new))
     for message in list(warned)[:5]:
         warnings.warn(f"Some calls of {name} warned: {message}", Notice, stacklevel=2)
-    return _table(rows, {key: labels for key, (_, labels) in chosen.items()}, found)
+    return _table(rows, {key: labels for key, (_, labels) in chosen.items()}, found, unsteady)

@@ -106,14 +106,15 @@ class Task:
     revision: int
     function: Callable[..., Result]
     verify: Mapping[str, str | float | tuple[float, float]] = field(default_factory=dict)
-    packages: dict[str, str] = field(init=False, compare=False, repr=False)
+    required_digests: dict[str, str] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         """A task is made as its module is imported, so its files are then those in memory."""
         own = getattr(self.function, "func", self.function)
         nested = "<" in getattr(own, "__qualname__", "")  # It is sent whole.
         found = packages_of(None if nested else getattr(own, "__module__", None))
-        object.__setattr__(self, "packages", found | getattr(own, "packages", {}))
+        found |= getattr(own, "required_digests", {})
+        object.__setattr__(self, "required_digests", found)
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,9 @@ class Batch:
     x64: bool = False  # Whether the caller has turned on JAX's float64.
 
     @property
-    def packages(self) -> dict[str, str]:
-        """Those of which workers need the same version."""
-        return self.trial.packages
+    def required_digests(self) -> dict[str, str]:
+        """Of the packages that workers import for it."""
+        return self.trial.required_digests
 
 
 def _real(name: str, value: Any) -> float | str:

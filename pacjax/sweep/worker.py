@@ -49,7 +49,7 @@ class Order(NamedTuple):
 
     @classmethod
     def of(cls, cell: Cell) -> "Order":
-        used = (getattr(each, "packages", {}) for each in (cell.task, *cell.settings.values()))
+        used = (getattr(v, "required_digests", {}) for v in (cell.task, *cell.settings.values()))
         packages = {name: digest for each in used for name, digest in each.items()}
         how = cell.cost.shape, cell.users_code, getattr(cell.task.function, "plain", False)
         return cls(cloudpickle.dumps(cell), packages, *how)

@@ -148,6 +148,22 @@ def test_a_bad_posterior_is_refused_while_tracing(changes, message):
         jax.eval_shape(lambda key: fit(key, **changes), KEYS[0])
 
 
+def test_jaxs_own_numbers_serve_as_plain_ones_unless_they_are_traced():
+    assert core.theorem(*jnp.array([100, 1, 1]), jnp.array(0.5)) == core.theorem(100, 1, 1, 0.5)
+    with pytest.raises(UsageError, match="n is traced"):
+        jax.jit(lambda n: core.theorem(n, 1, 1, 0.5))(100)
+
+
+def test_an_algorithm_whose_start_needs_a_key_serves_as_a_kernel():
+    import blackjax
+
+    law = core.GibbsPosterior(jnp.arange(3.0), jnp.ones(3), 2, 1.0, 1.0, 1.0)
+    draws = core.sample(
+        jax.random.key(0), law, 4, 0, lambda p: blackjax.mclmc(p.log_density, 1.0, 0.1)
+    )
+    assert jnp.diff(draws.weights[-1], axis=0).all()
+
+
 def test_bad_calls_are_refused():
     posterior = core.GibbsPosterior(X, RIDGE, **MODEL)
     weights = jax.tree.map(jnp.zeros_like, posterior.scales)

@@ -306,7 +306,7 @@ def test_a_jitted_helper_has_the_callers_precision_and_is_traced_once(tmp_path, 
     ("trial", "words"),
     [
         (lambda n, rng: np.random.normal(), "another error.*from rng"),
-        (lambda n, rng: {"e": rng.normal(), "at": time.perf_counter()}, "another at. Unless"),
+        (lambda n, rng: {"e": rng.normal(), "at": time.perf_counter()}, "another at, so.*Unless"),
         (lambda n, rng: np.random.default_rng(1).normal(), "All replicates are equal"),
     ],
 )
@@ -317,6 +317,44 @@ def test_randomness_outside_rng_is_named_and_its_rows_are_kept(tmp_path, capsys,
             tables.append(simulate(trial, 5, 3, out=tmp_path, jobs=1))
     assert (len(said), tables[0].equals(tables[1])) == (1, True)
     assert "3 trials stored" in capsys.readouterr().err
+
+
+def test_one_setting_that_seeds_itself_is_named():
+    def trial(n, rng, method):
+        return (rng if method == "a" else np.random.default_rng(1)).normal()
+
+    with pytest.warns(Notice, match="All replicates are equal, for method = b"):
+        simulate(trial, 5, 3, {"method": ["a", "b"]}, jobs=1)
+
+
+def test_a_fingerprint_does_not_change_its_object():
+    import jax  # noqa: F401  (Jitted functions are looked for only once it is loaded.)
+
+    class Settings:
+        scale = 2
+
+    before = set(vars(Settings)) | {"__slotnames__"}
+    fingerprint(Settings())
+    assert set(vars(Settings)) <= before
+
+
+def test_an_indicator_shows_the_callers_state_and_an_edit_counts_there(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    (path := tmp_path / "limits.py").write_text("Z, LARGE = 1.96, 1")
+    (limits := importlib.import_module("limits")).Z = 1.0
+
+    def trial(n, rng):
+        import limits
+
+        return abs(rng.normal()) < limits.Z if n < 100 else limits.LARGE
+
+    for limits.LARGE in (1, 22):
+        path.write_text(f"Z, LARGE = 1.96, {limits.LARGE}")
+        table = simulate(trial, [10, 100], 40, out=tmp_path / "out", jobs=2)
+        loop = [trial(n, np.random.default_rng([0, i])) for n in (10, 100) for i in range(40)]
+        assert table["error"].tolist() == loop
+    del sys.modules["limits"]
 
 
 def test_a_masked_result_is_missing_and_a_lack_of_memory_names_its_size():
