@@ -121,7 +121,7 @@ def slopes(table: pd.DataFrame) -> pd.DataFrame:
     for name, curves in _targets(table):
         for method, curve in curves.items():
             means = curve.groupby("n")[["risk", "width", "converged"]].mean()
-            row = {"target": name, "method": METHODS[method]}
+            row: dict[str, object] = {"target": name, "method": METHODS[method]}
             row |= dict(zip(("slope", "low", "high"), slope_interval(curve), strict=True))
             row |= {"last_risk": means["risk"].iloc[-1]}
             row |= {"first_width": means["width"].iloc[0], "last_width": means["width"].iloc[-1]}

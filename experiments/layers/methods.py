@@ -66,7 +66,7 @@ def risk(
     function, (of_x, of_noise, own) = make_target(target, dim), rng.spawn(3)
     new, x = np.split(of_x.uniform(size=(_TEST_POINTS + n, dim)), [_TEST_POINTS])
     y, truth = function(x) + NOISE * of_noise.normal(size=n), function(new)
-    x, new, facts = math.sqrt(12) * (x - 0.5), math.sqrt(12) * (new - 0.5), {}
+    x, new, facts = math.sqrt(12) * (x - 0.5), math.sqrt(12) * (new - 0.5), dict[str, float]()
     with jax.enable_x64(False):
         start, key = jax.random.split(jax.random.key(own.integers(2**31)))
         if method == "process":

@@ -38,8 +38,8 @@ def posterior(x: np.ndarray, y: np.ndarray, depth: int, beta: float) -> core.Gib
 
     In the first of several layers they have the size 1, which suits a smooth inner function.
     """
-    (n, dim), widths = x.shape, layer_sizes(*x.shape, depth)[1:]
-    steepness = n ** (1 / 3) / depth
+    n, dim = x.shape
+    widths, steepness = layer_sizes(n, dim, depth)[1:], n ** (1 / 3) / depth
     rho1 = (1 if depth == 1 else 1 / steepness) / math.sqrt(dim)
     return core.GibbsPosterior(x, y, widths, rho1, widths[-1] ** -0.5, beta, _steep(steepness))
 

@@ -57,7 +57,7 @@ def _arms(groups: list[list[Curve]], names: dict[str, str]) -> Figure:
             label = curves.with_slope(names[_kind(curve)].format(curve.first.width), curve.slope)
             plot_ratio(curve, panel, label, style.look(list(names).index(_kind(curve))))
         first = group[0].first
-        panel.set(title=f"{case_title(first, ['prior'])}: theory ${first.theory:.3f}$")
+        panel.set(title=f"{case_title(first, ['prior'])}\nminimax slope ${first.theory:.3f}$")
         panel.set_xlabel("sample size $n$")
         dress_ratios(panel, group)
     shown = pd.concat(curve.cells for group in groups for curve in group)
@@ -90,6 +90,7 @@ def approximants(covers: pd.DataFrame) -> Figure:
 def _priors(measured: RateCurves) -> Figure:
     """A row for each case: its slope less theory's, and its largest ratio to the linear oracle."""
     cases = measured.groups(*(key for key in CASE if key != "prior"))
+    cases.sort(key=lambda case: case[0].first.design == "grid")
     priors = list(measured.table["prior"].unique())
     figure, ((left, right),) = style.panels(1, 2, height=1.1 + 0.19 * len(cases), sharey=True)
     for row, curve in ((row, curve) for row, case in enumerate(cases) for curve in case):

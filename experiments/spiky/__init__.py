@@ -45,6 +45,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
     targets = [SIGNALS.get(each) or TargetClass.get(each) for each in settings.signal or []]
     estimators = [*settings.estimator, FLOOR]
     own = CurveSettings.of(settings, target=settings.target or targets, estimator=estimators)
+    controls = []
     for case in own.methods():
         sizes = own.trials(case)
         for trial in sizes:
@@ -53,10 +54,10 @@ def cells(settings: Settings) -> Iterator[Cell]:
             line = _LINE if shown else None
             trial = replace(trial, design_size=size, width=settings.units, keep_line=line)
             if trial.estimator.is_default and trial.general_prior().is_papers:
-                control = replace(trial.unsampled(), estimator=_FEATURES, keep_line=None)
-                yield control.cell({"arm": CONTROL, "theory": np.nan})
+                controls.append(replace(trial.unsampled(), estimator=_FEATURES, keep_line=None))
                 trial = told(trial, settings.order, settings.units)
             yield trial.cell({"arm": "main", "theory": np.nan})
+    yield from (trial.cell({"arm": CONTROL, "theory": np.nan}) for trial in controls)
 
 
 def _at_largest(top: pd.DataFrame, bottom: pd.DataFrame) -> Interval:

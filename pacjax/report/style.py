@@ -29,6 +29,7 @@ PANEL = (3.3, 2.6)  # Inches: one column. Rows of several panels fit a page's wi
 PAGE_WIDTH = 7.0
 # What a figure calls the things that settings and tables know by a short name.
 _IN_WORDS = {
+    "distinct design": "distinct rows",
     "maiorov": "Maiorov units",
     "maiorov-hat": "Maiorov's ramps",
     "relu": "ReLU",
@@ -132,9 +133,9 @@ def mark_ratios(panel: Axes, most: float | None, top: float) -> None:
     if most:
         panel.axhline(most, color=GREY, linestyle="--", linewidth=0.8)
     panel.axhline(1, color=GREY, linewidth=0.5)
-    if top < 24:
+    if top < 40:
         ticks = [
-            t for t in (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10) if panel.get_ylim()[0] <= t <= top
+            t for t in (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 20) if panel.get_ylim()[0] <= t <= top
         ]
         panel.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
         panel.set_yticks([], minor=True)

@@ -1,4 +1,8 @@
-"""Hamiltonian Monte Carlo for deep networks: how chains warm up, tune themselves and draw."""
+"""Hamiltonian Monte Carlo for deep networks: how chains warm up, tune themselves and draw.
+
+Unless the noise is small, a move that changes a scale also stretches the weights that have this
+scale. Without that, the scales would take thousands of iterations to settle.
+"""
 
 import math
 from collections.abc import Iterator

@@ -15,7 +15,6 @@ from pacjax.simulation.reference import over_oracle, paired
 
 Plot = Callable[[Curve, Axes, str, dict[str, Any]], None]
 Dress = Callable[[Axes, list[Curve], bool], None]
-_ROWS = {"distinct": "distinct rows", "grid": "a grid, repeated"}
 
 
 def plot_risk(curve: Curve, axes: Axes, label: str, look: dict[str, Any]) -> None:
@@ -51,7 +50,7 @@ def dress_risks(panel: Axes, group: list[Curve], compared: bool) -> None:
     panel.set_ylabel(curves.RISK_LABEL)
     if _long(panel):
         return _legend_below(panel, curves.SLOPE_TITLE)
-    band = 0.07 * (len(group) + 1) if compared else 0.06 * len(group)
+    band = 0.07 * (len(group) + 1) if compared else max(0.06, 0.16 * len(group) - 0.2)
     return curves.slope_legend(panel, room=band)
 
 
@@ -62,7 +61,7 @@ def dress_ratios(panel: Axes, group: list[Curve], compared: bool = False) -> Non
     low, high = 0.85 * min(1, ratios["value"].min()), max(1.1 * level, tops.max())
     columns = 2 if max(map(len, panel.get_legend_handles_labels()[1])) < 24 else 1
     rows = 0 if _long(panel) else math.ceil(len(group) / columns)
-    panel.set_ylim(low, high * (high / low) ** (0.11 * rows))
+    panel.set_ylim(low, high * (high / low) ** (0.15 * rows))
     panel.set_ylabel("risk / linear oracle's risk")
     style.mark_ratios(panel, None if all(curve.yours for curve in group) else level, 1.2 * high)
     if _long(panel):
@@ -82,8 +81,8 @@ def _title(row: pd.Series, compared: list[str], mixed: bool) -> str:
     """Among `mixed` designs, each panel says what its rows are."""
     rest = [key for key in CASE if key not in compared and not (mixed and key == "design")]
     plain = ", ".join([style.inputs(row.dim), *part_labels(row, ["activation"], rest)])
-    rows = f"\n{_ROWS.get(row.design) or part_labels(row, among=['design'])[0]}" if mixed else ""
-    return (case_title(row, (), rest) if compared else plain) + rows
+    (rows,) = part_labels(row, among=["design"]) or ["a grid, repeated"]
+    return (case_title(row, (), rest) if compared else plain) + mixed * f"\n{rows}"
 
 
 def draw(groups: list[list[Curve]], compared: list[str], plot: Plot, dress: Dress) -> Figure:

@@ -3,10 +3,6 @@
 from prose.measured import WORDS, check, claims, measured, span, table
 
 
-def undecided_controls(name):
-    return WORDS[len(table(f"{name}/claims", "role == 'control' and verdict != 'contradicted'"))]
-
-
 def phrases():
     gaps = -table("layers/gains").groupby(["method", "against"])["gap"].first()
     second, third = gaps["two layers", "one layer"], gaps["three layers", "two layers"]
@@ -32,10 +28,10 @@ def phrases():
     last = claims("spiky", "below that of the best linear.*learned")
     yield f"on {WORDS[sum(last['verdict'] == 'consistent')]} classes of {WORDS[len(last)]}"
     yield f"with {measured('spiky', 'below that of the best linear.*learned; jumps'):.2f} of its"
-    yield f"undecided on {undecided_controls('spiky')} classes"
+    lead = -table("spiky/slopes", "method == 'adaptive-gp'")["gap"].min()
+    yield f"up to {lead:.2f} steeper"
     risks = table("sparse/risks", "target == 'additive' and dim == 1000").set_index("method")
     yield f"has {risks.risk['aggregate, prior cauchy'] / risks.risk['boosting']:.2f} of boosting's"
-    yield f"leaves {undecided_controls('sparse')} controls"
     times = table("langevin/costs", "n == 32768").groupby("method")["seconds"].first()
     yield f"takes about {times.drop('sweeps').min() / times['sweeps']:.0f} times as long"
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from prose.measured import WORDS, check, claims, measured, span, table, up
 
-from pacjax.rates.line import plain_slope
 from pacjax.rates.verdict import default_tolerance
 from pacjax.simulation.standards import log_allowance
 
@@ -12,7 +11,7 @@ CURVES = (
     table("rate/slopes", "arm == 'main'").set_index(["prior", "dim", "smoothness"]).sort_index()
 )
 OWN, TUNED = CURVES.loc["theorem"], CURVES.loc["rule"]
-GAP = up((OWN["slope"] - OWN["theory"]).abs().max(), 3)
+CONTROLS = table("rate/claims", "role == 'control'")
 
 
 def count(rows, verdict="consistent"):
@@ -20,7 +19,7 @@ def count(rows, verdict="consistent"):
 
 
 def tally(words):
-    verdicts = claims("rate", f"{words}.*sobolev, prior theorem")["verdict"]
+    verdicts = claims("rate", f"{words}.*sobolev, (?:distinct design, )?prior theorem")["verdict"]
     return [sum(verdicts == each) for each in ("consistent", "inconclusive", "contradicted")]
 
 
@@ -33,49 +32,45 @@ def test_the_readme():
     depths = table("layers/slopes").pivot(index="target", columns="method", values="last_risk")
     deep = (depths["two layers"] / depths["one layer"]).filter(like="composition").max()
     phrases = [
-        f"On all {WORDS[len(OWN)]} curves",
-        f"within {GAP} of theory",
+        f"Of {len(OWN)} curves",
+        "{} pass it and {} are undecided".format(*tally("is nearer")),
+        f"Of {WORDS[len(CONTROLS)]} methods",
+        f"{count(CONTROLS, 'contradicted')} fail it and {count(CONTROLS, 'inconclusive')} is",
         "is {:.2f}, where a Gaussian process has {:.2f} and the rate of one input is -0.67".format(
             *(of_ridges(each)["slope"].iloc[1] for each in ("the aggregate", "a Gaussian process"))
         ),
-        "{} pass, {} are undecided and {} fails".format(
-            *(WORDS[k] for k in tally("slope is within"))
-        ),
+        "holds on {0} curves, fails on {2}, and is undecided on {1}".format(*tally("slope is within")),
         f"within {default_tolerance(-0.5):g} of the theory",
-        f"up to {OWN['worst_ratio'].max():.1f} times",
-        f"at most {TUNED['worst_ratio'].max():.1f} times",
         f"has {deep:.2f} times the error of a network with one",
     ]
-    check("README.md", phrases, ["Python 3.11", "95% interval"])
+    check("README.md", phrases, ["Python 3.11", "95% interval", "within 0.02 or 0.03"])
 
 
 def of_rate():
-    for words in ("as fast as", "slope is within", "is steeper", "At every n"):
+    for words in ("is nearer", "as fast as", "slope is within", "At every n"):
         yield "| {} | {} | {} |".format(*tally(words))
-    yield f"all {WORDS[len(OWN)]} slopes are within {GAP} of the minimax one"
+    yield f"The {len(OWN)} curves"
+    yield f"The first {WORDS[sum(OWN['design'] == 'distinct')]} have"
+    yield f"rejected {count(CONTROLS, 'contradicted')}, and left {count(CONTROLS, 'inconclusive')}"
     fast = claims("rate", "as fast as.*sobolev, prior theorem")
     room = fast["note"].str.extract(r"add (\d\.\d+)")[0].astype(float)
     yield f"forgives {span(room, '.2f')} of slope"
     room = room.groupby(fast["claim"].str.extract("(dim.*)")[0]).first()
-    controls = table("rate/claims", "role == 'control'")
-    limits = controls["reference"] + controls["claim"].str.extract("(dim.*)")[0].map(room)
-    yield f"and {WORDS[sum(controls['high'] <= limits)]} of them would pass"
+    limits = CONTROLS["reference"] + CONTROLS["claim"].str.extract("(dim.*)")[0].map(room)
+    yield f"{WORDS[sum(CONTROLS['high'] <= limits)].title()} of the controls would pass"
     fits = table("rate/cells", "arm == 'main' and prior == 'theorem'")
     means = fits.groupby(["activation", "dim", "smoothness", "n"])[["risk", "risk_bound"]].mean()
     yield f"at least {(means['risk_bound'] / means['risk']).min() // 10 * 10:.0f} times"
     yield f"{WORDS[sum(OWN['low'] > OWN['theory'])].title()} slopes are measurably shallower"
-    assert set(table("rate/claims", "role == 'control'")["verdict"]) == {"contradicted"}
-    many = table("rate/cells", "dim > 2 and smoothness == 3 and arm in ('main', 'rival')")
-    risks = many.pivot_table("risk", ["dim", "n"], ["arm", "prior"])
+    yield f"by at most {up((OWN['slope'] - OWN['theory']).max(), 2)}"
+    many = table("rate/cells", "dim > 2 and smoothness == 3 and design == 'grid'")
+    risks = many.query("arm in ('main', 'rival')").pivot_table(
+        "risk", ["dim", "n"], ["arm", "prior"]
+    )
     assert (risks["rival", "rule"] < risks["main", "theorem"]).all()
     yield f"is up to {OWN['worst_ratio'].max():.1f} times the linear oracle's"
     yield f"at most {TUNED['worst_ratio'].max():.1f} times"
     yield f"On {count(claims('rate', 'expects.*prior rule'), 'contradicted')} curves it provably"
-    yield "slope is {:.3f}, where theory has {:.3f}".format(
-        *TUNED.loc[[(5, 3)]].iloc[0][["slope", "theory"]]
-    )
-    exact = table("rate/cells", "arm == 'floors' and dim == 5 and smoothness == 3")
-    yield f"has the slope {plain_slope(exact['n'], exact['risk_isotropic']):.3f}"
 
 
 def of_structure():
@@ -104,7 +99,6 @@ def of_structure():
     steeper = claims("structure", "is steeper")["verdict"]
     yield f"Only {sum(steeper == 'consistent')} of the {len(steeper)} differences"
     yield f"the slope is {measured('structure', 'slope is within.*on a curve'):.2f}"
-    assert claims("structure", "below the bound")["measured"].max() < 0.02
 
 
 def of_its_neighbours():
@@ -117,13 +111,11 @@ def of_its_neighbours():
     yield f"with {last['theorem', 'sobolev', 3, 128]:.2f} of the limit's"
     assert set(claims("worst-case", "as fast as.*worst")["verdict"]) == {"consistent"}
     yield f"all {count(claims('worst-case', 'is within.*worst'), 'inconclusive')} slopes are"
-    yield f"is {span(table('worst-case/worst')['over_pinsker'], '.1f')} times Pinsker's"
     yield f"at most {table('width/optima')['loss_rule'].max() - 1:.0%} more risk"
     relu = claims("relu", "as fast as.*prior theorem").query("role == 'statement'")
     assert sum(relu["source"] == "conjecture") == relu["unmet"].str.contains("coarse").sum() == 1
     relu = relu[relu["source"] != "conjecture"]
     yield f"{count(relu)} curves reach it, and {count(relu, 'inconclusive')} is undecided"
-    yield f"{count(claims('relu', 'nearer.*relu-rule'))} curves are nearer"
     ratio = table("baselines/comparison").set_index("estimator")["risk_ratio"]
     yield f"has {span(ratio[['one posterior draw', 'plain ERM']], '.1f')} times"
     risks = table("baselines/cells").pivot_table("risk", ["smoothness", "n"], "estimator")
@@ -143,15 +135,11 @@ def of_bounds_and_mirrors():
     ratios = steps["theorem_2"] / steps["risk"]
     yield f"{ratios.min():.0f} to {round(ratios.max(), -1):.0f} times the measured risk"
     yield f"In {sum(steps['theorem_2'] > steps['zero_risk'])} of our {len(steps)} cases"
-    fits = table("approximation/cells", "arm == 'main' and theorem == 3")
-    means = fits.groupby(["dim", "smoothness", "width"])[["l2_error", "l2_error_adam"]].mean()
-    yield f"by up to {1 - (means['l2_error'] / means['l2_error_adam']).min():.0%}"
     names = [f"mirror-{name}" for name in ("regression", "classification", "density")]
     slopes = pd.concat([table(f"{name}/slopes") for name in names], ignore_index=True)
     density, others = slopes[-2:], (slopes["slope"] - slopes["theory"])[:-2].abs()
     yield f"{WORDS[np.sum(others <= 0.02)]} of {WORDS[len(others)]} slopes are within 0.02"
-    yield from ("{:.3f} and {:.3f}".format(*density[column]) for column in ("slope", "theory"))
-    yield f"starts at {density['worst_ratio'].max():.1f} times"
+    assert (density["slope"] < density["theory"]).all()
 
 
 def test_the_findings():

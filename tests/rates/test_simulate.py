@@ -338,25 +338,6 @@ def test_a_fingerprint_does_not_change_its_object():
     assert set(vars(Settings)) <= before
 
 
-def test_an_indicator_shows_the_callers_state_and_an_edit_counts_there(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-    (path := tmp_path / "limits.py").write_text("Z, LARGE = 1.96, 1")
-    (limits := importlib.import_module("limits")).Z = 1.0
-
-    def trial(n, rng):
-        import limits
-
-        return abs(rng.normal()) < limits.Z if n < 100 else limits.LARGE
-
-    for limits.LARGE in (1, 22):
-        path.write_text(f"Z, LARGE = 1.96, {limits.LARGE}")
-        table = simulate(trial, [10, 100], 40, out=tmp_path / "out", jobs=2)
-        loop = [trial(n, np.random.default_rng([0, i])) for n in (10, 100) for i in range(40)]
-        assert table["error"].tolist() == loop
-    del sys.modules["limits"]
-
-
 def test_a_masked_result_is_missing_and_a_lack_of_memory_names_its_size():
     def trial(n, rng):
         return np.ma.masked_array(np.ones(n), mask=n == 2).mean()

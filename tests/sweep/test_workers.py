@@ -8,6 +8,7 @@ import threading
 import time
 
 import distributed
+import numpy as np
 import psutil
 import pytest
 from filelock import FileLock
@@ -104,6 +105,26 @@ def test_the_code_of_an_installed_part_is_compared_too(monkeypatch):
 def test_so_is_that_of_an_installed_task():
     cell = Cell(Task("norm", 1, freeze(psutil.cpu_count)), {})
     assert set(worker.Order.of(cell).packages) == {"pacjax", "psutil"}
+
+
+@pytest.mark.slow
+def test_an_indicator_shows_the_callers_state_and_an_edit_counts_there(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    (path := tmp_path / "limits.py").write_text("Z, LARGE = 1.96, 1")
+    (limits := importlib.import_module("limits")).Z = 1.0
+
+    def trial(n, rng):
+        import limits
+
+        return abs(rng.normal()) < limits.Z if n < 100 else limits.LARGE
+
+    for limits.LARGE in (1, 22):
+        path.write_text(f"Z, LARGE = 1.96, {limits.LARGE}")
+        table = pacjax.simulate(trial, [10, 100], 40, out=tmp_path / "out", jobs=1)
+        loop = [trial(n, np.random.default_rng([0, i])) for n in (10, 100) for i in range(40)]
+        assert table["error"].tolist() == loop
+    del sys.modules["limits"]
 
 
 def test_line_ends_are_no_other_code(tmp_path):

@@ -1,4 +1,12 @@
-"""A short first fit, whose errors decide how the full fit treats the noise."""
+"""A short first fit, whose errors decide how the full fit treats the noise.
+
+- Outliers stand far out from the other errors, and exceed half of the standard deviation of y.
+  They keep the tails heavy, unless most of them are neighbours and so count as signal.
+- In a pattern, rows that are neighbours in some inputs have like errors. The chains then start
+  with only those inputs, large first weights and a small noise, and outliers are left out.
+- With ties in over a tenth of the rows, heavy tails would fit that value alone. So outliers are
+  left out, and a second short fit gives the noise a floor.
+"""
 
 import math
 from typing import NamedTuple
