@@ -31,23 +31,27 @@ SLOPE_COST = 0.05
 CLOSE_FACTOR = 1.5  # Of the ratio of two risks.
 
 
-def cells(settings: Settings) -> Iterator[Cell]:
+def _arms(trial: Trial, settings: Settings) -> Iterator[tuple[str, Trial]]:
     """Every method meets the same data, on a design that suits the widest of them."""
+    papers = replace(trial, prior=PriorRule.get())
+    widest = max(trial.width, told(papers, trial.smoothness).width)
+    size = settings.design_size or default_size(widest, trial.dim)
+    yield "main", replace(trial, design_size=size)
+    if trial.estimator.is_default:
+        papers = replace(papers, design_size=size)
+        yield TOLD, told(papers, trial.smoothness)
+        if settings.wrong:  # The chains of so narrow a network would not converge.
+            yield MISLED, replace(told(papers, settings.wrong).unsampled(), estimator=_LIMIT)
+
+
+def cells(settings: Settings) -> Iterator[Cell]:
+    """One arm after another, so that a run's record names each only once."""
     own = CurveSettings.of(settings, hidden_dims=False)
     for case in own.methods():
+        trials = own.trials(case, sobolev_exponent(settings.assumed, case.dim))
         labels = {"theory": claimed_slope(case)}
-        for trial in own.trials(case, sobolev_exponent(settings.assumed, case.dim)):
-            papers = replace(trial, prior=PriorRule.get())
-            widest = max(trial.width, told(papers, trial.smoothness).width)
-            size = own.design_size or default_size(widest, trial.dim)
-            yield replace(trial, design_size=size).cell({"arm": "main", **labels})
-            if not trial.estimator.is_default:
-                continue
-            papers = replace(papers, design_size=size)
-            yield told(papers, trial.smoothness).cell({"arm": TOLD, **labels})
-            if settings.wrong:  # The chains of so narrow a network would not converge.
-                misled = replace(told(papers, settings.wrong).unsampled(), estimator=_LIMIT)
-                yield misled.cell({"arm": MISLED, **labels})
+        for pairs in zip(*(_arms(trial, settings) for trial in trials), strict=True):
+            yield from (trial.cell({"arm": arm, **labels}) for arm, trial in pairs)
 
 
 def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:

@@ -16,7 +16,7 @@ from pacjax.sweep.files import FORMAT
 ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "results"
 # The checks that fall short, which the report shows.
-MISSED = {"spiky": ["inconclusive"] * 2, "layers": ["contradicted"] * 5}
+MISSED = {"spiky": ["inconclusive"] * 2}
 EVERY = pytest.mark.parametrize("name", experiments())
 
 

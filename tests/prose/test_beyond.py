@@ -4,22 +4,17 @@ from prose.measured import WORDS, check, claims, measured, span, table
 
 
 def phrases():
-    gaps = -table("layers/gains").groupby(["method", "against"])["gap"].first()
-    second, third = gaps["two layers", "one layer"], gaps["three layers", "two layers"]
-    yield f"steepens the slope by {second:.2f}, and the third by {third:.2f} more"
-    yield f"has {measured('layers', 'Gaussian process.*waist'):.2f} of the risk"
-    yield f"at most {1 - table('layers/slopes')['full_over_short'].min():.0%} on average"
-    yield f"by up to {claims('layers', 'Four.*layers.*comp', 'checks')['measured'].max():.0%}"
+    gaps = -table("layers/gains", "method == 'two layers'")["gap"]
+    yield "steepens the slope by {:.2f} and {:.2f}".format(*gaps)
+    trained = claims("layers", "no higher.*; two layers")["verdict"]
+    assert trained.tolist() == ["consistent", "consistent", "contradicted"]
+    deep = table("layers/cells", "method == 'three' and target == 'composition'")
+    yield f"{WORDS[sum(~deep['converged'])]} of those {len(deep)} fits"
     shares = table("coverage/coverage").set_index(["method", "truth"])["coverage"]
     bayes, papers = (shares[f"fixed scales, β = {k}σ²"][["prior", "rougher"]] for k in (2, 4))
     yield "held {:.0%} of truths that were drawn from the prior, and {:.0%} of".format(*bayes)
     yield "held {:.0%} and {:.0%}.".format(*papers)
     yield f"held only {shares['learned scales, β = 2σ²', 'matched']:.0%} even"
-    deep = table("layers/cells", "method in ('two', 'three', 'waist') and not short")
-    deep = deep[deep["target"] == "composition"]
-    yield f"{sum(deep['rhat'] > 1.1)} of the {len(deep)} deep fits have an R-hat over 1.1"
-    checks = table("layers/checks")["verdict"]
-    yield f"{WORDS[sum(checks == 'contradicted')]} of the {WORDS[len(checks)]} checks"
     fixed = claims("spiky", "below that of the best linear.*prior rule")["measured"].nlargest(2)
     yield f"ends with {span(fixed, '.0f')} times"
     own = table("adaptive/slopes", "method == 'aggregate, prior adaptive'")

@@ -39,9 +39,11 @@ def test_the_readme():
         "is {:.2f}, where a Gaussian process has {:.2f} and the rate of one input is -0.67".format(
             *(of_ridges(each)["slope"].iloc[1] for each in ("the aggregate", "a Gaussian process"))
         ),
-        "holds on {0} curves, fails on {2}, and is undecided on {1}".format(*tally("slope is within")),
+        "holds on {0} curves, fails on {2}, and is undecided on {1}".format(
+            *tally("slope is within")
+        ),
         f"within {default_tolerance(-0.5):g} of the theory",
-        f"has {deep:.2f} times the error of a network with one",
+        f"has at most {up(deep, 2):.2f} times the error of a network with one",
     ]
     check("README.md", phrases, ["Python 3.11", "95% interval", "within 0.02 or 0.03"])
 
