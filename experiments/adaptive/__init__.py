@@ -20,6 +20,7 @@ from pacjax.simulation.planning import CurveSettings, claimed_slope
 from pacjax.simulation.priors import PriorRule
 from pacjax.simulation.reference import over_oracle
 from pacjax.simulation.standards import TIGHT
+from pacjax.simulation.trial import Trial
 from pacjax.study.findings import Findings
 from pacjax.study.settings import Settings
 from pacjax.sweep.cells import Cell

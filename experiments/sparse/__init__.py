@@ -25,6 +25,7 @@ from pacjax_experiments.sparse import figures
 from pacjax_experiments.sparse.targets import ACTIVE, SHAPES
 
 ORACLE = "oracle, told the active inputs"
+PROCESS = "adaptive-gp"
 SHARE = 0.5  # Of boosting's risk.
 TOLERANCE = 0.1  # Of the slope of log risk on log D0.
 USEFUL = 0.5  # Predicting zero has the risk 1.
@@ -95,13 +96,14 @@ def _claims(cells: pd.DataFrame) -> Iterator[Claim]:
     for (target, n, method), rows in ours.groupby(["target", "n", "method"], sort=False):
         name, dense = f"{method}; {target}, n = {n}", target == "dense"
         normal = rows["prior"].iloc[0] == "learned"
-        role = Role.CONTROL if dense or normal or method == "adaptive-gp" else Role.STATEMENT
+        role = Role.CONTROL if dense or normal or method == PROCESS else Role.STATEMENT
         boosted = cells.query("target == @target and dim == 2 * @n and estimator == 'boosting'")
         if len(wide := rows[rows["dim"] == 2 * n]) and len(boosted):
             text = f"With two inputs for each row, the risk is at most {SHARE:g} of boosting's"
             yield _over(f"{text}; {name}", wide, boosted, SHARE, role)
-        # Under the normal prior the widest chains do not converge, so it cannot be this control.
-        if rows["dim"].nunique() > 2 and not (dense or normal):
+        # Under the normal prior the widest chains do not converge, so the process serves better.
+        replaced = normal and PROCESS in set(ours["method"])
+        if rows["dim"].nunique() > 2 and not (dense or replaced):
             yield growth_claim(name, rows, role)
 
 

@@ -22,7 +22,7 @@ from pacjax.targets.classes import TargetClass
 from pacjax_experiments.spiky import figures
 from pacjax_experiments.spiky.signals import SIGNALS
 
-LINEAR, WAVELET = "shift-oracle", "wavelet"
+LINEAR, WAVELET, PROCESS = "shift-oracle", "wavelet", "adaptive-gp"
 CONTROL, _FEATURES = "untrained hidden weights", Estimator.get("random-features")
 LEAD = 0.05  # In slope, over the best linear estimator.
 FLOOR_SHARE = 0.3
@@ -70,9 +70,10 @@ def _at_worst(top: pd.DataFrame, bottom: pd.DataFrame) -> Interval:
 
 def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
     floor, linear, wavelet = (methods.get(name) for name in (FLOOR.name, LINEAR, WAVELET))
+    control = CONTROL if CONTROL in methods else PROCESS  # That is all but linear.
     for name, curve in methods.items():
-        role = Role.CONTROL if name == CONTROL else Role.STATEMENT
-        if linear and name not in (FLOOR.name, LINEAR, "adaptive-gp"):
+        role = Role.CONTROL if name == control else Role.STATEMENT
+        if linear and (name == control or name not in (FLOOR.name, LINEAR, PROCESS)):
             text = f"The slope is at least {LEAD:g} steeper than that of {_LINEAR_IN_WORDS}"
             yield curve_claims.against(curve, linear, text, -LEAD, slope_gap_interval, role)
         if curve.first.estimator != "gibbs":

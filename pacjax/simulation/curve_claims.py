@@ -149,7 +149,7 @@ def headline_room(curve: Curve) -> float:
 def headline(curve: Curve, detail: str = "", role: Role = Role.STATEMENT) -> Claim:
     """The one test of our curves and of their controls. It allows for no logarithm."""
     if math.isnan(room := headline_room(curve)):
-        return steep_enough(curve, "conjecture", detail, role)
+        return steep_enough(curve, "conjecture" if curve.standard.tight else THEOREM, detail, role)
     text = "The slope is nearer to the minimax one than to that for one more input, or steeper"
     limits = curve.first.theory, room
     return _of_slope(curve, _joined(text, detail), Statement.at_most, *limits, role=role)
