@@ -45,7 +45,7 @@ def _targets(table: pd.DataFrame) -> Iterator[tuple[str, Curves]]:
 def _fast(curve: pd.DataFrame, role: Role) -> Claim:
     """A deep network should learn a composition at the rate of its rough part, or faster."""
     theory = -sobolev_exponent(1, 1)
-    stated = Statement(f"The slope is at most {theory:.2f}", "conjecture", role)
+    stated = Statement(f"The slope is at most {theory:.2f} + {TOLERANCE:g}", "conjecture", role)
     return stated.at_most(slope_interval(curve), theory, TOLERANCE)
 
 
@@ -53,7 +53,7 @@ def _plain(curve: pd.DataFrame) -> Claim:
     """The rate of a method that sees only how smooth the whole target is."""
     target, dim = curve.iloc[0][["target", "dim"]]
     theory = -sobolev_exponent(*((2, dim) if target == "sobolev" else (1, dim // 2 * 2)))
-    stated = Statement(f"The slope is {theory:.2f}", "conjecture")
+    stated = Statement(f"The slope is within {TOLERANCE:g} of {theory:.2f}", "conjecture")
     return stated.within(slope_interval(curve), theory, TOLERANCE)
 
 
@@ -64,12 +64,16 @@ def _halves(own: pd.DataFrame, rival: pd.DataFrame, name: str, role: Role) -> Cl
 
 
 def _no_gain(own: pd.DataFrame, one: pd.DataFrame) -> Claim:
-    stated = Statement("The risk is no lower than with one layer", "conjecture")
+    stated = Statement(
+        f"The risk is at most {TOLERANCE:.0%} lower than with one layer", "conjecture"
+    )
     return stated.at_least(ratio_interval(own, one), 1, TOLERANCE)
 
 
 def _steeper(own: pd.DataFrame, one: pd.DataFrame) -> Claim:
-    stated = Statement("The slope is steeper than with one layer", "conjecture")
+    stated = Statement(
+        f"The slope is at least {TOLERANCE:g} steeper than with one layer", "conjecture"
+    )
     return stated.at_most(slope_gap_interval(own, one), -TOLERANCE)
 
 

@@ -72,7 +72,9 @@ def approximants(covers: pd.DataFrame) -> Figure:
     lines = dict(zip(priors, itertools.cycle(("solid", "dotted", "dashed", "dashdot"))))
     figure, axes = style.grid(len(cases), columns=3, height=2.3, sharey=True)
     for panel, ((activation, dim), rows) in zip(axes, cases, strict=True):
-        for (r, prior, _), own in rows.groupby(["smoothness", "prior", "target"]):
+        for (r, prior, _), own in rows.sort_values("width").groupby(
+            ["smoothness", "prior", "target"]
+        ):
             look = style.look(orders.index(r)) | {"ls": lines[prior], "markersize": 2.5}
             panel.loglog(own["width"], own["at_most"], **look)
         panel.axhline(1, color="black", linewidth=0.6)
@@ -131,13 +133,18 @@ def _fits(shown: pd.DataFrame) -> Figure:
         under_data = np.interp(row.data_x, x, target)
         for panel, base, data_base in ((top, target, under_data), (bottom, 0 * x, 0.0)):
             data = data_base + np.array(row.data_error)
-            panel.plot(row.data_x, data, ".", color="#999999", ms=2.5, label="mean response")
+            panel.plot(row.data_x, data, ".", color="#999999", ms=2.5, label="data")
             panel.plot(x, base, color="black", label="true function")
             panel.plot(x, base + error, color=style.colour(0), label="fit")
             if isinstance(std := row.get("line_std"), list):
                 band = base + error + 1.96 * np.outer([-1, 1], std)
                 look = {"color": style.colour(0), "alpha": 0.25, "lw": 0}
                 panel.fill_between(x, *band, label="95% band", **look)
+        if row.design == "distinct":  # Single rows scatter so widely that the error would vanish.
+            reach = 1.1 * np.max(
+                np.abs(error) + 1.96 * np.array(std if isinstance(std, list) else 0)
+            )
+            bottom.set_ylim(-reach, reach)
         health = "" if row.converged else " (unconverged)"
         top.set_title(f"$n = {row.n}$, width {row.width}{health}")
         bottom.set_xlabel("input $x$" if row.dim == 1 else "first input $x_1$")

@@ -1,6 +1,5 @@
 """The few sentences with which a report opens. Their numbers come from the run's tables."""
 
-import numpy as np
 import pandas as pd
 
 from pacjax.report.scoreboard import STATEMENTS
@@ -13,18 +12,25 @@ def _main(slopes: pd.DataFrame) -> pd.DataFrame:
     return slopes[slopes["arm"] == "main"] if "arm" in slopes else slopes
 
 
-def of_rate(slopes: pd.DataFrame, claims: pd.DataFrame) -> str:
-    """What the published curves of `rate` show."""
-    curves = _main(slopes).assign(gap=lambda rows: (rows["slope"] - rows["theory"]).abs())
-    own = curves[curves["prior"] == "theorem"]
-    verdicts = claims.query("source == 'paper Theorem 6' and role == 'statement'")["verdict"]
+def _tally(claims: pd.DataFrame) -> str:
+    counts = claims["verdict"].value_counts()
+    found = (counts.get(each, 0) for each in ("consistent", "contradicted", "inconclusive"))
+    return "{} passed, {} failed and {} stayed undecided".format(*found)
+
+
+def of_rate(claims: pd.DataFrame) -> str:
+    """What the published curves of `rate` show, by the test that also judges their controls."""
+    tested = claims[claims["claim"].str.startswith("The slope is nearer")]
+    own = tested[tested["claim"].str.contains(r"sobolev, (?:distinct design, )?prior theorem")]
+    controls = tested[tested["role"] == "control"]
     return (
         "Tinsi and Dalalyan (2022) prove that an average of neural networks learns smooth "
-        "functions as fast as any estimator can, up to a logarithm. We simulated that estimator, "
-        "with a prior that meets the theorem's hypothesis. "
-        f"Of our {len(verdicts)} tests of the theorem, {verdicts.eq('consistent').sum()} agree "
-        f"with it. On all {len(own)} curves of risk against sample size, the slope is within "
-        f"{np.ceil(1000 * own['gap'].max()) / 1000:g} of the best possible."
+        "functions as fast as any estimator can, up to a logarithm. We simulated that estimator. "
+        "Its prior is our construction, and our check of the theorem's hypothesis leaves out some "
+        "functions. Our test asks that the slope of the risk be nearer to the best possible one "
+        f"than to that for one more input. Of {len(own)} curves, "
+        f"{_tally(own)}. Of {len(controls)} methods that are too "
+        f"slow on purpose, {_tally(controls)}."
     )
 
 

@@ -115,7 +115,7 @@ def render_report(sections: Sequence[Section], board: pd.DataFrame) -> dict[str,
     lead = min(sections, key=lambda each: (not each.yours, not each.figures, bool(each.answer)))
     of_rate = lead.answer
     if lead.answer and "theorem" in set(lead.slopes.get("prior", ())) and lead.name == "rate":
-        of_rate = opening.of_rate(lead.slopes, lead.claims)
+        of_rate = opening.of_rate(lead.claims)
     groups: dict[str, list[Section]] = {}
     for section in sorted(sections, key=lambda each: each.group == OPEN):
         groups.setdefault(section.group, []).append(section)

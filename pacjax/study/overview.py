@@ -55,7 +55,7 @@ def _freezing(run: dict[str, Any]) -> list[tuple[str, str]]:
     if not (commit := run.get("frozen")):
         return []
     text = f"Fixed in commit {commit[:7]}, before the seed existed: it is those seven hex digits."
-    return [("Rules", text)]
+    return [("Rules", f"{text} The manual's page docs/method.md lists any later changes.")]
 
 
 def _command(experiment: Experiment, run: dict[str, Any]) -> str:

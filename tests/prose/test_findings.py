@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from prose.measured import WORDS, check, claims, measured, span, table, up
+from prose.measured import ROOT, WORDS, check, claims, measured, span, table, up
 
 from pacjax.rates.verdict import default_tolerance
 from pacjax.simulation.standards import log_allowance
@@ -42,6 +42,7 @@ def test_the_readme():
         "holds on {0} curves, fails on {2}, and is undecided on {1}".format(
             *tally("slope is within")
         ),
+        "holds on {0}, fails on {2}, and is undecided on {1}".format(*tally("At every n")),
         f"within {default_tolerance(-0.5):g} of the theory",
         f"has at most {up(deep, 2):.2f} times the error of a network with one",
     ]
@@ -110,7 +111,6 @@ def of_its_neighbours():
     last = ratios.groupby(["scales", "target", "dim", "width"])["ratio"].last()
     yield f"have {last['rule', 'ridge', 3, 8]:.2f} of the limit's"
     yield f"and {last['rule', 'jumps', 1, 8]:.2f} on a function"
-    yield f"with {last['theorem', 'sobolev', 3, 128]:.2f} of the limit's"
     assert set(claims("worst-case", "as fast as.*worst")["verdict"]) == {"consistent"}
     yield f"all {count(claims('worst-case', 'is within.*worst'), 'inconclusive')} slopes are"
     yield f"at most {table('width/optima')['loss_rule'].max() - 1:.0%} more risk"
@@ -129,7 +129,6 @@ def of_its_neighbours():
         < 1
         < best["ratio_high"]["penalised ERM, best penalty"]
     )
-    yield f"has {ratio['Matérn Gaussian process'].max() - 1:.0%} more risk"
 
 
 def of_bounds_and_mirrors():
@@ -144,9 +143,25 @@ def of_bounds_and_mirrors():
     assert (density["slope"] < density["theory"]).all()
 
 
+def of_all():
+    every = pd.concat(
+        table(f"{path.parent.name}/claims") for path in ROOT.glob("results/*/claims.csv")
+    )
+    stated = every[every["role"] == "statement"]
+    theirs, ours = (
+        rows["verdict"].value_counts()
+        for _, rows in stated.groupby(stated["source"] == "conjecture")
+    )
+    yield f"Of {theirs.sum()} claims"
+    yield f"{theirs.consistent} are consistent and {theirs.sum() - theirs.consistent} inconclusive"
+    assert "contradicted" not in theirs
+    yield f"own {ours.sum()} conjectures, {ours.consistent} are consistent"
+    yield f"{ours.inconclusive} inconclusive and {ours.contradicted} contradicted"
+
+
 def test_the_findings():
     phrases = [*of_rate(), *of_structure(), *of_its_neighbours(), *of_bounds_and_mirrors()]
-    check("docs/findings.md", phrases, ["95% intervals", "within 0.02 or 0.03"])
+    check("docs/findings.md", [*of_all(), *phrases], ["σ = 0.1", "within 0.02 or 0.03"])
 
 
 def test_the_errata():
