@@ -11,6 +11,7 @@ OTHER_STATE = (
     "workers give other numbers than this process, whose settings or modules they lack. So this "
     "process does all the work."
 )
+_SINGLE = 1e-4
 _AGREED: dict[Hashable, Values] = {}  # What this process and its workers last both gave.
 
 
@@ -25,15 +26,23 @@ def differing(one: Values, other: Values, share: float = 1e-12) -> set[str]:
     return {name for name in {*one, *other} if not same(name)}
 
 
+def _is_single(*values: Any) -> bool:
+    numbers = np.array(values, float)
+    with np.errstate(all="ignore"):
+        return bool(np.all((numbers.astype(np.float32) == numbers) & (numbers % 1 != 0)))
+
+
 def against_caller(
-    key: Hashable, there: Values, own: Values, again: Callable[[], Values], share: float = 1e-12
+    key: Hashable, there: Values, own: Values, again: Callable[[], Values]
 ) -> tuple[bool, set[str]]:
     """Whether a worker gave this process's `own` results, and those that do not repeat even here.
 
     If only the worker's results have changed, this process holds an old copy of a library.
     """
-    wrong = differing(own, there, share)
+    # This process may run JAX on more threads, and so add its float32 numbers in another order.
+    single = {name for name in own.keys() & there if _is_single(own[name], there[name])}
+    wrong = differing(own, there) - single | differing(own, there, _SINGLE)
     unsteady = differing(own, again(), 0) if wrong else set()
     if not wrong - unsteady:
         _AGREED[key] = own
-    return not differing(own, _AGREED.get(key, {}), share) - unsteady, unsteady
+    return not differing(own, _AGREED.get(key, {})) - unsteady, unsteady

@@ -18,6 +18,7 @@ import pacjax
 from pacjax import simulate
 from pacjax.errors import Notice, UsageError
 from pacjax.plugins.fingerprint import fingerprint
+from pacjax.sweep.checking import against_caller
 
 MINE = """
 import numpy as np
@@ -317,6 +318,15 @@ def test_randomness_outside_rng_is_named_and_its_rows_are_kept(tmp_path, capsys,
             tables.append(simulate(trial, 5, 3, out=tmp_path, jobs=1))
     assert (len(said), tables[0].equals(tables[1])) == (1, True)
     assert "3 trials stored" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("kind", "factor", "agree"),
+    [(np.float32, 1 + 1e-6, True), (np.float32, 1.001, False), (float, 1 + 1e-6, False)],
+)
+def test_a_worker_must_agree_with_the_caller_to_the_results_own_precision(kind, factor, agree):
+    own, there = ({"error": float(kind(value))} for value in (0.1, 0.1 * factor))
+    assert against_caller((kind, factor), there, own, lambda: own) == (agree, set())
 
 
 def test_one_setting_that_seeds_itself_is_named():
