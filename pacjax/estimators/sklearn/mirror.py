@@ -242,8 +242,8 @@ class MirrorRegressor(RegressorMixin, _Mirror):
 class MirrorDensity(DensityMixin, _Mirror):
     r"""Section 4.3: mirror averaging with $Q(x, g) = \|g\|^2 - 2g(x)$, on a box.
 
-    The estimate is not negative, but need not integrate to one: divide it by `integral_`, as
-    `density(x, normalise=True)` does. The bound (1) is for the estimate as it stands.
+    The aggregate is not negative, but need not integrate to one, so `density` divides it by
+    `integral_`. In the paper's model it does not, since the bound (1) is for the aggregate itself.
 
     The networks see the box as $[-1, 1]^{dim}$, and model the density in multiples of a reference
     one. `beta`, `rho1` and `rho2` are in those units. By default the reference is a product of
@@ -331,15 +331,17 @@ class MirrorDensity(DensityMixin, _Mirror):
         threshold = temperatures.density_temperature(peak, "signed" if pilot else "positive")
         self._fit(rng, len(x), data, loss, bounds, threshold, pilot, steepness=4.0)
         self.integral_ = float(self._aggregate(nodes, False).mean())
+        self._normalised = pilot is not None
         return self
 
-    def density(self, X: Any, normalise: bool = False, return_error: bool = False) -> Any:
+    def density(self, X: Any, normalise: bool | None = None, return_error: bool = False) -> Any:
         r"""The aggregate $\hat f_n(x)$, as a density for Lebesgue measure in the units of x.
 
-        `normalise` divides it by `integral_`. `return_error` is as for `MirrorRegressor.predict`.
+        `normalise` divides it by `integral_`. That is the default, except in the paper's model.
+        `return_error` is as for `MirrorRegressor.predict`.
         """
         check_is_fitted(self, "integral_")
-        mass = self.integral_ if normalise else 1.0
+        mass = self.integral_ if (self._normalised if normalise is None else normalise) else 1.0
         points = self._in_cube(validation.check_points(self, X, reset=False))
         inputs, growth = self._stretch.apply(points)
         return self._aggregate(inputs, return_error, scale=growth / (self._volume * mass))
