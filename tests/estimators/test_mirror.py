@@ -181,15 +181,6 @@ def test_the_default_classifier_works_on_ordinary_data():
 
 
 @pytest.mark.slow
-def test_the_default_density_integrates_to_one():
-    model = MirrorDensity(domain=(0, 4)).fit(4 * np.random.default_rng(0).beta(2, 5, (60, 1)))
-    x = np.linspace(0, 4, 801)
-    scaled, raw = (model.density(x[:, None], own) for own in (None, False))
-    assert np.trapezoid(scaled, x) == pytest.approx(1, rel=1e-3)
-    np.testing.assert_allclose(scaled * model.integral_, raw, rtol=1e-10)
-
-
-@pytest.mark.slow
 def test_a_density_can_be_normalised():
     model = MirrorDensity(domain=(0, 4), beta="threshold")
     model.fit(4 * np.random.default_rng(0).beta(2, 5, (60, 1)))

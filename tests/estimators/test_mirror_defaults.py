@@ -92,7 +92,7 @@ def test_a_density_keeps_its_peaks_and_its_mass(rng, parts, digits):
     found, truth = model.density(line[:, None]), np.mean([part.pdf(line) for part in parts], 0)
     assert found.max() == pytest.approx(truth.max(), rel=0.25)
     assert np.trapezoid(np.abs(found - truth), line) < 0.12
-    assert np.trapezoid(found, line) == pytest.approx(model.integral_, rel=1e-3)
+    assert np.trapezoid(found, line) == pytest.approx(1, rel=1e-3)
     assert model.integral_ == pytest.approx(1, abs=0.02)
 
 
