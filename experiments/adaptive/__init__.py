@@ -58,6 +58,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
 def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
     knowing, process = methods.get(TOLD), methods.get("adaptive-gp")
     for name, curve in methods.items():
+        # In stored runs of release 0.2.0, the control is the aggregate itself.
         role = Role.CONTROL if name.endswith("a wrong r") else Role.STATEMENT
         if curve in (knowing, process):
             continue

@@ -28,10 +28,11 @@ def _steep(trial: Trial) -> Trial:
     return replace(trial, rho1=rounded(rho1), rho2=rounded(STEEP_FACTOR * rho2))
 
 
-def _variants(trial: Trial, sized: list[Trial], settings: Settings) -> Iterator[tuple[str, Trial]]:
+def _variants(
+    trial: Trial, sized: list[Trial], held: Trial, settings: Settings
+) -> Iterator[tuple[str, Trial]]:
     if "frozen-width" in settings.arms:
-        narrow = CurveSettings.of(settings, n=None, width=settings.frozen).sized(trial)
-        yield "frozen-width", frozen(trial, (narrow if settings.frozen else sized)[0])
+        yield "frozen-width", frozen(trial, held)
     for at in {each.width: each for each in sized[1:] if SINGLE in settings.arms}.values():
         yield f"{SINGLE} {at.width}", frozen(trial, at)
     longer = replace(trial, warmup=None, draws=None, effort=settings.strict_effort)
@@ -86,13 +87,16 @@ def _case_cells(case: Trial, own: CurveSettings, settings: Settings) -> Iterator
     if not case.estimator.is_default:
         return
     arms: dict[str, list[Cell]] = {}
+    held = (replace(own, n=(), width=[settings.frozen]).sized(case) if settings.frozen else sized)[
+        0
+    ]
     for trial in trials:
         main = own.replicates_at(trial.width, trial.effective_dim)
         wanted = [arm for arm in settings.arms if trial.replicate < _repeats(arm, main, settings)]
         if set(wanted) <= {"main"}:
             continue
         rival = [("rival", trial)] if has_rival(trial, theory) else []
-        for arm, variant in [*rival, *_variants(trial, sized, settings)]:
+        for arm, variant in [*rival, *_variants(trial, sized, held, settings)]:
             if arm.partition(" ")[0] in wanted:
                 make = partial(rival_cell, first_n=sized[0].n) if arm == "rival" else Trial.cell
                 arms.setdefault(arm, []).append(make(variant, label(arm)))

@@ -130,20 +130,20 @@ def _fits(shown: pd.DataFrame) -> Figure:
     for (top, bottom), (_, row) in zip(axes.T, rows.iterrows(), strict=True):
         target, error = np.array(row.line_target), np.array(row.line_error)
         x = np.linspace(0, 1, len(target))
+        banded = isinstance(row.get("line_std"), list)
+        margin = 1.96 * np.array(row.line_std if banded else 0)
         under_data = np.interp(row.data_x, x, target)
         for panel, base, data_base in ((top, target, under_data), (bottom, 0 * x, 0.0)):
             data = data_base + np.array(row.data_error)
             panel.plot(row.data_x, data, ".", color="#999999", ms=2.5, label="data")
             panel.plot(x, base, color="black", label="true function")
             panel.plot(x, base + error, color=style.colour(0), label="fit")
-            if isinstance(std := row.get("line_std"), list):
-                band = base + error + 1.96 * np.outer([-1, 1], std)
+            if banded:
+                band = base + error + np.outer([-1, 1], margin)
                 look = {"color": style.colour(0), "alpha": 0.25, "lw": 0}
                 panel.fill_between(x, *band, label="95% band", **look)
         if row.design == "distinct":  # Single rows scatter so widely that the error would vanish.
-            reach = 1.1 * np.max(
-                np.abs(error) + 1.96 * np.array(std if isinstance(std, list) else 0)
-            )
+            reach = 1.1 * np.max(np.abs(error) + margin)
             bottom.set_ylim(-reach, reach)
         health = "" if row.converged else " (unconverged)"
         top.set_title(f"$n = {row.n}$, width {row.width}{health}")

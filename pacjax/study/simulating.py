@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import threadpoolctl
 
 from pacjax.errors import Notice, UsageError, check_count, check_positive
 from pacjax.limits import MAX_TRIALS
@@ -33,6 +32,7 @@ from pacjax.sweep.local import DIED, OwnProcess
 from pacjax.sweep.progress import progress, say
 from pacjax.sweep.replicates import BATCH, Batch, Row
 from pacjax.sweep.running import Workers, open_workers
+from pacjax.sweep.sharing import one_thread
 from pacjax.sweep.store import Store
 
 Outcome = dict[str, Any] | str  # The results of a row, or why it failed.
@@ -137,10 +137,7 @@ def _values(outcome: Outcome) -> dict[str, Any]:
 
 
 def _in_caller(row: Row, cell: Cells) -> dict[str, Any]:
-    """On one thread, as in a worker: more would change the order of sums."""
-    import scipy.linalg  # noqa: F401  (It has a BLAS of its own, to be loaded before the limit.)
-
-    with warnings.catch_warnings(action="ignore"), threadpoolctl.threadpool_limits(1):
+    with warnings.catch_warnings(action="ignore"), one_thread():
         return _values(next(_compute([row], cell, OwnProcess()))[0][row])
 
 

@@ -11,7 +11,7 @@ OTHER_STATE = (
     "workers give other numbers than this process, whose settings or modules they lack. So this "
     "process does all the work."
 )
-_SINGLE = 1e-4
+_SINGLE = 1e-4  # The share by which two float32 results may differ.
 _AGREED: dict[Hashable, Values] = {}  # What this process and its workers last both gave.
 
 

@@ -24,6 +24,13 @@ _running: dict[int, list[str]] = {}  # The warnings of each thread that has a ce
 _computing_threads: set[int] = set()
 
 
+def one_thread() -> contextlib.AbstractContextManager[Any]:
+    """Limit BLAS and OpenMP as in a worker. More threads would change the order of sums."""
+    import scipy.linalg  # noqa: F401  (It has a BLAS of its own, to be loaded before the limit.)
+
+    return threadpoolctl.threadpool_limits(1)  # type: ignore[no-any-return]
+
+
 def _take_over(limit_threads: bool) -> None:
     _SETTINGS.enter_context(warnings.catch_warnings(action="always"))
     for category in _ROUTINE:
@@ -38,9 +45,7 @@ def _take_over(limit_threads: bool) -> None:
 
     warnings.showwarning = keep
     if limit_threads:
-        import scipy.linalg  # noqa: F401  (It has a BLAS of its own, to be loaded before the limit.)
-
-        _SETTINGS.enter_context(threadpoolctl.threadpool_limits(1))
+        _SETTINGS.enter_context(one_thread())
         if "PJRT_NPROC" not in os.environ:  # XLA reads it when it starts.
             os.environ["PJRT_NPROC"] = "1"
             _SETTINGS.callback(os.environ.pop, "PJRT_NPROC", None)
