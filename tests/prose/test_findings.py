@@ -102,6 +102,7 @@ def of_structure():
     steeper = claims("structure", "is steeper")["verdict"]
     yield f"Only {sum(steeper == 'consistent')} of the {len(steeper)} differences"
     yield f"the slope is {measured('structure', 'slope is within.*on a curve'):.2f}"
+    assert claims("structure", "below the bound")["measured"].max() < 0.02
 
 
 def of_its_neighbours():
