@@ -1,6 +1,6 @@
 """Check the arrays that users give, and pad or split arrays for compiled code."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -80,6 +80,11 @@ def chunks(*arrays: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     """Split the arrays into pieces whose rows are few enough to hold every draw in memory."""
     cuts = range(2048, len(arrays[0]), 2048)
     return zip(*(np.split(each, cuts) for each in arrays), strict=True)
+
+
+def in_chunks(function: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
+    """Apply a function of rows to such pieces."""
+    return np.concatenate([function(*pieces) for pieces in chunks(*arrays)])
 
 
 def padded(array: np.ndarray, *multiples: int) -> np.ndarray:

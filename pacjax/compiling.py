@@ -11,6 +11,10 @@ import numpy as np
 
 KEPT_SHAPES = 8  # Of each function. The one that was used longest ago is dropped.
 _EMITTERS = "xla_cpu_use_fusion_emitters"
+_VECTORISED = {
+    _EMITTERS: True,
+    "xla_backend_optimization_level": 1,
+}  # A higher level gains nothing.
 _OPTIONS: dict[str, Any] = {
     _EMITTERS: False,  # The older emitters compile in half the time.
     "xla_cpu_prefer_vector_width": 512,  # Where the processor has it, tanh takes a third less.
@@ -71,7 +75,7 @@ def compiled(
             del own.__wrapped__
             options = compiler_options()
             if vectorised and _EMITTERS in options:
-                options = options | {_EMITTERS: True}
+                options = options | _VECTORISED
             return jax.jit(own, compiler_options=options)
 
         @functools.wraps(function)

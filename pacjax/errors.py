@@ -37,6 +37,16 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> UsageError:
     return UsageError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
 
 
+def other_release(made_by: str) -> UsageError:
+    """The error for an estimator that another release has pickled."""
+    from importlib.metadata import version  # Slow to import.
+
+    return UsageError(
+        f"This estimator was pickled by pacjax {made_by}, and this is pacjax {version('pacjax')}. "
+        "Fit it again, or load it with the release that made it."
+    )
+
+
 def _number(name: str, value: Any) -> Any:
     """An array of one number, from NumPy or JAX, as that number."""
     try:

@@ -1,6 +1,7 @@
 """The Gibbs aggregate of deep networks: where its chains start, and what their draws predict."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,23 +9,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
-from scipy.stats import rankdata
-from sklearn.ensemble import ExtraTreesRegressor
 
-from pacjax.arrays import chunks, padded, round_size
+from pacjax.arrays import chunks, in_chunks, padded, round_size
 from pacjax.compiling import compiled, own_settings
+from pacjax.estimators import screening
 from pacjax.model import deep
-from pacjax.sampling import deep_chains
+from pacjax.sampling import deep_chains, kronecker
 from pacjax.sampling.chains import Health
-from pacjax.sampling.deep_chains import DeepDraws, Length
+from pacjax.sampling.deep_chains import Chains, DeepDraws, Length
 from pacjax.sampling.deep_potentials import DeepProblem, Rows
 from pacjax.sampling.diagnostics import Diagnostics, effective_draws, probe_points, worst_rhat
 from pacjax.sampling.hamiltonian import Information, Point
 from pacjax.sampling.progress import Report, silent
 
 _BLOCK = 1024  # The most rows in a block.
-_ROWS_AN_INPUT = 20  # Chains start with no more inputs switched on than the rows can support.
-_NETWORKS, _POINTS = 32, 256  # That are evaluated in one call.
+_NETWORKS, _POINTS = 16, 256  # That are evaluated in one call.
 
 
 @compiled("net", vectorised=True)
@@ -52,38 +51,44 @@ def prior_scales(net: deep.Architecture, medians: deep.Medians, eta: np.ndarray)
 class DeepPosterior:
     r"""Draws of a deep network with one output. Its methods are those of a `Posterior`.
 
-    The mean response is $f_w(x)$ plus `skew` times the noise's scale $\sigma(x)$.
+    Each chain has its own `medians`, and so its own model of the noise. The mean response is
+    $f_w(x)$ plus the draw's `skew` times the noise's scale $\sigma(x)$.
     """
 
     net: deep.Architecture
-    medians: deep.Medians
+    medians: Sequence[deep.Medians]
     draws: DeepDraws
-    skew: float = 0.0
+    skew: Any = 0.0
 
     def evaluate(
         self, x: Float[np.ndarray, "points dim"]
     ) -> Float[np.ndarray, "2 chains draws points"]:
         r"""Every draw of $f_w(x)$, and of the noise's scale $\sigma(x)$, in float64."""
-        pooled = [each.reshape(-1, each.shape[2]) for each in self.draws[:2]]
-        w, eta, columns = *(padded(each, _NETWORKS) for each in pooled), padded(x, _POINTS).T
-        values = np.empty((len(w), 2, columns.shape[1]))
+        w, eta = (padded(each, 1, _NETWORKS) for each in self.draws[:2])
+        columns, draws = padded(x, _POINTS).T, self.draws.w.shape[1]
+        values = np.empty((*w.shape[:2], 2, columns.shape[1]))
+        starts = range(len(w)), range(0, draws, _NETWORKS), range(0, len(x), _POINTS)
         with own_settings():
-            for i, j in itertools.product(range(0, len(w), _NETWORKS), range(0, len(x), _POINTS)):
-                networks, points = slice(i, i + _NETWORKS), slice(j, j + _POINTS)
-                own = (w[networks], eta[networks]), columns[:, points]
-                values[networks, :, points] = _evaluate(self.net, self.medians, *own)
-        values = values[: len(pooled[0]), :, : len(x)].reshape(*self.draws.w.shape[:2], 2, len(x))
-        return np.moveaxis(values, 2, 0)
+            for chain, i, j in itertools.product(*starts):
+                some, points = (chain, slice(i, i + _NETWORKS)), slice(j, j + _POINTS)
+                own = self.medians[chain], (w[some], eta[some]), columns[:, points]
+                values[*some, :, points] = _evaluate(self.net, *own)
+        return np.moveaxis(values[:, :draws, :, : len(x)], 2, 0)
 
     def functions(
         self, x: Float[np.ndarray, "points dim"], conditional: bool = False
     ) -> Float[np.ndarray, "chains draws points 1"]:
         """Every draw of the mean response. No layer is integrated out, so none is `conditional`."""
         centres, sigmas = self.evaluate(x)
-        return (centres + self.skew * sigmas)[..., None]
+        return (centres + np.expand_dims(self.skew, -1) * sigmas)[..., None]
+
+    def moments(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "3 chains points"]:
+        """In each chain: the mean and the variance of $f_w(x)$, and the noise's mean scale."""
+        values = (self.evaluate(own) for (own,) in chunks(x))
+        return np.concatenate([[f.mean(1), f.var(1), sigmas.mean(1)] for f, sigmas in values], 2)
 
     def _reduced(self, reduce: Any, x: np.ndarray) -> np.ndarray:
-        return np.concatenate([reduce(self.functions(own), axis=(0, 1)) for (own,) in chunks(x)])
+        return in_chunks(lambda own: reduce(self.functions(own), axis=(0, 1)), x)
 
     def mean(self, x: Float[np.ndarray, "points dim"]) -> Float[np.ndarray, "points 1"]:
         """The aggregate."""
@@ -102,15 +107,16 @@ class DeepPosterior:
     @property
     def layer_scales(self) -> Float[np.ndarray, "chains draws scales"]:
         r"""The draws of $\rho_1$, for the bias and each input, and of $\rho_2$."""
-        eta = self.draws.eta
-        flat = prior_scales(self.net, self.medians, eta.reshape(-1, eta.shape[2]))
-        first, bias, *_, last = self.net.layers(flat.reshape(*eta.shape[:2], -1))
+        pairs = zip(self.medians, self.draws.eta, strict=True)
+        flat = np.array([prior_scales(self.net, *each) for each in pairs])
+        first, bias, *_, last = self.net.layers(flat)
         return np.concatenate([bias[..., 0, :], first[..., 0, :], last[..., 0, :1]], axis=2)
 
     @property
     def freedom(self) -> Float[np.ndarray, "chains draws"]:
         """The degrees of freedom of the noise, which are infinite if it is normal."""
-        learned = deep.freedom(self.net, self.medians, self.draws.eta)
+        pairs = zip(self.medians, self.draws.eta, strict=True)
+        learned = [deep.freedom(self.net, *each) for each in pairs]
         return np.where("noise" in self.net.learned, learned, np.inf)
 
     @property
@@ -122,76 +128,62 @@ class DeepPosterior:
         }
 
 
-def in_blocks(rows: Rows, dtype: Any) -> Rows:
-    """Cut the rows into blocks of one size. Every block gets a share of the padding."""
-    blocks = -(-len(rows.y) // _BLOCK)
-    size = round_size(-(-len(rows.y) // blocks))
-    fields = (padded(each, blocks * size).reshape(size, blocks, *each.shape[1:]) for each in rows)
-    return Rows(*(np.ascontiguousarray(np.moveaxis(each, 0, -1), dtype) for each in fields))
+def in_blocks(rows: Rows, dtype: Any, room: int) -> tuple[Rows, int]:
+    """Cut the rows into blocks of one size, and count those in use. They share the padding.
 
-
-def _promising(rng: np.random.Generator, rows: Rows) -> np.ndarray:
-    """The inputs that trees find most useful. They only set where the chains start.
-
-    Among many idle inputs, a gradient cannot find one whose effect has no linear part.
+    The shape depends only on `room`, so that a fit to half of the rows compiles nothing new.
     """
-    x, y = rows[:2]
-    room = max(4, len(x) // _ROWS_AN_INPUT)
-    if x.shape[1] <= room:
-        return np.ones(x.shape[1], bool)
-    trees = ExtraTreesRegressor(64, min_samples_leaf=5, random_state=rng.integers(2**31))
-    useful = trees.fit(x[:_BLOCK], rankdata(y[:_BLOCK])).feature_importances_
-    return np.asarray(rankdata(-useful, "ordinal") <= room)
+    blocks = 2 * -(-room // (2 * _BLOCK))
+    used = -(-len(rows.y) // (size := round_size(-(-room // blocks))))
+    fields = (padded(each, used * size).reshape(size, used, *each.shape[1:]) for each in rows)
+    return Rows(*(padded(np.moveaxis(f, 0, -1).astype(dtype, "C"), blocks) for f in fields)), used
 
 
 def _start(
-    rng: np.random.Generator,
-    net: deep.Architecture,
-    medians: deep.Medians,
-    rows: Rows,
-    chains: int,
-    missed: np.ndarray | None,
-) -> tuple[Point, Information]:
-    """Hidden layers from the prior, and small outputs. Also a guess at the information.
+    rng: np.random.Generator, net: deep.Architecture, medians: Sequence[deep.Medians], rows: Rows
+) -> Chains:
+    """Hidden layers from the prior, small outputs, and a noise that is large and even.
 
-    The noise starts large and even, and with light tails unless there are outliers. Otherwise a
-    narrow peak would be left to it.
+    A rough chain has steep units and a small noise, or fast waves would pass for noise. It has few
+    inputs, or it would use the others to tell the rows apart.
     """
-    eta = np.zeros((chains, sum(net.counts)))
-    own = net.normals(eta)
-    own.noise[:], own.law[:], own.shares[:] = 0.5, (-1.5, 1.2 if medians.freedom > 10 else -1), 0.7
-    if missed is not None:  # Steep units and a small noise, or fast waves would pass for noise.
-        own.noise[:], own.levels[:, 0], own.biases[:, 0] = -0.7, 1.5, 1.5
-    usual = prior_scales(net, medians, eta)
+    rough = np.array([each.rough for each in medians], bool)
+    own = net.normals(eta := np.zeros((len(rough), sum(net.counts))))
+    own.noise[:], own.law[:, 0], own.shares[:] = 0.5, -1.5, 0.7
+    own.noise[rough], own.levels[rough, 0], own.biases[rough, 0] = -0.7, 1.5, 1.5
+    usual = prior_scales(net, medians[0], eta)
     if "waist" in net.learned:  # A layer that starts wide is slow to narrow.
         own.shares[:, 1:], own.switches[:] = -1, rng.standard_normal(own.switches.shape)
-    if "hidden" in net.learned:
-        chosen = _promising(rng, rows) if missed is None else missed
-        own.shares[:, 0], own.switches[:, : len(chosen)] = deep.switch_start(chosen)
-    z = rng.standard_normal(usual.shape)
+    for which, screen in ((~rough, screening.useful_to_trees), (rough, screening.strongest_alone)):
+        if which.any() and "hidden" in net.learned:
+            share, switches = deep.switch_start(screen(rng, rows.x, rows.y))
+            own.shares[which, 0], own.switches[which, : len(switches)] = share, switches
+    z, count = rng.standard_normal(usual.shape), min(len(rows.y), _BLOCK)
     net.layers(z)[-1][:] *= 0.1
-    count = min(len(rows.y), _BLOCK)
-    return Point(z, eta), Information(0.1 * count / usual**2, np.full_like(eta, count), usual)
+    guess = Information(0.1 * count / usual**2, np.full_like(eta, count), usual)
+    tuning = guess, kronecker.identity(net, len(z)), np.full(len(z), 0.05)
+    return Chains(Point(z, eta), *tuning, np.zeros(len(z), bool))
 
 
-def _precision(net: deep.Architecture, medians: deep.Medians, rows: Rows) -> type:
+def _precision(medians: deep.Medians, rows: Rows) -> type:
     """Single precision is twice as fast, but cannot hold extreme units or nearly exact data."""
     sizes = np.array([*medians[:4], np.abs(rows.x).max() or 1, rows.roots.max()])
     signal = rows.powers @ (rows.y * rows.roots / medians.sigma) ** 2
     return np.float32 if np.abs(np.log10(sizes)).max() < 5 and signal < 1e8 else np.float64
 
 
-def _diagnose(posterior: DeepPosterior, probes: np.ndarray, iterations: int) -> Diagnostics:
-    draws, values = posterior.draws, posterior.evaluate(probes)[0]
+def diagnose(posterior: DeepPosterior, rows: Rows, length: Length) -> Diagnostics:
+    """The health of a run of this length on these rows."""
+    draws, values = posterior.draws, posterior.evaluate(probe_points(rows.x[:_BLOCK]))[0]
     ess, rhat = effective_draws(values), worst_rhat(values)
-    eta = draws.eta[..., : draws.eta.shape[2] * bool(posterior.net.learned)]
-    eta = eta[
-        ..., : sum(posterior.net.counts[:4])
-    ]  # Units can be permuted, and their switches too.
+    # Units can be permuted, and so can their switches, which come last.
+    eta = draws.eta[..., : sum(posterior.net.counts[:4]) * bool(posterior.net.learned)]
     shares = Health(*draws.health.sum(axis=(0, 1)).tolist()).shares()
+    warmup = deep_chains.warmup_steps(length, -(-len(rows.y) // _BLOCK))
     return Diagnostics(
         *(rhat, rhat, worst_rhat(draws.potential[..., None])),
-        *(float(np.median(ess)), float(ess.min()), iterations),
+        *(float(np.median(ess)), float(ess.min())),
+        round((warmup + length.draws * length.steps) / deep_chains.STEPS),
         *(shares["accepted"], shares["divergent"], 0.0),
         *(worst_rhat(eta), float(np.min(effective_draws(eta), initial=np.inf))),
     )
@@ -201,26 +193,21 @@ def fit_deep(
     rng: np.random.Generator,
     rows: Rows,
     net: deep.Architecture,
-    medians: deep.Medians,
+    medians: Sequence[deep.Medians],
     length: Length,
     report: Report = silent,
-    missed: np.ndarray | None = None,
-) -> tuple[DeepPosterior, Diagnostics]:
-    """Sample the posterior, whatever the caller's JAX settings. `rows` are not yet in blocks.
+    room: int | None = None,
+) -> DeepPosterior:
+    """Run a chain for each of the `medians`, whatever the caller's JAX settings.
 
-    If an earlier fit left a pattern in its errors, `missed` marks the inputs of that pattern. The
-    chains start with those alone. Pressed to fit, they would use others to tell the rows apart.
+    `rows` are not yet in blocks, and `room` is as for `in_blocks`.
     """
     order = rng.permutation(len(rows.y))  # The warm-up starts on a part of them.
-    rows, medians = Rows(*(each[order] for each in rows)), deep.Medians(*map(float, medians))
-    start, information = _start(rng, net, medians, rows, length.chains, missed)
-    blocks = in_blocks(rows, _precision(net, medians, rows))
-    problem = DeepProblem(net, medians, blocks, len(blocks.y))
+    rows = Rows(*(each[order] for each in rows))
+    medians = [deep.Medians(*map(float, each)) for each in medians]
+    chains = _start(rng, net, medians, rows)
+    blocks = in_blocks(rows, _precision(medians[0], rows), room or len(order))
+    problem = DeepProblem(net, deep.Medians(*np.transpose(medians)), *blocks)
     # A GPU's default would round the products to ten bits.
     with own_settings(), jax.default_matmul_precision("highest"):
-        pressed = missed is not None
-        draws = deep_chains.sample(rng, problem, start, information, length, pressed, report)
-    posterior = DeepPosterior(net, medians, draws)
-    steps = deep_chains.warmup_steps(length, problem.blocks) + length.draws * length.steps
-    probes = probe_points(rows.x[:_BLOCK])
-    return posterior, _diagnose(posterior, probes, round(steps / deep_chains.STEPS))
+        return DeepPosterior(net, medians, deep_chains.sample(rng, problem, chains, length, report))

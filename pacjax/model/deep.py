@@ -39,20 +39,17 @@ class Normals(NamedTuple):
 
 
 class Medians(NamedTuple):
-    """The prior median of each scale, or its value if it is not learned."""
+    """The prior median of each scale, or its value if it is not learned, and the noise's model."""
 
     rho1: Any  # Of the first layer's weights.
     bias: Any  # Of its biases.
     rho2: Any  # Of the output weights.
     sigma: Any  # Of the noise.
     floor: Any  # Added to a learned noise, which exact data would drive to zero.
-    # The least degrees of freedom of the noise. With fewer, what is hard to fit passes for noise.
-    freedom: Any = 15.0
-
-    @property
-    def spread(self) -> float:
-        """The size of y that a learned noise was given."""
-        return float(self.sigma / NOISE)
+    freedom: Any = 15.0  # The least degrees of freedom of the noise.
+    uneven: Any = 1.0  # At 0, the noise is the same at every x.
+    power: Any = 1.0  # Of the likelihood.
+    rough: Any = False  # Whether a chain starts with few inputs, steep units and a small noise.
 
 
 @jax.tree_util.register_static
@@ -198,13 +195,14 @@ def noise_at(
     r"""The scale $\sigma(x)$ of the noise, from the rows that `forward` gives."""
     if "noise" not in net.learned:
         return jnp.full_like(heads[0], medians.sigma)
-    factor = jnp.exp(_REACH * jnp.tanh(heads[1] / _REACH))
+    factor = jnp.exp(medians.uneven * _REACH * jnp.tanh(heads[1] / _REACH))
     return medians.floor + typical_noise(net, medians, eta) * factor
 
 
 def typical_noise(net: Architecture, medians: Medians, eta: Any) -> Any:
     """The middle of the range that the noise's scale can take."""
-    return medians.sigma * math.e ** (_WIDE * net.normals(eta).noise * ("noise" in net.learned))
+    level = net.normals(eta).noise[..., 0] * ("noise" in net.learned)
+    return medians.sigma * math.e ** (_WIDE * level)
 
 
 def freedom(net: Architecture, medians: Medians, eta: Any) -> Any:

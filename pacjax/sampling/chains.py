@@ -89,10 +89,7 @@ def run_each(
     return over_chains(one, batching)(keys, states)
 
 
-_COMPILED = {
-    vectorised: compiled("kernel", "batching", vectorised=vectorised)(run_each)
-    for vectorised in (False, True)
-}
+_compiled = compiled("kernel", "batching")(run_each)
 
 
 def run_chains(
@@ -102,12 +99,11 @@ def run_chains(
     given: Any,
     strides: Any,
     batching: str | None = None,
-    vectorised: bool = False,
 ) -> tuple[Any, Any]:
     """`run_each` from Python, with NumPy's random numbers and results.
 
     A stride of zero costs next to nothing, so short runs are padded and compile nothing new.
     """
     keys = draw_keys(rng, len(jax.tree.leaves(states)[0]))
-    moved = _COMPILED[vectorised](keys, kernel, states, given, np.asarray(strides), batching)
+    moved = _compiled(keys, kernel, states, given, np.asarray(strides), batching)
     return jax.tree.map(np.asarray, moved)

@@ -2,11 +2,13 @@
 
 Unless the noise is small, a move that changes a scale also stretches the weights that have this
 scale. Without that, the scales would take thousands of iterations to settle.
+
+Only the leapfrog steps are compiled. What happens between paths takes no time in NumPy, but would
+take a second to compile.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,25 +16,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from pacjax.compiling import compiled, over_chains
 from pacjax.model.deep import Architecture, flat_scales, typical_noise
-from pacjax.sampling.chains import Health, choose, run_chains
+from pacjax.sampling import kronecker
 from pacjax.sampling.deep_potentials import DeepProblem, borrowed, deep_misfit
-from pacjax.sampling.hamiltonian import (
-    Information,
-    Landscape,
-    Path,
-    Point,
-    launch,
-    leapfrog,
-    resized,
-)
+from pacjax.sampling.hamiltonian import Information, Landscape, Outcome, Path, Point, leapfrog
 from pacjax.sampling.progress import Report
-from pacjax.sampling.variates import Key, uniforms
 
 STEPS = 64  # Leapfrog steps an iteration.
-_JOINED = 6  # Iterations that share a momentum. Long paths cross the flat directions far sooner.
+_JOINED = 4  # Iterations that share a momentum. Long paths cross the flat directions far sooner.
 _ACCEPTANCE = 0.75
 _SEARCH = 0.6  # In this first share of the warm-up, inputs' switches and the noise's shape stay.
+_LENIENCE = 10.0  # The warm-up need not be exact, so at first it allows such a rise in energy.
 _NOISY = 1 / 200  # Data are noisy if the noise has more than this share of the variance of y.
 _EARLY = 0.2  # In this first share of the warm-up, a learned noise is mostly misfit.
 _HELD = 1e24  # The mass of what is held.
@@ -62,71 +57,62 @@ class DeepDraws(NamedTuple):
     health: Any
 
 
-class _Stage(NamedTuple):
-    """What the next iterations do."""
+class Chains(NamedTuple):
+    """Where the chains are, and how they are tuned. Every array has a row for each."""
 
-    steps: Any
-    gain: Any  # Of the step size's tuning.
-    held: Any  # The entries of eta that stay where they are.
-    noisy: Any
-    memory: Any = 1.0  # Of the information.
-    joined: Any = 1
-
-
-class _Chain(NamedTuple):
-    draw: tuple[Point, Any]  # With its potential.
-    origin: tuple[Point, Any]  # Of the path.
-    path: Path
+    point: Point
     information: Information  # The pull is for one block, at the full likelihood.
-    size: Any
-    done: Any  # Iterations on this path.
-    health: Any
+    factors: kronecker.Factors
+    size: Any  # Of a leapfrog step.
+    noisy: Any
 
 
-@dataclass(frozen=True)
-class _Kernel:
-    """Each iteration's draw is the path so far, accepted or refused against the path's start.
+class _Flight(NamedTuple):
+    """A path so far, and the units in which it moves."""
 
-    That is a valid move too, and costs nothing (Nishimura and Dunson, 2020).
-    """
+    point: Point
+    path: Path
+    held: Any  # The entries of eta that stay where they are.
+    inverse: kronecker.Factors
 
-    def load(self, chain: _Chain, given: Any) -> _Chain:
-        return chain
 
-    def save(self, chain: _Chain) -> _Chain:
-        return chain
+@compiled(vectorised=True)
+def _fly(problem: DeepProblem, chains: Chains, flight: _Flight, steps: Any) -> Any:
+    """Go on for this many steps. The results are the path, its end, and the weights there."""
+    net, weight = problem.net, problem.blocks * problem.fraction
 
-    def step(self, key: Key, chain: _Chain, given: tuple[DeepProblem, _Stage]) -> _Chain:
-        (problem, stage), (pull, force, scale) = given, chain.information
-        weight, scales = problem.blocks * problem.fraction, partial(flat_scales, *problem[:2])
-        fisher = weight * borrowed(problem.net, pull * jnp.where(stage.noisy, scale, 1))
+    def one(medians: Any, chain: Chains, own: _Flight) -> tuple[Path, Outcome, Any]:
+        (pull, force, scale), noisy = chain.information, chain.noisy
         # Far from equilibrium, a force varies more than any curvature could explain. But a scale
         # that the weights follow is held by the data as firmly as they are.
-        most = jnp.where(stage.noisy, 1e4, 10) * problem.blocks * problem.rows.y.shape[1]
-        mass = jnp.where(stage.held, _HELD, jnp.clip(force, 4, most))
+        most = jnp.where(noisy, 1e4, 10) * problem.blocks * problem.rows.y.shape[1]
         landscape = Landscape(
-            partial(deep_misfit, problem=problem), scales, fisher, mass, stage.noisy
+            partial(deep_misfit, problem=problem._replace(medians=medians)),
+            partial(flat_scales, net, medians),
+            weight * borrowed(net, pull * jnp.where(noisy, scale, 1)),
+            jnp.where(own.held, _HELD, jnp.clip(force, 4, most)),
+            noisy,
+            partial(kronecker.times, net, own.inverse),
         )
-        uniform, allowance = uniforms(key, (1 + len(chain.path.momentum),), ())
-        fresh = chain.draw, launch(landscape, chain.draw[0], chain.size, uniform)
-        origin, path = choose(chain.done == 0, fresh, (chain.origin, chain.path))
-        path, found = leapfrog(landscape, path, stage.steps)
-        passed, done = allowance < found.chance, (chain.done + 1) % stage.joined
+        path = own.path._replace(coordinates=landscape.coordinates(own.point))
+        path, found = leapfrog(landscape, path, steps)
         seen = found.information._replace(pull=found.information.pull / weight)
-        return _Chain(
-            choose(passed, (found.point, found.potential), origin),
-            origin,
-            path,
-            choose(passed, chain.information.blend(seen, stage.memory), chain.information),
-            resized(chain.size, found.chance - _ACCEPTANCE, stage.gain * (done == 0)),
-            done,
-            chain.health + found.health,
-        )
+        w = landscape.scales(found.point.eta) * found.point.z
+        return path._replace(coordinates=None), found._replace(information=seen), w
 
-    def record(self, chain: _Chain, given: tuple[DeepProblem, _Stage]) -> tuple[_Chain, DeepDraws]:
-        (z, eta), potential = chain.draw
-        kept = DeepDraws(flat_scales(*given[0][:2], eta) * z, eta, potential, chain.health)
-        return chain._replace(health=0 * chain.health), kept
+    return over_chains(one)(problem.medians, chains, flight)
+
+
+def _launch(rng: np.random.Generator, net: Architecture, chains: Chains, held: Any) -> _Flight:
+    """The step size varies, so that no path keeps coming back to where it began."""
+    inverse, root = kronecker.inverse_and_root(chains.factors)
+    momentum = kronecker.times(net, root, rng.standard_normal(np.hstack(chains.point).shape))
+    size = chains.size * rng.uniform(0.6, 1.2, len(momentum))
+    return _Flight(chains.point, Path(None, momentum, size, 0 * size), held, inverse)
+
+
+def _where(passed: np.ndarray, new: Any, old: Any) -> Any:
+    return jax.tree.map(lambda a, b: np.where(passed, a.T, b.T).T, new, old)
 
 
 def gradient_seconds(net: Architecture, rows: int) -> float:
@@ -135,18 +121,13 @@ def gradient_seconds(net: Architecture, rows: int) -> float:
     return 1e-6 * (12 + 6e-3 * net.weights + rows * of_row)
 
 
-def _held(net: Architecture, share: float, pressed: bool) -> np.ndarray:
+def _held(problem: DeepProblem, share: float) -> np.ndarray:
     """The entries of eta that stay where they are, at this share of the warm-up."""
-    own = net.normals(held := np.zeros(sum(net.counts), bool))
-    own.law[:] = own.shares[0] = own.switches[: net.sizes[0]] = share < _SEARCH
-    own.noise[:] = pressed and share < _EARLY
+    net, rough = problem.net, problem.medians.rough
+    own = net.normals(held := np.zeros((len(rough), sum(net.counts)), bool))
+    own.law[:] = own.shares[:, 0] = own.switches[:, : net.sizes[0]] = share < _SEARCH
+    own.noise[:, 0] = rough * (share < _EARLY)  # The network must then fit to it.
     return held
-
-
-def _advance(
-    rng: np.random.Generator, chains: _Chain, problem: DeepProblem, stage: _Stage, iterations: int
-) -> tuple[_Chain, DeepDraws]:
-    return run_chains(rng, _Kernel(), chains, (problem, stage), [iterations], vectorised=True)
 
 
 def _stages(length: Length, blocks: int) -> Iterator[tuple[float, int, int]]:
@@ -168,59 +149,61 @@ def warmup_steps(length: Length, blocks: int) -> int:
 
 
 def _warm_up(
-    rng: np.random.Generator,
-    chains: _Chain,
-    problem: DeepProblem,
-    length: Length,
-    pressed: bool,
-    report: Report,
-) -> tuple[_Chain, bool]:
-    """The tuned chains, and whether they found the data noisy."""
-    net, rows, noisy = problem.net, problem.rows, False
+    rng: np.random.Generator, chains: Chains, problem: DeepProblem, length: Length, report: Report
+) -> Chains:
+    net, rows, learned = problem.net, problem.rows, "noise" in problem.net.learned
     signal = float(np.average((rows.y * rows.roots.astype(float)) ** 2, weights=rows.powers))
     spread = np.ptp(np.quantile(rows.y[rows.powers > 0], [0.16, 0.84])) / 2  # Despite outliers.
     variance = np.average((float(spread) * rows.roots.astype(float)) ** 2, weights=rows.powers)
     # A given noise is approached from above, and overshot. A chain that has only the smooth part
     # of a function finds the rough part much sooner while the likelihood is too strong.
-    first = 1 / max(1.0, signal / problem.medians.sigma**2)
-    shares, logs = (0, 0.3, 0.6, 0.85), np.log([first, 2, 2, 1]) * ("noise" not in net.learned)
+    first = 1 / max(1.0, signal / problem.medians.sigma[0] ** 2)
+    shares, logs = (0, 0.3, 0.6, 0.85), np.log([first, 2, 2, 1]) * (not learned)
     for index, (share, blocks, steps) in enumerate(_stages(length, problem.blocks)):
         report(f"warm-up, {share:.0%} done")
-        noise = np.median(typical_noise(net, problem.medians, chains.draw[0].eta))
-        known = share > _EARLY or "noise" not in net.learned
-        noisy = bool(known and noise**2 > _NOISY * variance)
-        fraction = math.exp(np.interp(share, shares, logs))
-        gain = 1.0 if index < 8 else 0.3 if share < 0.8 else 0.15
-        stage = _Stage(steps, gain, _held(net, share, pressed), noisy, 0.75 if share < 0.9 else 1.0)
-        own = problem._replace(blocks=blocks, fraction=fraction)
-        chains = _advance(rng, chains, own, stage, 1)[0]
-    return chains, noisy
+        noise = typical_noise(net, problem.medians, chains.point.eta)
+        noisy = (share > _EARLY or not learned) & (noise**2 > _NOISY * variance)
+        chains = chains._replace(noisy=noisy)
+        own = problem._replace(blocks=blocks, fraction=math.exp(np.interp(share, shares, logs)))
+        flight = _launch(rng, net, chains, _held(problem, share))
+        path, found, _ = jax.device_get(_fly(own, chains, flight, steps))
+        lenience, memory = np.interp(share, (0.7, 0.85), (_LENIENCE, 1)), 0.75
+        with np.errstate(all="ignore"):  # A path that overflowed is refused.
+            chance = np.nan_to_num(np.exp(-np.maximum(path.rise, 0) / lenience))
+            information = chains.information.blend(found.information, memory)
+            factors = kronecker.blend(net, chains.factors, found.slopes, memory)
+        moved = chains._replace(point=found.point, information=information, factors=factors)
+        chains = _where(rng.uniform(size=len(chance)) < chance, moved, chains)
+        gain = 1.0 if index < 8 else 0.3
+        chains = chains._replace(size=chains.size * np.exp(gain * (chance - _ACCEPTANCE)))
+    return chains
 
 
 def sample(
-    rng: np.random.Generator,
-    problem: DeepProblem,
-    start: Point,
-    information: Information,
-    length: Length,
-    pressed: bool,
-    report: Report,
+    rng: np.random.Generator, problem: DeepProblem, chains: Chains, length: Length, report: Report
 ) -> DeepDraws:
-    """Run one chain from each row of `start`. `information` is a first guess, for one block.
+    """Warm the chains up and draw. Each chain has medians of its own in `problem`.
 
-    If `pressed`, the noise at first keeps its size, so that the network must fit the data to it.
+    Each iteration's draw is the path so far, accepted or refused against the path's start. That is
+    a valid move too, and costs nothing (Nishimura and Dunson, 2020).
     """
-    zeros, flat, kept = np.zeros(count := len(start.z)), np.hstack(start), []
-    first = (start, zeros + np.inf), (start, zeros), Path(flat, flat, zeros, zeros), information
-    chains = _Chain(*first, zeros + 0.05, zeros.astype(int), np.zeros((count, len(Health()))))
-    chains, noisy = _warm_up(rng, chains, problem, length, pressed, report)
-    joined, free = min(_JOINED, math.ceil(length.draws / 8)), _held(problem.net, 1, pressed)
-    for done in range(0, length.draws, length.stride):
+    chains, net = _warm_up(rng, chains, problem, length, report), problem.net
+    joined, free = min(_JOINED, math.ceil(length.draws / 8)), _held(problem, 1)
+    _, found, w = jax.device_get(_fly(problem, chains, _launch(rng, net, chains, free), 0))
+    draw, kept, health = (chains.point, w, found.potential), [], 0
+    for done in range(length.draws):
         report(f"{done} of {length.draws} draws")
+        if done % joined == 0:
+            origin, flight = draw, _launch(rng, net, chains, free)
+        path, found, w = jax.device_get(_fly(problem, chains, flight, length.steps))
+        flight, health = flight._replace(point=found.point, path=path), health + found.health
+        passed = rng.uniform(size=len(w)) < found.chance
+        draw = _where(passed, (found.point, w, found.potential), origin)
         # The step size goes on adapting, by ever less, which leaves the limit as it is.
-        stage = _Stage(length.steps, 3 / (20 + done // joined), free, noisy, joined=joined)
-        chains, draws = _advance(
-            rng, chains, problem, stage, min(length.stride, length.draws - done)
-        )
-        kept.append(draws)
-    return jax.tree.map(lambda *fields: np.concatenate(fields, axis=1), *kept)
+        gain = 6 / (20 + done // joined) * ((done + 1) % joined == 0)
+        size = chains.size * np.exp(gain * (found.chance - _ACCEPTANCE))
+        chains = chains._replace(point=draw[0], size=size)
+        if (done + 1) % length.stride == 0 or done + 1 == length.draws:
+            kept.append(DeepDraws(draw[1], draw[0].eta, draw[2], health))
+            health = 0
+    return jax.tree.map(lambda *fields: np.stack(fields, axis=1), *kept)

@@ -127,4 +127,4 @@ _misfit.defvjp(_with_gradient, lambda slopes, factor: (*(factor * own for own in
 def deep_misfit(point: Point, problem: DeepProblem) -> tuple[Array, Array]:
     """Minus the log likelihood, up to a constant. No fit is kept."""
     w = deep.flat_scales(problem.net, problem.medians, point.eta) * point.z
-    return problem.fraction * _misfit(w, point.eta, problem), jnp.zeros(0)
+    return problem.fraction * problem.medians.power * _misfit(w, point.eta, problem), jnp.zeros(0)

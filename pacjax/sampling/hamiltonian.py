@@ -18,6 +18,7 @@ from pacjax.sampling.chains import Health, choose
 from pacjax.sampling.variates import Key, jax_key, normal
 
 _DIVERGENT = 1000.0  # A rise in the energy.
+_KEPT_SLOPES = 32
 
 
 class Point(NamedTuple):
@@ -47,6 +48,7 @@ class Landscape(NamedTuple):
     fisher: Array  # F, for each weight.
     mass: Array  # Of each entry of eta.
     noisy: Any = False  # `fisher` then holds sF.
+    velocity: Callable[[Array], Array] = jnp.asarray  # Of a momentum, under any further mass.
 
     def _units(self, eta: Array) -> tuple[Array, Array]:
         """The prior scales, and the share of each that is its weight's unit."""
@@ -98,6 +100,7 @@ class Outcome(NamedTuple):
     information: Information
     health: Any
     reach: Any = None  # The fit's mean squared distance from its start, in each half of the path.
+    slopes: Any = None  # Of the energy, at even intervals. A short path leaves some at zero.
 
     @property
     def gradients(self) -> Array:
@@ -124,23 +127,26 @@ def leapfrog(landscape: Landscape, path: Path, steps: Array) -> tuple[Path, Outc
 
     def step(index: Array, carry: tuple) -> tuple:
         """Step 0 only finds the force, so that the gradient is compiled once."""
-        position, momentum, first, _, sums = carry
-        position = position + jnp.where(index > 0, path.size, 0) * momentum
+        position, momentum, first, _, sums, slopes = carry
+        position = position + jnp.where(index > 0, path.size, 0) * landscape.velocity(momentum)
         (energy, (potential, fit)), slope = gradient(position)
         momentum -= jnp.where((index == 0) | (index == steps), 0.5, 1) * path.size * slope
         first = choose(index == 0, (energy, fit), first)
         halves = jnp.arange(2) == (2 * index > steps)
         seen = *landscape.information(position, slope), halves * jnp.sum((fit - first[1]) ** 2)
-        return position, momentum, first, (energy, potential), jax.tree.map(jnp.add, sums, seen)
+        sums = jax.tree.map(jnp.add, sums, seen)
+        slopes = slopes.at[index * _KEPT_SLOPES // (steps + 1)].set(slope)
+        return position, momentum, first, (energy, potential), sums, slopes
 
     zero, (z, eta) = jnp.zeros(()), jax.tree.map(jnp.zeros_like, landscape.point(path.coordinates))
     fit = jnp.zeros(jax.eval_shape(landscape.misfit, Point(z, eta))[1].shape)
     start = *path[:2], (zero, fit), (zero, zero), (Information(z, eta, z), eta, jnp.zeros(2))
-    position, momentum, (first, _), (last, potential), sums = jax.lax.fori_loop(
-        0, steps + 1, step, start
+    position, momentum, (first, _), (last, potential), sums, slopes = jax.lax.fori_loop(
+        0, steps + 1, step, (*start, jnp.zeros((_KEPT_SLOPES, len(path.momentum))))
     )
     information, force, reach = jax.tree.map(lambda total: total / (steps + 1), sums)
-    rise = path.rise + last - first + (momentum + path.momentum) @ (momentum - path.momentum) / 2
+    kinetic = (momentum + path.momentum) @ landscape.velocity(momentum - path.momentum) / 2
+    rise = path.rise + last - first + kinetic
     chance, divergent = acceptance(rise), ~(rise < _DIVERGENT)
     return Path(position, momentum, path.size, rise), Outcome(
         landscape.point(position),
@@ -149,6 +155,7 @@ def leapfrog(landscape: Landscape, path: Path, steps: Array) -> tuple[Path, Outc
         information._replace(force=information.force - force**2),
         Health(paths=1, accepted=chance, divergent=divergent, gradients=steps + 1).array(),
         reach / jnp.stack([steps // 2 + 1, steps - steps // 2]) * (steps + 1),
+        slopes,
     )
 
 

@@ -48,6 +48,16 @@ def test_a_fitted_model_survives_pickling(fitted):
     np.testing.assert_array_equal(answer(pickle.loads(pickle.dumps(fitted))), answer(fitted))
 
 
+def test_a_pickle_of_another_release_is_refused(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("pacjax.estimators.sklearn.base.version", lambda name: "9.0")
+        stored = pickle.dumps(GibbsRegressor())
+    with pytest.raises(UsageError, match=r"pickled by pacjax 9\.0, .* Fit it again"):
+        pickle.loads(stored)
+    with pytest.raises(UsageError, match=r"pickled by pacjax 0\.2\.0"):
+        pickle.loads(b"cpacjax.estimators.fronts.gibbs\nGibbsRegressor\n.")
+
+
 def test_a_users_lambda_is_pickled_too():
     sine = Activation("sine", jnp.sin, 1.0, 1.0, True)
     model = pickle.loads(pickle.dumps(MirrorRegressor(activation=sine, loss=lambda y, g: y - g)))

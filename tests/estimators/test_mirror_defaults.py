@@ -44,6 +44,12 @@ def test_a_wiggly_response_far_from_zero_is_followed(rng):
     assert np.mean((model.predict(GRID) - 1e4 - np.sin(20 * GRID[:, 0])) ** 2) < 0.01
 
 
+def test_one_wavy_input_is_found_among_ten(rng):
+    x, new = np.split(rng.uniform(-1, 1, (900, 10)), [400])
+    model = MirrorRegressor(**SHORT).fit(x, np.sin(9 * x[:, 1]) + 0.2 * rng.normal(size=400))
+    assert np.std(model.predict(new) - np.sin(9 * new[:, 1])) < 0.35  # A constant has 0.72.
+
+
 def test_a_users_loss_keeps_its_threshold_and_finds_its_own_centre(rng):
     x, counts = rng.choice(GRID[:2], 300), rng.poisson(6, 300)
     poisson = MirrorLoss(lambda y, g: jnp.exp(g) - y * g, lambda clip: 10 * clip)

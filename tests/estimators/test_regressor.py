@@ -75,9 +75,10 @@ def test_intervals_are_calibrated(model):
 
 @pytest.mark.slow
 def test_the_density_puts_the_level_in_the_interval(model):
-    grid = np.linspace(*np.ravel(model.predict_interval(NEW[:1], 0.7)), 101)
-    density = np.exp(model.log_predictive_density(NEW.iloc[[0] * 101], grid))
-    assert simpson(density, x=grid) == pytest.approx(0.7, abs=1e-6)
+    grid = np.linspace(*np.ravel(model.predict_interval(NEW[:1], 0.7)), 2001)
+    density = np.exp(model.log_predictive_density(NEW.iloc[[0] * 2001], grid))
+    jumps = model.width is None  # At each knot of the errors' law, which limits the quadrature.
+    assert simpson(density, x=grid) == pytest.approx(0.7, abs=1e-3 if jumps else 1e-6)
     with pytest.raises(UsageError, match=r"level is 90\. Give"):
         model.predict_interval(NEW, 90)
 
@@ -90,7 +91,10 @@ def test_the_weights_are_those_of_the_sampled_networks(model):
         values = np.tanh(sums)
         if model.width is None:
             values[..., 1::2] = (sums * (1 + values) / 2)[..., 1::2]
-    expected = model.y_centre_ + model.y_scale_ * (values @ output)[..., 0]
+    values, posterior = (values @ output)[..., 0], model._fits[0].posterior
+    if model.width is None:  # The noise has a mean of its own.
+        values += posterior.skew[..., None] * posterior.evaluate(model._points(NEW[:9]))[1]
+    expected = model.y_centre_ + model.y_scale_ * values
     np.testing.assert_allclose(model.sample_functions(NEW[:9]), expected, rtol=1e-10)
 
 
@@ -195,10 +199,10 @@ def coverage(model, x, y):
 @pytest.mark.parametrize(("ratio", "width"), [(0.2, (8, 8)), (4, None), (400, (8, 8))])
 def test_intervals_cover_at_any_temperature(ratio, width):
     """With 128 rows, the limits are those of the noise's estimate at 1e-4. β/2 would cover 98% at
-    the ratio 4. At the ratio 0.2 a fit follows the noise, and seeds differ by up to 4 points."""
+    the ratio 4. At the ratio 0.2 a fit follows the noise, so four data sets are averaged."""
     model, shares = GibbsRegressor(width, beta=ratio * 0.2**2, effort=1.5), []
     for seed in range(4 if ratio < 1 else 1):
-        model.set_params(random_state=seed).fit(*sine(128, 0))
+        model.set_params(random_state=seed).fit(*sine(128, 2 * seed))
         shares.append(coverage(model, *sine(2000, 1)))
     assert np.all(np.abs(np.mean(shares, axis=0) - 0.87) < 0.09)
 
@@ -231,9 +235,10 @@ def test_ordinary_columns_are_only_standardised_and_a_constant_one_is_held():
     x = np.c_[
         rng.normal(size=500), rng.uniform(size=500), rng.uniform(size=500) < 0.02, np.zeros(500)
     ]
-    inputs, new = InputMap.standard(x, np.ones(500)), np.full((1, 4), 50.0)
+    inputs, new = InputMap.standard(x, np.ones(500)), np.full((1, 4), 2.0)
     expected = (new[0, :3] - x[:, :3].mean(axis=0)) / x[:, :3].std(axis=0)
     assert inputs.apply(new)[0] == pytest.approx([*expected, 0])
+    assert inputs.apply(1000 * new)[0, 0] < 12  # Far new values are drawn in.
 
 
 @pytest.mark.slow

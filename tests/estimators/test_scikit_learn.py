@@ -14,6 +14,7 @@ SHORT = {"width": 8, "warmup": 16, "draws": 8}
 @parametrize_with_checks(
     [
         GibbsRegressor(kernel="units", **SHORT),
+        GibbsRegressor(effort=0.05),
         MirrorRegressor(strata=2, **SHORT),
         MirrorClassifier(strata=2, **SHORT),
         MirrorDensity(domain=(-200, 200), strata=2, **SHORT),

@@ -1,6 +1,6 @@
 """The deep sampler is right: against the collapsed one, by calibration, and against NumPyro.
 
-Each check gives its largest z-score. It must pass, and must fail once the acceptance step is wrong.
+Each check gives its largest z-score. It must pass, and must fail once the sampler is wrong.
 """
 
 import functools
@@ -18,7 +18,7 @@ from pacjax.compiling import compiled
 from pacjax.estimators.deep_gibbs import DeepPosterior, fit_deep, in_blocks, prior_scales
 from pacjax.model import deep
 from pacjax.model.activations import ACTIVATIONS
-from pacjax.sampling import chains, deep_chains, deep_potentials, hamiltonian
+from pacjax.sampling import deep_chains, deep_potentials, hamiltonian, kronecker
 from pacjax.sampling.deep_chains import DeepDraws, Length
 from pacjax.sampling.deep_potentials import DeepProblem, Rows
 from pacjax.sampling.diagnostics import effective_draws
@@ -39,7 +39,7 @@ def rows_of(y):
 
 def values(w, eta, x):
     """f and σ at x, for draws by chain."""
-    return DeepPosterior(NET, MEDIANS, DeepDraws(w, eta, None, None)).evaluate(x)
+    return DeepPosterior(NET, [MEDIANS] * len(w), DeepDraws(w, eta, None, None)).evaluate(x)
 
 
 def gap(ours, theirs):
@@ -76,7 +76,7 @@ def calibration(data_sets=50):
         y = centres + sigmas / np.sqrt(WEIGHTS) * rng.standard_t(
             deep.freedom(NET, MEDIANS, eta), len(X)
         )
-        draws = fit_deep(rng, rows_of(y), NET, MEDIANS, Length(1, 40, 76, stride=4))[0].draws
+        draws = fit_deep(rng, rows_of(y), NET, [MEDIANS], Length(1, 40, 76, stride=4)).draws
         below = summaries(*draws[:2], y) < summaries(w[None], eta[None], y)
         ranks.append((below.sum(axis=(0, 1)) + rng.uniform(size=below.shape[2])) / 20)
     return stats.norm.isf(stats.kstest(ranks, "uniform").pvalue.min() / 2)
@@ -89,7 +89,7 @@ def numpyros_draws():
 
 
 def against_numpyro(draws=1000):
-    ours = fit_deep(np.random.default_rng(2), rows_of(Y), NET, MEDIANS, Length(1, 100, draws))[0]
+    ours = fit_deep(np.random.default_rng(2), rows_of(Y), NET, [MEDIANS], Length(1, 100, draws))
     theirs = numpyros_draws()
     pairs = (ours.draws.w, ours.draws.eta), (theirs["w"], theirs["eta"])
     return gap(*(np.arcsinh(summaries(*pair, Y)) for pair in pairs))
@@ -104,10 +104,15 @@ def counts_the_potential_twice(landscape, path, steps):
     return path, found._replace(chance=hamiltonian.acceptance(path.rise))
 
 
+def draws_momenta_too_large(factors, right=kronecker.inverse_and_root):
+    inverse, root = right(factors)
+    return inverse, jax.tree.map(lambda each: 1.15 * each, root)
+
+
 def plant(monkeypatch, owner, name, error):
     """What was compiled before would not see it."""
     monkeypatch.setattr(owner, name, error)
-    monkeypatch.setitem(chains._COMPILED, True, compiled("kernel", "batching")(chains.run_each))
+    monkeypatch.setattr(deep_chains, "_fly", compiled()(deep_chains._fly.__wrapped__))
 
 
 @pytest.mark.slow
@@ -119,7 +124,10 @@ def test_the_sampler_is_right_and_a_wrong_acceptance_is_caught(monkeypatch):
         assert against_numpyro() < Z_LIMIT
     with monkeypatch.context() as patch:
         plant(patch, deep_chains, "leapfrog", counts_the_potential_twice)
-        assert min(against_the_collapsed_sampler(), against_numpyro(200)) > Z_LIMIT
+        assert against_numpyro(200) > Z_LIMIT
+    with monkeypatch.context() as patch:
+        patch.setattr(kronecker, "inverse_and_root", draws_momenta_too_large)
+        assert against_the_collapsed_sampler() > Z_LIMIT
     # A wrong sign ruins most runs but not all, so it suits the check that makes many.
     right = hamiltonian.acceptance
     plant(monkeypatch, hamiltonian, "acceptance", lambda rise: right(-rise))
@@ -130,10 +138,8 @@ def test_the_sampler_is_right_and_a_wrong_acceptance_is_caught(monkeypatch):
 @pytest.mark.unoptimised
 def test_the_energy_is_numpyros_in_any_blocks(x64, monkeypatch):
     monkeypatch.setattr("pacjax.estimators.deep_gibbs._BLOCK", 3)
-    problem, offsets = (
-        DeepProblem(NET, MEDIANS, jax.device_put(in_blocks(rows_of(Y), float)), 3),
-        [],
-    )
+    blocks, used = in_blocks(rows_of(Y), float, room=len(Y))
+    problem, offsets = DeepProblem(NET, MEDIANS, jax.device_put(blocks), used), []
     model = {"width": WIDTHS, "sample_weight": WEIGHTS}
 
     @jax.jit
@@ -145,6 +151,16 @@ def test_the_energy_is_numpyros_in_any_blocks(x64, monkeypatch):
     for rng in np.random.default_rng(3).spawn(3):
         offsets.append(offset(rng.normal(size=NET.weights), rng.normal(size=sum(NET.counts))))
     np.testing.assert_allclose(offsets, offsets[0], atol=1e-4)
+
+
+def test_momenta_are_drawn_from_the_mass_that_moves_them():
+    """The covariance of a momentum, times the map to its velocity, is the identity."""
+    size, rng = NET.weights + sum(NET.counts), np.random.default_rng(0)
+    factors = kronecker.blend(NET, kronecker.identity(NET, 1), rng.normal(size=(1, 3, size)), 0.1)
+    pair = kronecker.inverse_and_root(factors)
+    inverse, root = (kronecker.times(NET, each, np.eye(size)).T for each in pair)
+    assert np.abs(inverse - np.eye(size)).max() > 0.1
+    np.testing.assert_allclose(root @ root.T @ inverse, np.eye(size), atol=1e-10)
 
 
 def test_students_constant():

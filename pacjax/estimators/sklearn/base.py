@@ -2,15 +2,16 @@
 
 import functools
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import Any, TypeVar, cast
 
 import cloudpickle
 from sklearn.base import BaseEstimator
 
+from pacjax.errors import other_release
 from pacjax.sampling import progress
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-_WITH_CODE = ("activation", "loss", "prior", "_fits", "_average")
 
 
 def all_or_nothing(fit: Method) -> Method:
@@ -28,10 +29,6 @@ def all_or_nothing(fit: Method) -> Method:
     return cast(Method, call)
 
 
-class _Packed(bytes):
-    """A value that cloudpickle has stored."""
-
-
 class AggregateEstimator(BaseEstimator):
     """The base of our estimators. It can be pickled even if it holds a user's lambda."""
 
@@ -42,9 +39,10 @@ class AggregateEstimator(BaseEstimator):
         return progress.silent if quiet else progress.printer(type(self).__name__, not self.verbose)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return state | {k: _Packed(cloudpickle.dumps(state[k])) for k in _WITH_CODE if k in state}
+        """The rest is packed, so that the release is checked before any of it is read."""
+        return {"release": version("pacjax"), "packed": cloudpickle.dumps(super().__getstate__())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        packed = {k: cloudpickle.loads(v) for k, v in state.items() if isinstance(v, _Packed)}
-        super().__setstate__(state | packed)
+        if (release := state.get("release", "0.2.0 or earlier")) != version("pacjax"):
+            raise other_release(release)
+        super().__setstate__(cloudpickle.loads(state["packed"]))

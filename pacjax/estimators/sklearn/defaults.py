@@ -27,6 +27,7 @@ _LEARNING_PASSES = 4
 _LEARNING_SWEEPS = 60  # Allowed for an iteration with a path.
 _LEARNING_COST = 8.0  # With warm-up and compiling, such a fit takes that many nominal times.
 _KEPT_DRAWS = 64  # Of each chain of a deep network, unless `draws` is given.
+_TRIAL = 0.22  # Of the effort.
 WIDTHS = (24, 16)
 CHAINS = 4
 
@@ -39,22 +40,28 @@ def _ramp(u: Any) -> Any:
 STEPS_AND_RAMPS = ACTIVATIONS["tanh"], Activation("ramp", _ramp, math.inf, 1.1, True)
 
 
-def deep_length(net: Architecture, rows: int, sampler: Sampler, effort: float | None) -> Length:
-    """The warm-up and the draws that `sampler` leaves open are in proportion to the effort.
+def deep_lengths(
+    net: Architecture, rows: int, sampler: Sampler, effort: float | None, tried: bool
+) -> tuple[Length, Length]:
+    """Of the trial on half of the rows, if models are `tried`, and of the fit itself.
 
-    A small problem takes only a part of it. Further chains share an effort that is given.
+    The warm-up and the draws that `sampler` leaves open are in proportion to the effort. A small
+    problem takes only a part of it. Further chains share an effort that is given.
     """
-    usual = float(np.clip(rows / 120, 9, 60))
-    enough = np.clip(1000 * rows, 40_000, 300_000)
-    each = min(enough, usual / gradient_seconds(net, rows))
-    each *= effort / usual / sampler.chains if effort else 1 / CHAINS
+    usual = float(np.clip(rows / 250, 3.6, 30))
+    total = min(np.clip(400 * rows, 30_000, 120_000), usual / gradient_seconds(net, rows))
+    total *= (effort or usual) / usual
+    each = total * (1 - _TRIAL * tried) / (sampler.chains if effort else CHAINS)
     free = (sampler.warmup, sampler.draws) == (None, None)
     steps = int(np.clip(each / 32, 1, STEPS)) if free else STEPS
     half = max(2, round(each / (steps + 1) / 2))
     warmup, stride = half if sampler.warmup is None else sampler.warmup, -(-half // _KEPT_DRAWS)
+    short = min(_TRIAL * total / CHAINS / (steps + 1), warmup)
+    trial = Length(CHAINS * tried, math.ceil(0.8 * short), math.ceil(0.2 * short + 1e-9), steps)
+    trial = trial._replace(stride=math.ceil(trial.draws / 8))
     if sampler.draws:
-        return Length(sampler.chains, warmup, sampler.draws, steps)
-    return Length(sampler.chains, warmup, half, steps, stride)
+        return trial, Length(sampler.chains, warmup, sampler.draws, steps)
+    return trial, Length(sampler.chains, warmup, half, steps, stride)
 
 
 def default_width(points: int) -> int:

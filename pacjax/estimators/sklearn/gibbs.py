@@ -9,10 +9,9 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pacjax.arrays import check_array
+from pacjax.arrays import check_array, in_chunks
 from pacjax.errors import UsageError, check_count, check_positive, unknown_name
-from pacjax.estimators import predictive
-from pacjax.estimators.sklearn import defaults, doubt, validation
+from pacjax.estimators.sklearn import defaults, doubt, outliers, validation
 from pacjax.estimators.sklearn.base import AggregateEstimator, all_or_nothing
 from pacjax.estimators.sklearn.fitted import Fitted
 from pacjax.estimators.sklearn.many_layers import fit_layers
@@ -62,16 +61,23 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         kernel: For a single width: "auto", "units", "mixed", "hmc", "nuts" (collapsed) or "joint"
             (NUTS on all the weights).
         effort: The most work, in nominal CPU seconds. A run for a tuple of widths is in proportion
-            to it, and None is then 9 up to 1000 rows, rising to 60. For a single width, chains
+            to it, and None is then 3.6 up to 900 rows, rising to 30. For a single width, chains
             grow until they converge, and None is 60.
         prior: For a single width, the law of the hidden weights: "gaussian", "laplace", "cauchy",
             "sharp", or a `Law`.
+        outliers: With "auto", a few gross errors in y are left out, but large responses count if
+            ten other rows have errors of a like size. With "keep", every row counts. With "ignore",
+            gross errors are left out even if they are up to a sixth of the rows. Only a tuple of
+            widths with a learned noise leaves any row out.
         verbose: Print the progress of `fit` on standard error. If None, only a long fit does.
 
     Attributes:
         converged_: Whether another seed would give much the same predictions, and no pattern was
             found in the errors.
         diagnostics_: A dict of the figures behind it, and R-hat.
+        outliers_: For each training row, whether it was left out for any column of y.
+        models_: The model of each chain: "heavy", "light", "warm" or "rough". It is empty unless a
+            tuple of widths learns the noise.
         width_, rho1_, rho2_, beta_: The values used, or the posterior medians of those learned.
             They hold for the scaled data `(warp(X) - x_centre_) / x_scale_` and
             `(y - y_centre_) / y_scale_`. With a network for each output, they have an entry each.
@@ -92,6 +98,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         kernel: str = "auto",
         effort: float | None = None,
         prior: str | Law = "gaussian",
+        outliers: str = "auto",
         verbose: bool | None = None,
     ) -> None:
         self.width = width
@@ -106,6 +113,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         self.kernel = kernel
         self.effort = effort
         self.prior = prior
+        self.outliers = outliers
         self.verbose = verbose
 
     @all_or_nothing
@@ -123,7 +131,8 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         y = validation.check_responses(y, len(x))
         weights = validation.check_weights(sample_weight, len(x))
         self._flat, y = y.ndim == 1, y.reshape(len(x), -1)
-        self._rows = x, y, weights = x[weights > 0], y[weights > 0], weights[weights > 0]
+        used = weights > 0
+        x, y, weights = x[used], y[used], weights[used]
         if self.rho1 is None:
             self._x = InputMap.standard(x, weights)
         else:
@@ -132,23 +141,31 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         points, rng = self._x.apply(x), validation.generator(self.random_state)
         self.width_ = self._width(points)
         self._fits = list(self._fit_networks(rng, points, y, weights))
+        self.outliers_ = np.zeros(len(used), bool)
+        for fit in self._fits:
+            self.outliers_[used] |= fit.outliers
+        self._rows = tuple(each[~self.outliers_[used]] for each in (x, y, weights))
+        self.models_ = self._by_network(np.array(fit.models, str) for fit in self._fits)
         self.rho1_, self.rho2_, self.beta_ = (
             self._by_network(fit.medians[place] for fit in self._fits) for place in (0, -2, -1)
         )
+        self._judge(points)
+        if self.outliers == "auto":
+            validation.record_outliers(y, weights, self.outliers_[used])
+        return self
+
+    def _judge(self, points: np.ndarray) -> None:
         errors = [doubt.seed_error(fit, doubt.new_points(points)) for fit in self._fits]
-        health = self._fits[np.argmax(errors)].health
+        health, deep = self._fits[np.argmax(errors)].health, isinstance(self.width_, tuple)
         settled = doubt.is_settled(health, max(errors))
         remedy = "effort" if (self.draws, self.warmup) == (None, None) else "draws and warmup"
-        if (
-            isinstance(self.width_, tuple)
-            and self.warmup is not None
-            and self.warmup < doubt.LEAST_WARMUP
-        ):
+        if deep and self.warmup is not None and self.warmup < doubt.LEAST_WARMUP:
             settled, remedy = False, f"{remedy}, the latter to at least {doubt.LEAST_WARMUP}"
-        validation.record_convergence(self, health, max(errors), settled, remedy)
-        if settled and (missed := sorted({each for fit in self._fits for each in fit.missed})):
-            validation.record_pattern(self, missed, remedy)
-        return self
+        validation.record_convergence(self, health, max(errors), settled, remedy, stacklevel=5)
+        if settled and deep and self.beta is None:
+            x, pairs = self._x.apply(self._rows[0]), zip(self._fits, self._rows[1].T, strict=True)
+            missed = np.any([doubt.missed_inputs(fit, x, y[:, None]) for fit, y in pairs], axis=0)
+            validation.record_pattern(self, np.flatnonzero(missed).tolist(), remedy)
 
     def _width(self, points: np.ndarray) -> int | tuple[int, ...]:
         plain = self.kernel == "auto" and get_law(self.prior, "prior") == GAUSSIAN
@@ -176,12 +193,19 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         sampler = Sampler(self.kernel, chains, self.warmup, self.draws)
         if effort := None if self.effort is None else check_positive("effort", self.effort):
             sampler = replace(sampler, effort=(effort := effort / len(blocks)))
-        report = self._reporter()
+        if not isinstance(self.outliers, str) or self.outliers not in outliers.COMPANY:
+            raise unknown_name("choice for `outliers`:", self.outliers, outliers.COMPANY)
+        if self.outliers == "ignore" and not (deep and self.beta is None):
+            raise UsageError(
+                "outliers='ignore' needs a deep network with a learned noise. Leave out beta, and "
+                "give width as a tuple such as (24, 16)."
+            )
+        report, company = self._reporter(), outliers.COMPANY[self.outliers]
         for rows in ((points, block, weights) for block in blocks):
             if isinstance(self.width_, tuple):
                 mixed = self.width is None and self.activation is None
                 units = self.width_, defaults.STEPS_AND_RAMPS if mixed else (activation,)
-                yield fit_layers(rng, rows, *units, given, sampler, effort, report)
+                yield fit_layers(rng, rows, *units, given, sampler, effort, company, report)
             else:
                 law = get_law(self.prior, "prior")
                 yield fit_layer(rng, rows, self.width_, activation, law, given, sampler, report)
@@ -250,8 +274,8 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
     def warp(self, X: Any) -> np.ndarray:
         """X before it is centred and scaled. Ordinary columns are unchanged.
 
-        A column that spanned decades in training is on a logarithmic scale, values far from all the
-        others are drawn in, and a column that was constant keeps its value.
+        A column that spanned decades in training is on a logarithmic scale, values far from the
+        bulk of a column are drawn in, and a column that was constant keeps its value.
         """
         check_is_fitted(self, "converged_")
         return self._x.warped(validation.check_points(self, X, reset=False))
@@ -270,13 +294,21 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         mean = self._by_output(lambda fit: fit.y.undo(fit.posterior.mean(points)))
         if not return_std:
             return mean
-        return mean, self._by_output(lambda fit: fit.spread(points, of_mean))
+
+        def spread(fit: Fitted) -> np.ndarray:
+            own = fit.posterior.std if of_mean else fit.response_spread
+            return np.asarray(fit.y.spread * in_chunks(own, points))
+
+        return mean, self._by_output(spread)
 
     def _functions(self, points: np.ndarray) -> np.ndarray:
         return self._by_output(lambda fit: fit.y.undo(self._draws(fit.posterior.functions(points))))
 
     def sample_functions(self, X: Any) -> np.ndarray:
-        """Posterior draws of $f_w(x)$, by chain, draw, point and, if y was a matrix, output."""
+        """Posterior draws of $f_w(x)$, by chain, draw, point and, if y was a matrix, output.
+
+        Where a deep network learns the noise, each draw includes the mean of that noise at x.
+        """
         return self._functions(self._points(X))
 
     def predict_interval(
@@ -291,11 +323,12 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
             raise UsageError(f"level is {level}. Give a chance below 1, such as 0.9 for 90%.")
         points, of_mean = self._points(X), _is_mean(of)
 
-        def end(chance: float) -> np.ndarray:
-            own = partial(predictive.quantile, chance), points
-            return self._by_output(lambda fit: fit.y.undo(fit.predictive(*own, of_mean=of_mean)))
+        def end(chance: float, fit: Fitted) -> np.ndarray:
+            quantile = fit.mean_quantile if of_mean else fit.response_quantile
+            return fit.y.undo(in_chunks(partial(quantile, chance), points))
 
-        return end((1 - level) / 2), end((1 + level) / 2)
+        low, high = (self._by_output(partial(end, (1 + side * level) / 2)) for side in (-1, 1))
+        return low, high
 
     def _responses(self, y: Any, rows: int) -> np.ndarray:
         outputs = self._rows[1].shape[1]
@@ -307,7 +340,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         points = self._points(X)
         blocks = np.hsplit(self._responses(y, len(points)), len(self._fits))
         logs = [
-            fit.predictive(predictive.log_density, points, fit.y.apply(block))
+            in_chunks(fit.log_density, points, fit.y.apply(block))
             for fit, block in zip(self._fits, blocks, strict=True)
         ]
         return np.asarray(np.sum(logs, axis=0) - np.log(self.y_scale_).sum())

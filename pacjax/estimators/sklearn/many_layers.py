@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from pacjax.errors import UsageError
-from pacjax.estimators.deep_gibbs import fit_deep
-from pacjax.estimators.sklearn import defaults, noise, peaks, pilot, residuals, validation
+from pacjax.estimators.deep_gibbs import diagnose, fit_deep
+from pacjax.estimators.sklearn import choice, defaults, noise, outliers, validation
 from pacjax.estimators.sklearn.fitted import Fitted
 from pacjax.estimators.sklearn.scaling import Scaling
 from pacjax.estimators.sklearn.uneven import with_noise
@@ -19,26 +19,8 @@ from pacjax.sampling.deep_potentials import Rows
 from pacjax.sampling.progress import Report
 from pacjax.sampling.settings import Sampler, check_memory
 
-_FARTHEST = 1e6  # Where gross outliers are cut, in units of the other rows' spread.
+_FARTHEST = 30.0  # Standard deviations. What may be an outlier is drawn in so far for the trial.
 _MOST_OFFSET = 10.0  # Further out, the learned noise swallows the offset before the network does.
-
-
-def _scaled(
-    x: np.ndarray, y: np.ndarray, weights: np.ndarray, scale: bool
-) -> tuple[Rows, Scaling, float]:
-    """For a learned noise: the rows, their scaling, and y's spread without its far values."""
-    distinct = np.unique(np.hstack([x, y]), axis=0)
-    far = np.isin(y, distinct[peaks.far_values(distinct[:, :-1], distinct[:, -1]), -1])
-    standard = Scaling.standard(y, weights * ~far[:, 0])
-    if not scale and (offset := abs(standard.centre / standard.spread).item()) > _MOST_OFFSET:
-        raise UsageError(
-            f"The mean of y is {offset:.3g} standard deviations from zero, too far for a deep "
-            "network with a given rho2. Centre y, or leave rho2 out."
-        )
-    cut = standard.apply(y).clip(-_FARTHEST, _FARTHEST)
-    y = cut if scale else np.where(far, standard.undo(cut), y)
-    scaling, spread = (standard, 1.0) if scale else (Scaling.none(1), standard.spread.item())
-    return noise.separate_rows(noise.snapped(x), y, weights), scaling, spread
 
 
 def fit_layers(
@@ -49,33 +31,54 @@ def fit_layers(
     given: tuple[float | None, float | None, float | None],
     sampler: Sampler,
     effort: float | None,
+    company: float,
     report: Report,
 ) -> Fitted:
-    """`rows` are the scaled x, y and the weights. Of (ρ1, ρ2, β), those not `given` are learned."""
+    """`rows` are the scaled x, y and the weights. Of (ρ1, ρ2, β), those not `given` are learned.
+
+    `company` is as for `outliers.lack_company`.
+    """
     (x, y, weights), (_, rho2, beta) = rows, given
     if (rho2, beta) != (None, None):
         validation.check_size_of("y", y)
     model = partial(deep.model, (x.shape[1], *widths), activations, given)
+    net, medians = model(1.0 if beta is None else math.sqrt(np.mean(y**2)) or 1.0)
     if beta is None:
-        own, scaling, spread = _scaled(x, y, weights, rho2 is None)
-        net, medians = model(spread)
+        own, row = noise.separate_rows(noise.snapped(x), y, weights)
     else:
         validation.check_resolved(data := group_rows(x, y, weights), beta)
         own = Rows(data.points, data.means[:, 0], np.sqrt(data.counts), np.ones(len(data.counts)))
-        scaling, (net, medians) = Scaling.none(1), model(math.sqrt(np.mean(y**2)) or 1.0)
-    length = defaults.deep_length(net, count := len(own.y), sampler, effort)
+    short, length = defaults.deep_lengths(net, count := len(own.y), sampler, effort, beta is None)
     check_memory(2e-5 * length.chains * (length.draws + 32) * net.weights, max(widths), count)
-    report(f"starting on {count} rows", length.gradients * gradient_seconds(net, count))
-    if beta is None:
-        counted = noise.written_out(own)
-        tied = residuals.is_tied(counted.y)
-        revise = pilot.for_tied if tied else pilot.for_untied
-        plan = revise(rng, pilot.Plan(own, net, medians), length)
-        posterior, health = fit_deep(rng, *plan[:3], length, report, plan.missed)
-        return with_noise(rng, posterior, health, scaling, counted, tied)
-    posterior, health = fit_deep(rng, own, net, medians, length, report)
-    scales = np.insert(posterior.layer_scales, x.shape[1] + 2, beta, axis=2)
-    sigmas, widening = noise.at_temperature(beta, posterior, x, y, weights)
-    return Fitted(
-        posterior, health, scaling, scales, np.tile(sigmas, (*scales.shape[:2], 1)), widening
-    )
+    seconds = (short.gradients + length.gradients) * gradient_seconds(net, count)
+    report(f"starting on {count} rows", seconds)
+    if beta is not None:
+        posterior = fit_deep(rng, own, net, [medians] * length.chains, length, report)
+        scales = np.insert(posterior.layer_scales, x.shape[1] + 2, beta, axis=2)
+        sigmas, widening = noise.at_temperature(beta, posterior, x, y, weights)
+        sigmas, health = np.tile(sigmas, (*scales.shape[:2], 1)), diagnose(posterior, own, length)
+        return Fitted(posterior, health, Scaling.none(1), scales, sigmas, widening)
+
+    def attempt(rows: Rows, suspect: np.ndarray) -> tuple[Scaling, Rows, list, choice.Trial]:
+        standard = Scaling.standard(rows.y[:, None], rows.powers * rows.roots**2 * ~suspect)
+        if rho2 is not None and (offset := abs(standard.centre / standard.spread)) > _MOST_OFFSET:
+            raise UsageError(
+                f"The mean of y is {offset.item():.3g} standard deviations from zero, too far for "
+                "a deep network with a given rho2. Centre y, or leave rho2 out."
+            )
+        scaling = standard if rho2 is None else Scaling.none(1)
+        near = np.where(suspect, rows.y.clip(*standard.undo(np.r_[-1, 1] * _FARTHEST)), rows.y)
+        rows = rows._replace(y=scaling.apply(near))
+        models = choice.plain_models(model((standard.spread / scaling.spread).item())[1])
+        return scaling, rows, models, choice.Trial.run(rng, rows, net, models, short, count, report)
+
+    suspect = outliers.lack_company(own.y / 2 - np.median(own.y / 2), own.y, company)
+    scaling, kept, models, trial = attempt(own, suspect)
+    far = outliers.find(rng, own.y, kept, scaling, trial, company)
+    if (far | suspect).any():  # The first trial was then on other responses.
+        scaling, kept, models, trial = attempt(Rows(*(each[~far] for each in own)), far[~far])
+    chosen = trial.share_out(kept, length.chains)
+    posterior = fit_deep(rng, kept, net, [models[k] for k in chosen], length, report, count)
+    found = {"outliers": far[row], "models": tuple(choice.MODELS[k] for k in chosen)}
+    health = diagnose(posterior, kept, length)
+    return with_noise(rng, posterior, health, scaling, kept, trial.moments[:, chosen], **found)

@@ -104,6 +104,7 @@ class _Mirror(AggregateEstimator):
         else:
             loss, prefixes = defaults.Shifted(loss), defaults.with_centre(prefixes, pilot.centre)
         self._centre, bounds = pilot.centre, (bounds[0] - pilot.centre, bounds[1] - pilot.centre)
+        self._relevance, points = pilot.relevance, points * pilot.relevance
         self.rho1_ = pilot.rho1 if self.rho1 is None else self.rho1
         self.rho2_ = float(pilot.size / math.sqrt(width)) if self.rho2 is None else self.rho2
         if self.beta is None and pilot.beta is not None:
@@ -131,7 +132,7 @@ class _Mirror(AggregateEstimator):
     def _aggregate(
         self, inputs: np.ndarray, return_error: bool, shift: float = 0.0, scale: Any = 1.0
     ) -> Any:
-        means = self._average.chain_means(inputs)
+        means = self._average.chain_means(inputs * self._relevance)
         mean = shift + scale * np.maximum(self._centre + means.mean(axis=0), self._floor)
         error = scale * means.std(axis=0, ddof=1) / math.sqrt(len(means))
         return (mean, error) if return_error else mean
@@ -151,9 +152,9 @@ class MirrorRegressor(RegressorMixin, _Mirror):
     This is (7), where $\hat\pi_m(dw) \propto \exp(-\sum_{i \le m} Q(Z_i, f_w)/\beta)\, \pi(dw)$ and
     by default $Q = (y - f_w(x))^2$.
 
-    By default a pilot fit chooses the temperature and the prior, and networks are added to the mean
-    of y. No theorem covers that. Giving `clip`, `noise` or `beta="threshold"` selects the paper's
-    model, which needs many more rows. `fit` checks the arguments.
+    By default a pilot fit chooses the temperature, the prior and the inputs by held-out error, and
+    networks are added to the mean of y. No theorem covers that. Giving `clip`, `noise` or
+    `beta="threshold"` selects the paper's model, which needs many more rows.
 
     Args:
         clip: Networks are clipped to $[-L, L]$ at this $L$, which should hold the regression

@@ -1,13 +1,13 @@
 """Cheap pilot fits, from which mirror averaging takes its defaults. No theorem covers them.
 
-A pilot is a wide network whose hidden layer is drawn from the prior and left there. The scales of
-that prior, and the noise, are those with the highest marginal likelihood.
+A pilot is a wide network whose hidden layer is drawn from the prior and left there. Its inputs and
+its scales are those that best predict held-out rows.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,8 +16,10 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit, ndtr
 
 from pacjax.compiling import own_settings
+from pacjax.estimators import screening
 from pacjax.estimators.mirror.average import Prefixes
 from pacjax.estimators.mirror.path import Tally
+from pacjax.estimators.sklearn.choice import halves
 from pacjax.model import ensemble
 from pacjax.model.activations import Activation
 from pacjax.sampling.clipped import PointLoss
@@ -26,8 +28,11 @@ _UNITS = 192
 _ROWS = 4000  # That a pilot sees. Of two classes, each may bring half.
 _RHO1 = 0.5, 1.0, 2.0, 4.0, 8.0, 16.0
 _SIZES = np.geomspace(0.05, 3.0, 13)  # Of the network, over the standard deviation of y.
-_NOISES = np.geomspace(1e-3, 1.0, 40)  # Variances, over that of y. Colder chains get stuck.
+_LEAST_NOISE = 1e-3  # Of the variance of y. Colder chains get stuck.
+_RIDGES = np.geomspace(_LEAST_NOISE / _SIZES[-1] ** 2, _SIZES[0] ** -2, 30)
+_FAINT = 0.1  # The relevance of an input that a screening has passed over.
 _LOGIT_SIZES = 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0
+_HANDICAP = 1.5  # On the loss with fewer inputs. Idle ones harm a pilot more than a real network.
 _BUMPS = 12
 
 
@@ -39,6 +44,7 @@ class Pilot(NamedTuple):
     size: float
     beta: float | None  # None leaves it at the threshold.
     reach: float  # A clipping level that leaves the fit free.
+    relevance: Any = 1.0  # What each input is multiplied by.
 
     def for_own(self, loss: PointLoss, y: np.ndarray, clip: float) -> "Pilot":
         """About the constant that is best for a user's loss, which keeps its own temperature."""
@@ -57,37 +63,43 @@ class Features(NamedTuple):
     activation: Activation
     rho1: float | None
 
-    def at(self, x: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
-        """Each rho1, with the values of its units in columns."""
-        hidden = np.random.default_rng(0).standard_normal((1, x.shape[1] + 1, _UNITS))
+    def at(
+        self, x: np.ndarray, y: np.ndarray | None = None
+    ) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
+        """Each rho1 and relevance, with the units' values in columns. `y` screens the inputs."""
+        rng, choices = np.random.default_rng(0), [np.ones(x.shape[1], bool)]
+        hidden = rng.standard_normal((1, x.shape[1] + 1, _UNITS))
         output = np.eye(_UNITS)[None] / math.sqrt(_UNITS)
-        for rho1 in _RHO1 if self.rho1 is None else [self.rho1]:
-            yield rho1, ensemble.evaluate(rho1 * hidden, output, x, self.activation)[0]
-
-
-def _ridge(
-    gram: np.ndarray, pull: np.ndarray, noises: np.ndarray, rows: int = 0
-) -> tuple[float, float, float, np.ndarray]:
-    """The best log evidence, size, noise and output weights, for `rows` responses of variance 1."""
-    values, vectors = np.linalg.eigh(gram)
-    values, pull = np.maximum(values, 0.0), pull @ vectors
-    size, noise = (each.ravel() for each in np.meshgrid(_SIZES, noises))
-    ridge = (noise / size**2)[:, None]
-    misfit = (rows - np.sum(pull**2 / (values + ridge), axis=1)) / noise + rows * np.log(noise)
-    evidence = -(misfit + np.log1p(values / ridge).sum(axis=1)) / 2
-    best = int(np.argmax(evidence))
-    return evidence[best], size[best], noise[best], vectors @ (pull / (values + ridge[best]))
+        if y is not None and self.rho1 is None:
+            choices += [screening.useful_to_trees(rng, x, y), screening.strongest_alone(rng, x, y)]
+        for chosen in np.unique(choices, axis=0)[::-1]:
+            relevance = np.where(chosen, chosen.mean() ** -0.5, _FAINT)
+            for rho1 in _RHO1 if self.rho1 is None else [self.rho1]:
+                units = ensemble.evaluate(rho1 * hidden, output, x * relevance, self.activation)
+                yield rho1, relevance, units[0]
 
 
 def squared_pilot(features: Features, x: np.ndarray, y: np.ndarray) -> Pilot:
     """The pilot for regression: about the mean of y, at the temperature 2σ²."""
-    centre, keep = float(y.mean()), _some(np.arange(len(y)), _ROWS)
+    centre, keep, fits = float(y.mean()), _some(np.arange(len(y)), _ROWS), []
     spread = float(y.std()) or 1e-6 * (abs(centre) or 1.0)
-    own = (y[keep] - y[keep].mean()) / (y[keep].std() or 1.0)
-    fits = [(*_ridge(u.T @ u, own @ u, _NOISES, len(own)), r) for r, u in features.at(x[keep])]
-    _, size, noise, _, rho1 = max(fits, key=lambda fit: fit[0])
     reach = 2 * max(float(np.abs(y - centre).max()), spread)
-    return Pilot(centre, rho1, size * spread, 2 * noise * spread**2, reach)
+    own = (y[keep] - y[keep].mean()) / (y[keep].std() or 1.0)
+    for rho1, relevance, units in features.at(x[keep], own):
+        basis, lengths, _ = np.linalg.svd(units, full_matrices=False)
+        for ridge in _RIDGES:
+            shares = lengths**2 / (lengths**2 + ridge)
+            errors = own - basis @ (shares * (own @ basis))
+            held_out = errors / (1 - basis**2 @ shares)
+            noise = max(np.mean(errors * held_out), _LEAST_NOISE)
+            if (size := max(math.sqrt(noise / ridge), _SIZES[0])) <= _SIZES[-1]:
+                pilot = Pilot(centre, rho1, size * spread, 2 * noise * spread**2, reach, relevance)
+                fits.append((max(np.mean(held_out**2), _LEAST_NOISE), pilot))
+    return _best(fits)
+
+
+def _best(fits: list[tuple[float, Pilot]]) -> Pilot:
+    return min(fits, key=lambda fit: fit[0] * _HANDICAP ** np.any(fit[1].relevance != 1))[1]
 
 
 def _some(rows: np.ndarray, most: int) -> np.ndarray:
@@ -99,42 +111,53 @@ def logistic_pilot(features: Features, x: np.ndarray, signs: np.ndarray) -> Pilo
     keep = np.concatenate([_some(np.flatnonzero(signs == s), _ROWS // 2) for s in (-1, 1)])
     events, fits = signs[keep] > 0, []
     offset, centre = logit(events.mean()), float(logit(np.mean(signs > 0)))
-    for rho1, units in features.at(x[keep]):
+    first = halves(np.random.default_rng(0), signs[keep])
+    for rho1, relevance, units in features.at(x[keep], signs[keep]):
         values, vectors = np.linalg.eigh(units.T @ units)
         units = units @ vectors[:, values >= 1e-6 * values[-1]]
-        weights, identity = np.zeros(units.shape[1]), np.eye(units.shape[1])
-        for size in _LOGIT_SIZES:
-            for _ in range(3):  # Newton's steps, from the fit at the last size.
-                chance = expit(offset + units @ weights)
-                precision = (units.T * (chance * (1 - chance))) @ units + identity / size**2
-                weights += np.linalg.solve(precision, (events - chance) @ units - weights / size**2)
-            scores = units @ weights
-            misfit = np.logaddexp(0, -signs[keep] * (offset + scores)).sum()
-            penalty = weights @ weights / size**2 + np.linalg.slogdet(size**2 * precision)[1]
+        paths = [_logistic_path(units[seen], events[seen], offset) for seen in (~first, first)]
+        for size, *weights in zip(_LOGIT_SIZES, *paths, strict=True):
+            scores = np.where(first, *(weights @ units.T))
+            loss = np.logaddexp(0, -signs[keep] * (offset + scores)).sum()
             reach = min(float(np.abs(centre + scores).max()) + 4, 30.0)
-            fits.append((misfit + penalty / 2, Pilot(centre, rho1, size, 1.0, reach)))
-    return min(fits)[1]
+            fits.append((loss, Pilot(centre, rho1, size, 1.0, reach, relevance)))
+    return _best(fits)
+
+
+def _logistic_path(units: np.ndarray, events: np.ndarray, offset: float) -> Iterator[np.ndarray]:
+    """The weights for each size, by Newton's steps from those for the size before."""
+    weights, identity = np.zeros(units.shape[1]), np.eye(units.shape[1])
+    for size in _LOGIT_SIZES:
+        for _ in range(3):
+            chance = expit(offset + units @ weights)
+            precision = (units.T * (chance * (1 - chance))) @ units + identity / size**2
+            slope = (events - chance) @ units - weights / size**2
+            weights = weights + np.linalg.solve(precision, slope)
+        yield weights
 
 
 def density_pilot(features: Features, x: np.ndarray, nodes: np.ndarray) -> Pilot:
     """The pilot for a density: about the uniform one, with counts of variance 1 on average."""
     x, fits = x[_some(np.arange(len(x)), _ROWS)], []
-    for rho1, units in features.at(np.vstack([nodes, x])):
-        even, seen = units[: len(nodes)], units[len(nodes) :]
-        gram, pull = even.T @ even / len(nodes), seen.mean(axis=0) - even.mean(axis=0)
-        evidence, size, _, weights = _ridge(len(x) * gram, len(x) * pull, np.ones(1))
-        peak = 1 + float(np.max(seen @ weights, initial=0.0))
-        fits.append((evidence, Pilot(1.0, rho1, size, 2.0, 4 * peak)))
-    return max(fits)[1]
+    for rho1, _, units in features.at(np.vstack([nodes, x])):
+        even, seen = np.split(units - units[: len(nodes)].mean(axis=0), [len(nodes)])
+        values, vectors = np.linalg.eigh(even.T @ even / len(nodes))
+        pull = (seen := seen @ vectors).mean(axis=0)
+        pull_of_others = pull**2 - seen.var(axis=0) / max(1, len(x) - 1)
+        for size in _SIZES:
+            totals = values + 1 / (len(x) * size**2)
+            loss = np.sum(values * (pull / totals) ** 2 - 2 * pull_of_others / totals)
+            peak = 1 + float(np.max(seen @ (pull / totals), initial=0.0))
+            fits.append((loss, Pilot(1.0, rho1, size, 2.0, 4 * peak)))
+    return _best(fits)
 
 
 def margin_pilot(features: Features, x: np.ndarray, signs: np.ndarray, loss: str | None) -> Pilot:
     """The pilot for a classifier with any of the built-in losses."""
     if loss in ("squared", "soft-hinge"):
         return squared_pilot(features, x, signs)
-    centre, rho1, size, beta, reach = logistic_pilot(features, x, signs)
-    share = 0.5 if loss == "exponential" else 1.0
-    return Pilot(share * centre, rho1, share * size, beta, share * reach)
+    own, share = logistic_pilot(features, x, signs), 0.5 if loss == "exponential" else 1.0
+    return own._replace(centre=share * own.centre, size=share * own.size, reach=share * own.reach)
 
 
 @dataclass(frozen=True)

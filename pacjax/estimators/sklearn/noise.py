@@ -88,10 +88,10 @@ def at_temperature(
     return sigmas, np.sqrt(2 * of_means / beta)
 
 
-def separate_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
+def separate_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[Rows, np.ndarray]:
     """The rows with their copies merged. Those at one point count as one if they share their noise.
 
-    The precisions have the mean 1.
+    The precisions have the mean 1. The second result says what has become of each row.
     """
     share = independent_share(data := group_rows(x, y, weights))
     distinct, row = np.unique(np.hstack([x, y]), axis=0, return_inverse=True)
@@ -102,11 +102,4 @@ def separate_rows(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
     # A row's noise cannot be as large as a tiny weight says, so such a row fades out.
     powers *= np.minimum(1, precisions / (_TINY_WEIGHT * np.quantile(precisions, 0.75)))
     roots = np.sqrt(precisions / np.average(precisions, weights=powers))
-    return Rows(distinct[:, :-1], distinct[:, -1], roots, powers)
-
-
-def written_out(rows: Rows) -> Rows:
-    """Repeat each row by its weight, for statistics that count rows."""
-    ends = np.cumsum(rows.powers)
-    chosen = np.searchsorted(ends, np.linspace(0, ends[-1], 2 * max(1, round(ends[-1])) + 1)[1::2])
-    return Rows(rows.x[chosen], rows.y[chosen], rows.roots[chosen], np.ones(len(chosen)))
+    return Rows(distinct[:, :-1], distinct[:, -1], roots, powers), row.ravel()

@@ -81,9 +81,8 @@ class Warp(NamedTuple):
             scores = [_evenness(each.apply(middle)) for each in warps]
             best = next(w for w, s in zip(warps, scores, strict=True) if s > max(scores) - 0.02)
             warp = best if max(scores) > plain + _GAIN else warp
-        median, reach = _fences(values := warp.apply(column), weights)
-        far = np.abs(values / 2 - median / 2).max() > reach / 2
-        return warp._replace(median=median, reach=reach) if far else warp
+        median, reach = _fences(warp.apply(column), weights)
+        return warp._replace(median=median, reach=reach)
 
     def apply(self, column: np.ndarray, fenced: bool = False) -> np.ndarray:
         """With `fenced`, far values stop at the fence."""

@@ -1,46 +1,138 @@
-"""A deep fit with a learned noise, whose law and mean are read from its residuals."""
+"""A deep fit with a learned noise, whose mean and law are read from its errors."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
+from scipy.interpolate import make_interp_spline
+from scipy.special import ndtr, ndtri
 
 from pacjax.arrays import chunks
 from pacjax.estimators.deep_gibbs import DeepPosterior
-from pacjax.estimators.sklearn import patterns, peaks, residuals
 from pacjax.estimators.sklearn.fitted import Fitted
 from pacjax.estimators.sklearn.scaling import Scaling
 from pacjax.sampling.deep_potentials import Rows
 from pacjax.sampling.diagnostics import Diagnostics
 
-_POOLED = 4000  # Residuals from which the noise's law is fitted.
+_KNOTS = ndtri(0.95) / 3 * np.arange(-6, 7)
+_IMAGINED = 8  # Normal errors that are added to the real ones, for very small tables.
+_FLOORS = 0.0, 0.01, 0.06, 0.25, 1.0, 16.0  # Shares of the mean squared scale.
+_MOST_LEVERAGE = 0.75
+
+
+class ErrorLaw(NamedTuple):
+    """A law for which asinh(error) is a rising, piecewise linear function of a standard normal."""
+
+    scores: np.ndarray  # Of the normal variable, at the knots.
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, samples: np.ndarray, counts: np.ndarray) -> "ErrorLaw":
+        """The knots are the outermost of the samples' quantiles, as far out as there are errors."""
+        imagined = ndtri((np.arange(_IMAGINED) + 0.5) / _IMAGINED)
+        counts = np.r_[counts, np.ones(_IMAGINED)]
+        scores, knots = _KNOTS[ndtr(-np.abs(_KNOTS)) > 1 / counts.sum()], []
+        for errors in (np.r_[each, imagined] for each in np.atleast_2d(samples)):
+            own = counts[order := np.argsort(errors)]
+            chances = (np.cumsum(own) + (1 - own) / 2) / (own.sum() + 1)
+            knots.append(np.interp(ndtr(scores), chances, errors[order]))
+        outermost = np.where(scores < 0, np.min(knots, axis=0), np.max(knots, axis=0))
+        values = np.arcsinh(outermost) + 1e-6 * scores
+        # Beyond the errors seen, neither tail is lighter than the law is as a whole.
+        slopes = np.maximum(
+            np.diff(values)[[0, -1]] / np.diff(_KNOTS)[0], values.std() / scores.std()
+        )
+        ends = values[[0, -1]] + [-1, 1] * slopes
+        return cls(np.r_[scores[0] - 1, scores, scores[-1] + 1], np.r_[ends[0], values, ends[1]])
+
+    def quantile(self, chance: Any) -> np.ndarray:
+        return np.asarray(np.sinh(make_interp_spline(*self, k=1)(ndtri(chance))))
+
+    def log_density(self, errors: np.ndarray) -> np.ndarray:
+        score, values = make_interp_spline(self.values, self.scores, k=1), np.arcsinh(errors)
+        slopes = score(values, nu=1) / np.hypot(1, errors)
+        return np.asarray(stats.norm.logpdf(score(values)) + np.log(slopes))
+
+
+def _pooled(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The centre and the squared scale of a new response, from `DeepPosterior.moments`."""
+    means, variances, sigmas = moments
+    noise = np.exp(2 * np.log(sigmas).mean(axis=0))
+    return means.mean(axis=0), means.var(axis=0) + variances.mean(axis=0) + noise
 
 
 @dataclass(frozen=True)
 class UnevenFit(Fitted):
-    """A fit whose noise is σ(x) times a variable with the law of the rows' residuals.
+    """A new response is the networks' mean, plus a scale that varies with x times an error.
 
     Attributes:
-        freedom, stretch: The degrees of freedom and the scale of that law, which is Student's.
-        variance: That of the residuals.
+        floor: Added to the square of the scale.
+        stretch: The ratio of the errors' standard deviation to that scale.
+        common: The values that y takes again and again.
     """
 
     posterior: DeepPosterior
-    freedom: float
+    errors: ErrorLaw
+    floor: float
     stretch: float
-    variance: float
+    common: np.ndarray
 
-    def noise_variance(self, points: np.ndarray) -> np.ndarray:
-        squares = [np.mean(self.posterior.evaluate(x)[1] ** 2, (0, 1)) for (x,) in chunks(points)]
-        return self.variance * np.concatenate(squares)[:, None]
+    def _place(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The centre and the scale, as columns."""
+        centres, squares = _pooled(self.posterior.moments(points))
+        return centres[:, None], np.sqrt(squares + self.floor)[:, None]
 
-    def law(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        centres, sigmas = self.posterior.evaluate(points).reshape(2, -1, len(points), 1)
-        return centres, self.stretch * sigmas, self.freedom
+    def response_spread(self, points: np.ndarray) -> np.ndarray:
+        return np.maximum(self.stretch * self._place(points)[1], self.posterior.std(points))
+
+    def response_quantile(self, chance: float, points: np.ndarray) -> np.ndarray:
+        """Among ties no end has the right chance, so it moves out to take the next one in."""
+        (centres, scales), side = self._place(points), np.sign(chance - 0.5)
+        ends = centres + scales * self.errors.quantile(chance)
+        gaps = side * (self.common - ends) + 1e-9 * scales
+        return np.asarray(ends + side * np.where(gaps < scales, gaps, 0).max(1, initial=0)[:, None])
+
+    def log_density(self, points: np.ndarray, y: np.ndarray) -> np.ndarray:
+        centres, scales = self._place(points)
+        return np.asarray(self.errors.log_density((y - centres) / scales) - np.log(scales))[:, 0]
 
     def log_likelihood(self, points: np.ndarray, y: np.ndarray, roots: np.ndarray) -> np.ndarray:
-        (centres, sigmas), freedom = self.posterior.evaluate(points), self.posterior.freedom
-        return np.asarray(stats.t.logpdf(y.T, freedom[..., None], centres, sigmas / roots.T))
+        centres, sigmas = self.posterior.evaluate(points)
+        powers = np.reshape([each.power for each in self.posterior.medians], (-1, 1, 1))
+        law = stats.t(self.posterior.freedom[..., None], centres, sigmas / roots.T)
+        return np.asarray(powers * law.logpdf(y.T))
+
+
+def _left_out(rows: Rows, moments: np.ndarray) -> np.ndarray:
+    """What each chain's moments would be without the row, if its posterior were normal."""
+    means, variances, sigmas = moments
+    rest = 1 - np.minimum(variances * (rows.roots / sigmas) ** 2, _MOST_LEVERAGE)
+    return np.array([rows.y - (rows.y - means) / rest, variances / rest, sigmas])
+
+
+def _error_law(rows: Rows, held_out: np.ndarray, own: np.ndarray) -> tuple[ErrorLaw, float, float]:
+    """The law, the floor and the stretch, from the moments of the trial and of the fit itself.
+
+    Each can flatter: the trial's short chains overstate the noise's scale, and the fit has seen
+    the rows. So the wider counts. Among ties the scale can shrink to nothing, so it has a floor.
+    """
+    centres, squares = np.stack([_pooled(held_out), _pooled(_left_out(rows, own))], axis=1)
+    errors = (rows.y - centres) * rows.roots
+    mean = partial(np.average, axis=-1, weights=rows.powers)
+
+    def scales(floor: float) -> np.ndarray:
+        return np.asarray(np.sqrt(squares + floor * mean(squares)[:, None]))
+
+    def pinball_loss(floor: float) -> float:
+        scale, chances = scales(floor)[0], np.array([[0.05], [0.95]])
+        misses = errors[0] - scale * ErrorLaw.of(errors[0] / scale, rows.powers).quantile(chances)
+        return float(mean(misses * (chances - (misses < 0))).sum())
+
+    best = scales(floor := min(_FLOORS, key=pinball_loss))
+    stretch = np.sqrt(np.max(mean(errors**2) / mean(best**2)))
+    return ErrorLaw.of(errors / best, rows.powers), floor * mean(_pooled(own)[1]), stretch
 
 
 def with_noise(
@@ -49,37 +141,25 @@ def with_noise(
     health: Diagnostics,
     y: Scaling,
     rows: Rows,
-    tied: bool,
+    held_out: np.ndarray,
+    **found: Any,
 ) -> UnevenFit:
-    """Fit the law of the residuals, and find how far the noise's mean is from its centre.
-
-    Gross outliers have no part in the mean, or in the law of a new response. If y is `tied`, that
-    law is normal.
-    """
-    pieces, squares, repeats = [], np.zeros(1), _POOLED // len(rows.y) + 1
-    for x, responses, roots in chunks(*rows[:3]):
+    """Make each draw's mean right, and read the law of an error from the `held_out` moments."""
+    own, sums = [], np.zeros((3, *posterior.draws.w.shape[:2]))
+    for x, responses, roots, powers in chunks(*rows):
         centres, sigmas = posterior.evaluate(x)
-        squares = squares + np.sum(sigmas**2, axis=2) / len(rows.y)
-        errors, sigmas = (each.reshape(-1, len(x)) for each in (responses - centres, sigmas))
-        some = rng.integers(len(errors), size=(repeats, len(x))), np.arange(len(x))
-        pieces.append([errors.mean(axis=0), sigmas.mean(axis=0), *(errors * roots / sigmas)[some]])
-    errors, sigmas, *draws = np.hstack(pieces)
-    means = errors * rows.roots / sigmas
-    if tied:
-        far = residuals.among_ties(residuals.gross, rows.y, errors * rows.roots)
-        kept = ~(peaks.unless_peak(rows.x, rows.y, far) | peaks.far_values(rows.x, rows.y))
-    else:  # σ(x) can swell around an outlier and hide it, so the plain errors are searched too.
-        kept = ~(residuals.gross(means) | residuals.gross(errors * rows.roots, residuals.WIDE_GAP))
-    pooled, weights = np.array(draws)[:, kept].ravel(), kept * rows.roots**2
-    skew = float(weights @ errors / (weights @ sigmas))
-    if tied:
-        freedom, stretch = np.inf, float(np.sqrt(np.mean(pooled**2)))
-    else:
-        skew, (freedom, stretch) = skew * residuals.skewed(means[kept]), residuals.student(pooled)
-    variance = float(np.mean((pooled - skew) ** 2))
-    left = (errors - skew * sigmas) * rows.roots / posterior.medians.spread
-    missed = patterns.find(rng, rows.x, left).inputs  # Outliers that have one are in doubt too.
-    sigmas = np.sqrt(variance * squares)[..., None]
+        errors = responses - centres
+        # The Bayesian bootstrap gives the draws the doubt about the noise's mean.
+        drawn = rng.standard_gamma(np.broadcast_to(powers, errors.shape)) * roots**2
+        sums[:2] += np.sum(drawn * errors, axis=2), np.sum(drawn * sigmas, axis=2)
+        sums[2] += errors**2 @ (powers * roots**2)
+        own.append([centres.mean(1), centres.var(1), sigmas.mean(1)])
+    posterior = replace(posterior, skew=sums[0] / sums[1])
+    law, floor, stretch = _error_law(rows, held_out, np.concatenate(own, axis=2))
+    values, value = np.unique(rows.y, return_inverse=True)
+    common = values[np.bincount(value, rows.powers) > max(1, 0.05 * rows.powers.sum())]
+    sigmas = np.sqrt(sums[2] / rows.powers.sum())[..., None]
     scales = np.concatenate([posterior.layer_scales, 2 * sigmas**2], axis=2)
-    common = replace(posterior, skew=skew), health, y, scales, sigmas, None
-    return UnevenFit(*common, freedom, stretch, variance, missed=tuple(np.flatnonzero(missed)))
+    return UnevenFit(
+        posterior, health, y, scales, sigmas, None, law, floor, stretch, common, **found
+    )

@@ -14,11 +14,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from pacjax.arrays import as_numbers, check_array, check_masses
-from pacjax.errors import UsageError
+from pacjax.errors import Notice, UsageError
 from pacjax.model.observations import Observations
 
 _EXTREME = 1e60
 _MOST_ENERGY = 1e20
+_REAL_SHARE = 0.02
 
 
 def check_points(estimator: BaseEstimator, x: Any, reset: bool) -> np.ndarray:
@@ -113,14 +114,27 @@ def record_convergence(
 
 
 def record_pattern(estimator: Any, columns: list[int], remedy: str) -> None:
-    """Set `converged_` to False, and warn the caller of `fit` of a pattern in the errors."""
-    estimator.converged_ = False
-    names = getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))
-    warnings.warn(
-        f"The errors have a pattern along these columns of X: {[names[each] for each in columns]}. "
-        f"The fit may have taken signal for noise or for outliers. Please raise {remedy}. If that "
-        "does not help, look for a column of identifiers, a noise that is correlated between rows, "
-        "or a code for a missing y.",
-        ConvergenceWarning,
-        stacklevel=4,
-    )
+    """If the errors have a pattern along any `columns`, clear `converged_` and warn of it."""
+    if columns:
+        estimator.converged_ = False
+        names = getattr(estimator, "feature_names_in_", range(estimator.n_features_in_))
+        warnings.warn(
+            f"The errors have a pattern along these columns of X: {[names[k] for k in columns]}. "
+            f"The fit may have taken signal for noise. Please raise {remedy}. If that does not "
+            "help, look for a column of identifiers, or a noise that is correlated between rows.",
+            ConvergenceWarning,
+            stacklevel=5,
+        )
+
+
+def record_outliers(y: np.ndarray, weights: np.ndarray, outliers: np.ndarray) -> None:
+    """Tell the caller of `fit` if the outliers hold a real share of the total of a column of y."""
+    sizes = np.abs(y) / np.abs(y).max(axis=0).clip(1e-300) * weights[:, None]
+    share = np.max(sizes[outliers].sum(axis=0) / sizes.sum(axis=0).clip(1e-300))
+    if share > _REAL_SHARE:
+        warnings.warn(
+            f"{outliers.sum()} row(s) with {share:.0%} of the total size of y were left out as "
+            "outliers. outliers_ marks them, and outliers='keep' makes them count.",
+            Notice,
+            stacklevel=4,
+        )

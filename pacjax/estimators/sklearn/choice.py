@@ -1,0 +1,83 @@
+"""Weigh a few plain models by their squared error on rows that they have not seen."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from pacjax.estimators.deep_gibbs import fit_deep
+from pacjax.model import deep
+from pacjax.sampling.deep_chains import Length
+from pacjax.sampling.deep_potentials import Rows
+from pacjax.sampling.progress import Report
+
+MODELS = "heavy", "light", "warm", "rough"
+_TEMPERATURE = 4.0  # Of the weights, in variances of the noise: the paper's for normal noise.
+_PRIOR = np.array([0.0, 0.0, 4.0, 0.0])  # Logarithms. A short trial hides how the others overfit.
+
+
+def plain_models(usual: deep.Medians) -> list[deep.Medians]:
+    """They share one network and its prior, and are in the order of `MODELS`."""
+    return [
+        usual._replace(freedom=2.0),  # It is hardly moved by far rows.
+        usual._replace(freedom=100.0, uneven=0.6),  # It takes every row seriously.
+        usual._replace(freedom=30.0, power=0.5, floor=usual.sigma / 3),  # It follows less noise.
+        usual._replace(freedom=30.0, rough=True),  # It finds fast waves and narrow peaks.
+    ]
+
+
+def halves(rng: np.random.Generator, y: np.ndarray) -> np.ndarray:
+    """Marks a random half of the rows. Rare responses are shared evenly between the halves."""
+    ranks = np.argsort(np.lexsort([rng.uniform(size=len(y)), y]))
+    return np.asarray(ranks % 2 == rng.integers(2, size=len(y))[ranks // 2])
+
+
+class Trial(NamedTuple):
+    """Short fits of every model to each half of the rows."""
+
+    held_out: np.ndarray  # By model and row: the mean that the other half predicts.
+    moments: np.ndarray  # Likewise, what `DeepPosterior.moments` gives.
+    robust: np.ndarray  # For each row, the nearer of the two fits with heavy tails.
+
+    @classmethod
+    def run(
+        cls,
+        rng: np.random.Generator,
+        rows: Rows,
+        net: deep.Architecture,
+        models: list[deep.Medians],
+        length: Length,
+        room: int,
+        report: Report,
+    ) -> "Trial":
+        """`room` is as for `fit_deep`. A single row stands in both halves."""
+        first, means, moments = halves(rng, rows.y), [], []
+        for seen in (first, ~first):
+            own = Rows(*(each[seen | (len(seen) == 1)] for each in rows))
+            posterior = fit_deep(rng, own, net, models, length, report, room)
+            moments.append(posterior.moments(rows.x))
+            centres, _, sigmas = moments[-1]
+            weights = rows.powers * rows.roots**2 * (seen | (len(seen) == 1))
+            skew = (rows.y - centres) @ weights / (sigmas @ weights)
+            means.append(centres + skew[:, None] * sigmas)
+        robust = [each[0, 0] for each in moments]
+        nearer = np.choose(np.abs(rows.y - robust).argmin(axis=0), robust)
+        return cls(np.where(first, *means[::-1]), np.where(first, *moments[::-1]), nearer)
+
+    def share_out(self, rows: Rows, chains: int) -> np.ndarray:
+        """The model of each chain.
+
+        Every mixture of the models in equal parts gets an exponential weight, as networks do in the
+        paper. So the chains are spread over all the models that the rows cannot tell apart.
+        """
+        errors, count = (rows.y - self.held_out) * rows.roots, len(self.held_out)
+        picks = list(itertools.combinations_with_replacement(np.eye(count), count))
+        mixtures = np.mean(picks, axis=1)
+        losses = (squares := (mixtures @ errors) ** 2 + 1e-100) @ rows.powers
+        losses, best = losses / losses.min(), squares[losses.argmin()] / losses.min()
+        # If a few rows make up the loss, it says as little as fewer normal errors would.
+        effective_rows = min(rows.powers.sum(), 3 / (best**2 @ rows.powers))
+        shares = softmax(mixtures @ _PRIOR - losses * effective_rows / _TEMPERATURE) @ mixtures
+        claims = shares[:, None] / (np.arange(chains) + 0.5)  # Sainte-Laguë's rule for seats.
+        return np.sort(np.argsort(-claims, axis=None)[:chains] // chains)

@@ -1,0 +1,123 @@
+"""What the default regressor reads from held-out rows: its models, its outliers and its intervals.
+
+The seeds are fixed.
+"""
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import RidgeCV
+
+from pacjax import GibbsRegressor
+from pacjax.errors import Notice, UsageError
+from pacjax.estimators.sklearn import choice, outliers
+from pacjax.estimators.sklearn.uneven import ErrorLaw
+from pacjax.sampling.deep_potentials import Rows
+
+pytestmark = pytest.mark.filterwarnings("error::pacjax.errors.Notice")
+RNG, N = np.random.default_rng(1), 300
+X = RNG.uniform(-1, 1, (N + 2000, 5))
+WAVE, NOISE, LUCK = np.sin(3 * X[:, 0]), RNG.normal(size=len(X)), RNG.uniform(size=len(X))
+CHANCE, RARE = 1 / (1 + np.exp(1 - 3 * X[:, 0])), 1 / (1 + np.exp(4 - 3 * X[:, 0]))
+GROUP = WAVE + 5 * (X[:, :3] > 0.3).all(axis=1)
+TIED = {  # The true mean, and the responses.
+    "amounts": (CHANCE * np.exp(X[:, 1] + 0.125), (LUCK < CHANCE) * np.exp(X[:, 1] + NOISE / 2)),
+    "events": (RARE, 1.0 * (LUCK < RARE)),
+}
+
+
+def fitted(y, **given):
+    return GibbsRegressor(**given).fit(X[:N], y[:N])
+
+
+def against_peers(model, mean, y):
+    """Its error, over that of the better of a forest and ridge regression."""
+    peers = RandomForestRegressor(min_samples_leaf=5, random_state=0), RidgeCV()
+    fits = model, *(peer.fit(X[:N], y[:N]) for peer in peers)
+    ours, *theirs = (np.linalg.norm(fit.predict(X[N:]) - mean[N:]) for fit in fits)
+    return ours / min(theirs)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", TIED)
+def test_among_ties_the_mean_is_right_and_the_interval_covers(name):
+    mean, y = TIED[name]
+    low, high = (model := fitted(y)).predict_interval(X[N:])
+    assert against_peers(model, mean, y) < 1.25
+    assert np.mean((low <= y[N:]) & (y[N:] <= high)) >= 0.9
+    assert np.mean(high - low) < 3.3 * y.std()  # That of a normal law which ignores x.
+
+
+@pytest.mark.slow
+def test_a_small_group_that_three_inputs_single_out_is_kept():
+    assert against_peers(fitted(y := GROUP + 0.1 * NOISE), GROUP, y) < 1.25
+
+
+@pytest.mark.slow
+def test_under_a_skewed_noise_both_tails_miss_as_they_should():
+    """From 300 rows, a tail's share has a standard error of 1.3 points."""
+    low, high = fitted(y := WAVE + 0.6 * np.exp(NOISE)).predict_interval(X[N:])
+    assert [np.mean(y[N:] < low), np.mean(y[N:] > high)] == pytest.approx([0.05] * 2, abs=0.025)
+
+
+@pytest.mark.slow
+def test_large_amounts_count_if_they_have_company_or_the_user_says_so():
+    def share(count, **given):
+        y = 2 + WAVE + 0.1 * NOISE + (np.arange(len(X)) < count) * (40 + 40 * LUCK)
+        model = fitted(y, effort=1.5, **given)
+        return model.predict(X[:N]).sum() / y[:N].sum(), model.outliers_.sum()
+
+    assert [share(15), share(3, outliers="keep")] == [(pytest.approx(1, abs=0.1), 0)] * 2
+    assert share(15, outliers="ignore") == (pytest.approx(0.4, abs=0.05), 15)
+    with pytest.warns(Notice, match=r"^3 row.* 2\d% of the total.*outliers='keep'.*$"):
+        assert share(3)[1] == 3
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [({"outliers": "drop"}, "ignore"), ({"outliers": "ignore", "width": 8}, "tuple")],
+)
+def test_a_choice_of_outliers_that_cannot_be_met_is_refused(given, message):
+    with pytest.raises(UsageError, match=message):
+        fitted(WAVE, **given)
+
+
+@pytest.mark.parametrize("company", [0, 3, 10, np.inf])
+def test_company_is_counted_as_a_loop_would(company):
+    rng = np.random.default_rng(0)
+    errors, y = rng.standard_cauchy(200) ** 3, rng.poisson(2, 200).astype(float)
+    usual = np.quantile(y, 0.5, method="lower")
+    expected = [
+        np.sum((np.abs(errors) >= abs(error) / 5) & (y != own))
+        < min(company, np.sum((y != usual) & (y != own)) / 6)
+        for error, own in zip(errors, y, strict=True)
+    ]
+    assert outliers.lack_company(errors, y, company).tolist() == expected
+    assert any(expected) == (company > 0)
+
+
+def test_rare_responses_are_shared_between_the_halves():
+    y = 1.0 * (np.arange(100) < 4)
+    for rng in np.random.default_rng(0).spawn(20):
+        first = choice.halves(rng, y)
+        assert (first.sum(), y[first].sum()) == (50, 2)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "chosen"), [([1, 0, 1, 1], [1] * 4), ([0.01] * 4, [2] * 3)], ids=["clear", "tie"]
+)
+def test_chains_go_to_the_warm_model_unless_another_is_clearly_better(sizes, chosen):
+    held_out = WAVE + np.outer(sizes, X[:, 1])
+    rows = Rows(X, WAVE + 0.1 * NOISE, *np.ones((2, len(X))))
+    seats = choice.Trial(held_out, None, None).share_out(rows, 4)
+    assert seats[seats == chosen[0]].tolist() == chosen
+
+
+def test_the_law_of_the_errors_has_their_quantiles_and_a_density_to_match():
+    truth = stats.gumbel_r()
+    law = ErrorLaw.of(truth.ppf((np.arange(4000) + 0.5) / 4000), np.ones(4000))
+    low, high = law.quantile(np.array([0.05, 0.95]))
+    assert truth.cdf([low, high]) == pytest.approx([0.05, 0.95], abs=0.002)
+    line = np.linspace(low, high, 20_001)
+    assert integrate.trapezoid(np.exp(law.log_density(line)), line) == pytest.approx(0.9, abs=1e-4)
