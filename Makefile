@@ -78,7 +78,7 @@ verify: .venv/base.stamp ## Recompute a sample of the published cells
 pilot: .venv/base.stamp ## Repeat the pilots that chose the priors (ARGS=tanh or relu)
 	$(BIN)/python -m pacjax_experiments.rate.pilot $(ARGS)
 
-benchmark: .venv/base.stamp ## Time the sampler against its peers, on an idle machine
+benchmark: .venv/peers.stamp build/bde/made.stamp ## Time the sampler against its peers, on an idle machine
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # The pins keep ml-dtypes at 0.6, because 0.7 slows the start of every process.
@@ -105,6 +105,12 @@ clean: ## Remove .venv and caches; runs/ and results/ stay
 	$(call install,--requirement requirements.txt --editable .)
 	@$(BIN)/python -c 'import pacjax.cli, pacjax.study.api, pacjax_experiments.rate'
 	@pwd -P > $@
+
+# This peer needs an older BlackJAX than ours.
+build/bde/made.stamp: | .venv/base.stamp
+	$(PYTHON) -m venv build/bde
+	build/bde/bin/python -m pip install --quiet --disable-pip-version-check sklearn-contrib-bde==1.0.2
+	@touch $@
 
 .venv/%.stamp: requirements-%.txt .venv/base.stamp
 	$(call install,--requirement $<)

@@ -17,6 +17,7 @@ PARTS = (
     "samplers",
     "deep",
     "tables",
+    "everyday",
     "kernels",
     "sweeps",
     "cold",

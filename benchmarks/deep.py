@@ -42,7 +42,9 @@ def _ours(x: np.ndarray, y: np.ndarray) -> Callable[[], np.ndarray]:
     def run(half: int) -> np.ndarray:
         length = Length(CHAINS, half, half, stride=max(1, half // _DRAWS))
         rows = Rows(x, y, *np.ones((2, len(y))))
-        return np.asarray(fit_deep(np.random.default_rng(1), rows, NET, MEDIANS, length)[0].draws.w)
+        return np.asarray(
+            fit_deep(np.random.default_rng(1), rows, NET, [MEDIANS] * CHAINS, length).draws.w
+        )
 
     run(1)
     return partial(run, GRADIENTS[len(y)] // 130)
@@ -135,7 +137,7 @@ def _measure(rows: int, name: str) -> dict[str, Any]:
     run = SAMPLERS[name](x, y)  # type: ignore[operator]
     start, w = time.process_time(), run()
     taken, eta = time.process_time() - start, np.zeros((*w.shape[:2], sum(NET.counts)))
-    values = DeepPosterior(NET, MEDIANS, DeepDraws(w, eta, None, None)).evaluate(new)[0]
+    values = DeepPosterior(NET, [MEDIANS] * CHAINS, DeepDraws(w, eta, None, None)).evaluate(new)[0]
     return {
         **{"rows": rows, "sampler": name, "CPU seconds": taken},
         "ESS/s": np.median(diagnostics.effective_draws(values)) / taken,
@@ -147,8 +149,8 @@ def _measure(rows: int, name: str) -> dict[str, Any]:
 def _gradient(rows: int) -> dict[str, Any]:
     """A whole leapfrog step, beside the eight products of a forward and a backward pass."""
     (x, y, _), rng, steps = _data(rows), np.random.default_rng(0), 200_000 // rows
-    blocks = in_blocks(Rows(x, y, *np.ones((2, rows))), np.float32)
-    problem = DeepProblem(NET, MEDIANS, blocks, len(blocks.y))
+    blocks, used = in_blocks(Rows(x, y, *np.ones((2, rows))), np.float32, rows)
+    problem = DeepProblem(NET, MEDIANS, blocks, used)
     start, (fisher, mass) = (
         rng.normal(size=NET.weights + sum(NET.counts)),
         map(np.ones, (NET.weights, sum(NET.counts))),
@@ -174,7 +176,9 @@ def _gradient(rows: int) -> dict[str, Any]:
     with own_settings():
         for _ in range(15):  # In turn, so that both meet the same load.
             ours = seconds(lambda: jax.block_until_ready(path(problem)))
-            times.append((ours, seconds(lambda: jax.block_until_ready(bare(matrices, blocks.x)))))
+            times.append(
+                (ours, seconds(lambda: jax.block_until_ready(bare(matrices, blocks.x[:used]))))
+            )
     ours, floor = 1e6 * np.min(times, axis=0) / [steps + 1, steps]
     return {"rows": rows, "step, µs": ours, "its products, µs": floor, "ratio": ours / floor}
 
