@@ -18,6 +18,7 @@ PARTS = (
     "deep",
     "tables",
     "everyday",
+    "release",
     "kernels",
     "sweeps",
     "cold",
