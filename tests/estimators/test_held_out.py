@@ -11,8 +11,9 @@ from sklearn.linear_model import RidgeCV
 
 from pacjax import GibbsRegressor
 from pacjax.errors import Notice, UsageError
-from pacjax.estimators.sklearn import choice, outliers
+from pacjax.estimators.sklearn import choice, outliers, validation
 from pacjax.estimators.sklearn.uneven import ErrorLaw
+from pacjax.model.deep import Medians
 from pacjax.sampling.deep_potentials import Rows
 
 pytestmark = pytest.mark.filterwarnings("error::pacjax.errors.Notice")
@@ -86,15 +87,46 @@ def test_a_choice_of_outliers_that_cannot_be_met_is_refused(given, message):
 @pytest.mark.parametrize("company", [0, 3, 10, np.inf])
 def test_company_is_counted_as_a_loop_would(company):
     rng = np.random.default_rng(0)
-    errors, y = rng.standard_cauchy(200) ** 3, rng.poisson(2, 200).astype(float)
+    errors, y = rng.standard_cauchy(200) ** 3, rng.geometric(0.05, 200) - 1.0
+    y[np.argsort(-np.abs(errors))[:14]] = [0, 99] * 7
     usual = np.quantile(y, 0.5, method="lower")
-    expected = [
-        np.sum((np.abs(errors) >= abs(error) / 5) & (y != own))
-        < min(company, np.sum((y != usual) & (y != own)) / 6)
-        for error, own in zip(errors, y, strict=True)
-    ]
-    assert outliers.lack_company(errors, y, company).tolist() == expected
+
+    def lacks(error, own):
+        like, others = y[np.abs(errors) >= abs(error) / 5], y[(y != usual) & (y != own)]
+        peers, zeros = like[like != own], (own == 0) * (np.sum(like == own) - 1)
+        counts = (len(peers), len(others)), (len(set(peers)), len(set(others)))
+        return len(like) <= 200 / 6 and any(a + zeros < min(company, b / 6) for a, b in counts)
+
+    expected = list(map(lacks, errors, y))
+    rows = Rows(X[:200], y, *np.ones((2, 200)))
+    assert outliers.lack_company(errors, rows, company).tolist() == expected
     assert any(expected) == (company > 0)
+
+
+@pytest.mark.slow
+def test_zeros_far_below_the_rest_count_in_the_mean_even_where_rows_repeat():
+    x, y = np.sign(X[:N]), np.where(LUCK < 0.1, 0, 100 + 3 * NOISE)[:N]
+    assert GibbsRegressor(effort=1.5).fit(x, y).predict(x).mean() == pytest.approx(y.mean(), abs=1)
+
+
+def test_a_few_zeros_that_are_left_out_get_a_notice():
+    y = np.r_[0, 0, 0, np.full(97, 100.0)][:, None]
+    with pytest.warns(Notice, match="from 97 to 100"):
+        validation.record_outliers(y, np.ones(100), y[:, 0] == 0)
+
+
+@pytest.mark.parametrize("codes", [[-999, 999], [-999, -99], [97, 98, 99]], ids=str)
+def test_codes_are_no_company_for_each_other(codes):
+    y = np.r_[np.resize(codes, 24), WAVE[24:N]]
+    lacking = outliers.lack_company(y, Rows(X[:N], y, *np.ones((2, N))), 10)
+    assert lacking.nonzero()[0].tolist() == list(range(24))
+
+
+@pytest.mark.slow
+def test_a_constant_response_is_fitted_without_doubt():
+    model = fitted(np.full(N, 3.0), effort=1.5)
+    assert model.converged_
+    assert model.predict(X[N:]) == pytest.approx(3, abs=1e-3)
 
 
 def test_rare_responses_are_shared_between_the_halves():
@@ -112,6 +144,18 @@ def test_chains_go_to_the_warm_model_unless_another_is_clearly_better(sizes, cho
     rows = Rows(X, WAVE + 0.1 * NOISE, *np.ones((2, len(X))))
     seats = choice.Trial(held_out, None, None).share_out(rows, 4)
     assert seats[seats == chosen[0]].tolist() == chosen
+
+
+@pytest.mark.parametrize(("noise", "floor", "power"), [(0.1, 1e-3, 1), (1e3, 500, 0.5)])
+def test_models_are_restrained_only_if_they_explain_little(noise, floor, power):
+    rows = Rows(X, WAVE + noise * NOISE, *np.ones((2, len(X))))
+    trial = choice.Trial(np.tile(WAVE, (4, 1)), np.zeros((3, 4, len(X))), None)
+    plain = choice.plain_models(Medians(1, 1, 1, 0.3, 1e-3))
+    (heavy, light, *_), moments = trial.restrained(rows, plain)
+    assert heavy == plain[0]
+    assert (light.floor, light.power, moments[2, 1, 0]) == pytest.approx(
+        (floor, power, floor), 0.05
+    )
 
 
 def test_the_law_of_the_errors_has_their_quantiles_and_a_density_to_match():

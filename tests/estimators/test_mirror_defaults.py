@@ -44,6 +44,12 @@ def test_a_wiggly_response_far_from_zero_is_followed(rng):
     assert np.mean((model.predict(GRID) - 1e4 - np.sin(20 * GRID[:, 0])) ** 2) < 0.01
 
 
+def test_a_default_fit_is_judged_by_how_its_predictions_vary_between_seeds(rng):
+    y = 0.8 * np.sin(6 * (x := rng.choice(GRID, 2000))[:, 0]) + 0.5 * rng.normal(size=2000)
+    assert MirrorRegressor().fit(x, y).converged_
+    assert not MirrorRegressor(draws=4, strata=2).fit(x, 100 * np.sin(20 * x[:, 0])).converged_
+
+
 def test_one_wavy_input_is_found_among_ten(rng):
     x, new = np.split(rng.uniform(-1, 1, (900, 10)), [400])
     model = MirrorRegressor(**SHORT).fit(x, np.sin(9 * x[:, 1]) + 0.2 * rng.normal(size=400))

@@ -68,6 +68,16 @@ def test_a_run_of_codes_for_a_missing_value_is_no_peak():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("value", [100, -9999])
+def test_a_group_with_one_value_is_kept_unless_that_is_a_code(value):
+    group = WIDE[:, 9] > 0.8
+    x, y = WIDE[:, :10], np.where(group, value, np.round(NOISE**2))
+    assert GibbsRegressor().fit(x, y).predict(x[group]).mean() == pytest.approx(
+        max(value, 1), abs=10
+    )
+
+
+@pytest.mark.slow
 def test_fast_waves_among_many_inputs_are_found_or_else_warned_of():
     """Half of 128 rows are too few to show these waves."""
 

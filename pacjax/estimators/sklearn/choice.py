@@ -15,6 +15,7 @@ from pacjax.sampling.progress import Report
 MODELS = "heavy", "light", "warm", "rough"
 _TEMPERATURE = 4.0  # Of the weights, in variances of the noise: the paper's for normal noise.
 _PRIOR = np.array([0.0, 0.0, 4.0, 0.0])  # Logarithms. A short trial hides how the others overfit.
+_LEAST_NOISE = 0.5  # Of the standard deviation of y, where the inputs explain nothing.
 
 
 def plain_models(usual: deep.Medians) -> list[deep.Medians]:
@@ -64,6 +65,24 @@ class Trial(NamedTuple):
         robust = [each[0, 0] for each in moments]
         nearer = np.choose(np.abs(rows.y - robust).argmin(axis=0), robust)
         return cls(np.where(first, *means[::-1]), np.where(first, *moments[::-1]), nearer)
+
+    def restrained(
+        self, rows: Rows, models: list[deep.Medians]
+    ) -> tuple[list[deep.Medians], np.ndarray]:
+        """The models and their `moments`, warmer and noisier if none explained half of y.
+
+        On tied responses, a long chain would otherwise shrink the noise and pass through every row.
+        With heavy tails it passes through the ties alone, which does no harm.
+        """
+        weights = rows.powers * rows.roots**2 / rows.powers.sum()
+        variance = weights @ (rows.y - weights @ rows.y) ** 2 + 1e-100
+        unexplained = np.min((rows.y - self.held_out) ** 2 @ weights) / variance
+        caution = np.clip(2 * unexplained - 1, 0, 1)
+        floor, power = _LEAST_NOISE * caution * np.sqrt(variance), 1 - caution / 2
+        heavy, *rest = models
+        rest = [m._replace(floor=max(m.floor, floor), power=min(m.power, power)) for m in rest]
+        sigmas = np.maximum(self.moments[2], [[m.floor] for m in (heavy, *rest)])
+        return [heavy, *rest], np.array([*self.moments[:2], sigmas])
 
     def share_out(self, rows: Rows, chains: int) -> np.ndarray:
         """The model of each chain.

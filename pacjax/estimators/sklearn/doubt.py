@@ -6,7 +6,6 @@ from scipy.stats import norm
 
 from pacjax.estimators.sklearn.fitted import Fitted
 from pacjax.estimators.sklearn.validation import relative_error
-from pacjax.sampling.diagnostics import Diagnostics
 
 MOST_ERROR = 0.5  # Of the predictive spread.
 LEAST_ITERATIONS = 50  # Shorter chains can agree only because none has got anywhere.
@@ -48,11 +47,10 @@ def missed_inputs(fit: Fitted, points: np.ndarray, y: np.ndarray) -> np.ndarray:
     errors = (y - fit.posterior.mean(x))[np.argsort(x, axis=0, kind="stable")]
     shared = (products := errors[1:] * errors[:-1]).sum(axis=0)
     by_chance = norm.isf(_FALSE_ALARMS / shared.size) * np.linalg.norm(products, axis=0)
-    return np.asarray(
-        np.any(shared > np.maximum(by_chance, len(y) * _MOST_MISSED**2 * y.var(0)), 1)
-    )
+    large = len(y) * _MOST_MISSED**2 * y.var(axis=0)
+    return np.asarray(np.any((shared > np.maximum(by_chance, large)) & (np.ptp(y) > 0), axis=1))
 
 
-def is_settled(health: Diagnostics, error: float) -> bool:
+def is_settled(iterations: int, error: float) -> bool:
     """Whether the predictions can be trusted. They can, even where R-hat is large."""
-    return error <= MOST_ERROR and health.iterations >= LEAST_ITERATIONS
+    return error <= MOST_ERROR and iterations >= LEAST_ITERATIONS

@@ -157,7 +157,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
     def _judge(self, points: np.ndarray) -> None:
         errors = [doubt.seed_error(fit, doubt.new_points(points)) for fit in self._fits]
         health, deep = self._fits[np.argmax(errors)].health, isinstance(self.width_, tuple)
-        settled = doubt.is_settled(health, max(errors))
+        settled = doubt.is_settled(health.iterations, max(errors))
         remedy = "effort" if (self.draws, self.warmup) == (None, None) else "draws and warmup"
         if deep and self.warmup is not None and self.warmup < doubt.LEAST_WARMUP:
             settled, remedy = False, f"{remedy}, the latter to at least {doubt.LEAST_WARMUP}"

@@ -19,7 +19,7 @@ from pacjax.sampling.deep_potentials import Rows
 from pacjax.sampling.progress import Report
 from pacjax.sampling.settings import Sampler, check_memory
 
-_FARTHEST = 30.0  # Standard deviations. What may be an outlier is drawn in so far for the trial.
+_FARTHEST = 100.0  # Standard deviations. What may be an outlier is drawn in so far for the trial.
 _MOST_OFFSET = 10.0  # Further out, the learned noise swallows the offset before the network does.
 
 
@@ -72,13 +72,14 @@ def fit_layers(
         models = choice.plain_models(model((standard.spread / scaling.spread).item())[1])
         return scaling, rows, models, choice.Trial.run(rng, rows, net, models, short, count, report)
 
-    suspect = outliers.lack_company(own.y / 2 - np.median(own.y / 2), own.y, company)
+    suspect = outliers.lack_company(own.y / 2 - np.median(own.y / 2), own, company)
     scaling, kept, models, trial = attempt(own, suspect)
-    far = outliers.find(rng, own.y, kept, scaling, trial, company)
+    far = outliers.find(rng, own, kept, scaling, trial, company)
     if (far | suspect).any():  # The first trial was then on other responses.
         scaling, kept, models, trial = attempt(Rows(*(each[~far] for each in own)), far[~far])
     chosen = trial.share_out(kept, length.chains)
+    models, moments = trial.restrained(kept, models)
     posterior = fit_deep(rng, kept, net, [models[k] for k in chosen], length, report, count)
     found = {"outliers": far[row], "models": tuple(choice.MODELS[k] for k in chosen)}
     health = diagnose(posterior, kept, length)
-    return with_noise(rng, posterior, health, scaling, kept, trial.moments[:, chosen], **found)
+    return with_noise(rng, posterior, health, scaling, kept, moments[:, chosen], **found)

@@ -16,8 +16,8 @@ from pacjax.errors import UsageError, check_count, check_positive, unknown_name
 from pacjax.estimators.mirror import losses, rows
 from pacjax.estimators.mirror.average import DEFAULT_STRATA, MirrorSampler, Prefixes, fit_mirror
 from pacjax.estimators.mirror.path import ClippedModel
+from pacjax.estimators.sklearn import doubt, validation
 from pacjax.estimators.sklearn import mirror_defaults as defaults
-from pacjax.estimators.sklearn import validation
 from pacjax.estimators.sklearn.base import AggregateEstimator, all_or_nothing
 from pacjax.estimators.sklearn.mirror_defaults import Pilot
 from pacjax.estimators.sklearn.scaling import InputMap, Scaling
@@ -99,7 +99,7 @@ class _Mirror(AggregateEstimator):
             most = 512 if width * len(points) <= _TINY_LAYER else 128
         lengths = self.strata, self.chains, self.warmup, self.draws, most
         sampler = MirrorSampler(*lengths, nuts=cheap)
-        if pilot is None:
+        if papers := pilot is None:
             pilot = Pilot(0.0, steepness / math.sqrt(points.shape[1]), bounds[1] / 2, None, 0.0)
         else:
             loss, prefixes = defaults.Shifted(loss), defaults.with_centre(prefixes, pilot.centre)
@@ -120,7 +120,7 @@ class _Mirror(AggregateEstimator):
         probes = probe_points(points)
         variance = self._average.functions(probes)[:, -1].var(axis=(0, 1))
         error = validation.relative_error(self._average.chain_means(probes), variance)
-        settled = converged(health)
+        settled = converged(health) or (not papers and doubt.is_settled(health.draws, error))
         validation.record_convergence(self, health, error, settled, "draws or strata", stacklevel=5)
         return self
 

@@ -19,21 +19,26 @@ _FOREST_ROWS = 1024
 
 
 def lack_company(
-    errors: np.ndarray, y: np.ndarray, company: float, alike: float = _ALIKE
+    errors: np.ndarray, rows: Rows, company: float, alike: float = _ALIKE
 ) -> np.ndarray:
-    """The rows whose error is like that of too few rows.
+    """The rows whose error is like that of too few rows, or of too few values of y.
 
-    Only rows with another y count, so a code such as -999 cannot vouch for itself. Rows at the
-    median are not expected to count, so rare events among zeros need no company but each other's.
+    Only rows with another y count, so a code such as -999 is no company for itself. Zero is no
+    code. Rows at the median are not expected to count, so rare events need only each other.
     """
-    sizes, count = np.abs(errors), len(y)
+    copies = np.maximum(1, rows.powers.round()).astype(int)
+    sizes, y = np.abs(errors).repeat(copies), rows.y.repeat(copies)
+    count, (_, value, tied) = len(y), np.unique(y, return_inverse=True, return_counts=True)
     rank, least = rankdata(sizes, "ordinal") - 1, np.searchsorted(np.sort(sizes), sizes / alike)
-    _, value, rows = np.unique(y, return_inverse=True, return_counts=True)
-    keys = np.sort(value * count + rank)
-    same = np.cumsum(rows)[value] - np.searchsorted(keys, value * count + least)
+    keys, ends = np.sort(value * count + rank), np.cumsum(tied)
+    same = ends[value] - np.searchsorted(keys, value * count + least)
+    like_values = len(tied) - np.searchsorted(np.sort(keys[ends - 1] % count), least)
     apart = y != np.quantile(y, 0.5, method="lower")
-    others = apart.sum() - apart * rows[value]
-    return np.asarray(count - least - same < np.minimum(company, _MOST_SHARE * others))
+    like = np.array([count - least - same, like_values - 1])
+    others = np.array([apart.sum() - apart * tied[value], len(tied) - 1 - apart])
+    like[:, y == 0] += same[y == 0] - 1
+    few = np.any(like < np.minimum(company, _MOST_SHARE * others), axis=0)
+    return np.asarray(few & (count - least <= _MOST_SHARE * count))[np.cumsum(copies) - 1]
 
 
 def _by_trees(rng: np.random.Generator, rows: Rows, wanted: np.ndarray) -> np.ndarray:
@@ -45,25 +50,25 @@ def _by_trees(rng: np.random.Generator, rows: Rows, wanted: np.ndarray) -> np.nd
 
 def find(
     rng: np.random.Generator,
-    y: np.ndarray,
+    given: Rows,
     rows: Rows,
     scaling: Scaling,
     trial: Trial,
     company: float,
 ) -> np.ndarray:
-    """Marks the outliers among the responses `y`, for which `scaling` gave the trial its `rows`.
+    """Marks the outliers among the `given` rows, for which `scaling` gave the trial its `rows`.
 
     Their errors lack company under heavy tails, both when fitted and when held out. And no
     held-out prediction gets halfway to them, as one would in a narrow peak or a rare group.
     """
 
     def errors(predictions: np.ndarray, which: Any = ...) -> np.ndarray:
-        return np.asarray(np.abs(y[which] / 2 - scaling.undo(predictions) / 2))
+        return np.asarray(np.abs(given.y[which] / 2 - scaling.undo(predictions) / 2))
 
-    far = lack_company(errors(trial.robust) * rows.roots, y, company)
+    far = lack_company(errors(trial.robust) * rows.roots, given, company)
     centres, variances, sigmas = trial.moments[:, 0]
     surprises = errors(centres) / np.sqrt(variances + (sigmas / rows.roots) ** 2)
-    far &= lack_company(surprises, y, company, _ALIKE_HELD_OUT)
+    far &= lack_company(surprises, given, company, _ALIKE_HELD_OUT)
     if far.any():
         guesses = np.vstack([trial.held_out[:, far], _by_trees(rng, rows, far)])
         far[far] = errors(guesses, far).min(axis=0) > errors(trial.robust)[far] / 2

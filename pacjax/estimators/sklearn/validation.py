@@ -128,13 +128,16 @@ def record_pattern(estimator: Any, columns: list[int], remedy: str) -> None:
 
 
 def record_outliers(y: np.ndarray, weights: np.ndarray, outliers: np.ndarray) -> None:
-    """Tell the caller of `fit` if the outliers hold a real share of the total of a column of y."""
-    sizes = np.abs(y) / np.abs(y).max(axis=0).clip(1e-300) * weights[:, None]
-    share = np.max(sizes[outliers].sum(axis=0) / sizes.sum(axis=0).clip(1e-300))
-    if share > _REAL_SHARE:
+    """Tell the caller of `fit` if the outliers hold a real share of y, or move its mean by one."""
+    shares, kept = weights / weights.sum(), weights * ~outliers
+    before, after, size = shares @ y, kept / kept.sum() @ y, (shares @ np.abs(y)).clip(1e-300)
+    held = shares * outliers @ np.abs(y) / size
+    worst = np.argmax(effects := np.maximum(held, np.abs(after - before) / size))
+    if effects[worst] > _REAL_SHARE:
         warnings.warn(
-            f"{outliers.sum()} row(s) with {share:.0%} of the total size of y were left out as "
-            "outliers. outliers_ marks them, and outliers='keep' makes them count.",
+            f"{outliers.sum()} row(s) with {held[worst]:.0%} of the total of |y| were left out as "
+            f"outliers, which moves the mean of y from {before[worst]:.3g} to {after[worst]:.3g}. "
+            "outliers_ marks them, and outliers='keep' makes them count.",
             Notice,
             stacklevel=4,
         )
