@@ -1,13 +1,13 @@
 """The conjectures of `layers`, and its tables."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
 
 import pandas as pd
 
-from pacjax.evidence.claims import Claim, Role, Statement, guarded
-from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval, slope_interval
+from pacjax.evidence import intervals
+from pacjax.evidence.claims import Claim, Role, Statement
+from pacjax.simulation import curve_claims
+from pacjax.simulation.curve import Curve
 from pacjax.theory.rates import sobolev_exponent
 
 METHODS = {
@@ -29,7 +29,6 @@ STEPS = [
     ("three", "process"),
 ]
 TOLERANCE = 0.1  # Of a slope over little more than one decade, and of a ratio of risks.
-Curves = dict[str, pd.DataFrame]
 
 
 def title(target: str, dim: int) -> str:
@@ -37,108 +36,89 @@ def title(target: str, dim: int) -> str:
     return f"{'Sobolev class' if target == 'sobolev' else 'composition'}, {dim} inputs"
 
 
-def _targets(table: pd.DataFrame) -> Iterator[tuple[str, Curves]]:
+def _targets(table: pd.DataFrame) -> Iterator[tuple[str, dict[str, Curve]]]:
     for name, rows in table.groupby("panel", sort=False):
-        yield name, dict(list(rows.groupby("method", sort=False)))
+        methods = rows.groupby("method", sort=False)
+        yield name, {key: Curve(own, f"{METHODS[key]}; {name}") for key, own in methods}
 
 
-def _fast(curve: pd.DataFrame, role: Role) -> Claim:
+def _fast(curve: Curve, role: Role) -> Claim:
     """A deep network should learn a composition at the rate of its rough part, or faster."""
     theory = -sobolev_exponent(1, 1)
-    stated = Statement(f"The slope is at most {theory:.2f} + {TOLERANCE:g}", "conjecture", role)
-    return stated.at_most(slope_interval(curve), theory, TOLERANCE)
+    text = f"The slope is at most {theory:.2f} + {TOLERANCE:g}"
+    return curve_claims.judge(
+        curve, text, lambda s, rows: s.at_most(curve.fit(rows), theory, TOLERANCE), role=role
+    )
 
 
-def _plain(curve: pd.DataFrame) -> Claim:
+def _plain(curve: Curve) -> Claim:
     """The rate of a method that sees only how smooth the whole target is."""
-    target, dim = curve.iloc[0][["target", "dim"]]
+    target, dim = curve.first[["target", "dim"]]
     theory = -sobolev_exponent(*((2, dim) if target == "sobolev" else (1, dim // 2 * 2)))
-    stated = Statement(f"The slope is within {TOLERANCE:g} of {theory:.2f}", "conjecture")
-    return stated.within(slope_interval(curve), theory, TOLERANCE)
-
-
-def _halves(own: pd.DataFrame, rival: pd.DataFrame, name: str, role: Role) -> Claim:
-    text = f"At the largest n, the risk is at most half of that of {name}"
-    ratio = ratio_interval(own[own["n"] == own["n"].max()], rival)
-    return Statement(text, "conjecture", role).at_most(ratio, 0.5)
-
-
-def _no_gain(own: pd.DataFrame, one: pd.DataFrame) -> Claim:
-    stated = Statement(
-        f"The risk is at most {TOLERANCE:.0%} lower than with one layer", "conjecture"
+    text = f"The slope is within {TOLERANCE:g} of {theory:.2f}"
+    return curve_claims.judge(
+        curve, text, lambda s, rows: s.within(curve.fit(rows), theory, TOLERANCE)
     )
-    return stated.at_least(ratio_interval(own, one), 1, TOLERANCE)
 
 
-def _steeper(own: pd.DataFrame, one: pd.DataFrame) -> Claim:
-    stated = Statement(
-        f"The slope is at least {TOLERANCE:g} steeper than with one layer", "conjecture"
-    )
-    return stated.at_most(slope_gap_interval(own, one), -TOLERANCE)
+def _no_gain(statement: Statement, rows: pd.DataFrame) -> Claim:
+    ratio = intervals.ratio_interval(rows[~rows["beside"]], rows[rows["beside"]])
+    return statement.at_least(ratio, 1, TOLERANCE)
 
 
-def _no_worse(own: pd.DataFrame, trained: pd.DataFrame) -> Claim:
-    stated = Statement(f"The risk is no higher than that of {METHODS['trained']}", "conjecture")
-    return stated.at_most(ratio_interval(own, trained), 1)
-
-
-def _conjectures(method: str, target: str) -> Iterator[tuple[Callable[..., Claim], list[str]]]:
-    """Each rule, with the other methods whose curves it takes."""
-    composed, role = target == "composition", Role.STATEMENT if method in DEEP else Role.CONTROL
-    if method in ("one", "process") or (method in DEEP and not composed):
-        yield _plain, []
-    if composed and method in (*DEEP, "process"):
-        yield partial(_fast, role=role), []
-    if method in DEEP:
-        yield _steeper if composed else _no_gain, ["one"]
-        yield _no_worse, ["trained"]
-    if composed and method in (*DEEP, "fixed"):
-        for rival in RIVALS if method in DEEP else ["process"]:
-            yield partial(_halves, name=METHODS[rival], role=role), [rival]
-
-
-def _guarded(rule: Callable[..., Claim], curves: list[pd.DataFrame]) -> Claim:
-    def of_rows(rows: pd.DataFrame) -> Claim:
-        own = [rows[rows["method"] == curve["method"].iloc[0]] for curve in curves]
-        return rule(*own)
-
-    return guarded(of_rows, pd.concat(curves), ["method", "n"])
+def _conjectures(curve: Curve, methods: dict[str, Curve]) -> Iterator[Claim]:
+    method, composed = curve.first.method, curve.first.target == "composition"
+    role = Role.STATEMENT if (deep := method in DEEP) else Role.CONTROL
+    if method in ("one", "process") or (deep and not composed):
+        yield _plain(curve)
+    if composed and (deep or method == "process"):
+        yield _fast(curve, role)
+    if deep and (one := methods.get("one")):
+        if composed:
+            text = f"The slope is at least {TOLERANCE:g} steeper than with one layer"
+            yield curve_claims.against(curve, one, text, -TOLERANCE, intervals.slope_gap_interval)
+        else:
+            text = f"The risk is at most {TOLERANCE:.0%} lower than with one layer"
+            yield curve_claims.judge(curve, text, _no_gain, beside=one)
+    if deep and (trained := methods.get("trained")):
+        text = f"The risk is no higher than that of {METHODS['trained']}"
+        yield curve_claims.against(curve, trained, text, 1)
+    if composed and (deep or method == "fixed"):
+        for rival in filter(None, map(methods.get, RIVALS if deep else ["process"])):
+            text = "At the largest n, the risk is at most half of that of "
+            text += METHODS[rival.first.method]
+            yield curve_claims.against(curve, rival, text, 0.5, intervals.last_ratio_interval, role)
 
 
 def judge(table: pd.DataFrame) -> Iterator[Claim]:
     """A claim is left open where chains that did not converge could decide it."""
-    for name, curves in _targets(table):
-        for method, curve in curves.items():
-            for rule, others in _conjectures(method, curve["target"].iloc[0]):
-                if set(others) <= set(curves):
-                    claim = _guarded(rule, [curve, *map(curves.__getitem__, others)])
-                    yield replace(claim, claim=f"{claim.claim}; {METHODS[method]}; {name}")
-
-
-def _named(name: str, interval: Interval) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
+    for _, methods in _targets(table):
+        for curve in methods.values():
+            yield from _conjectures(curve, methods)
 
 
 def slopes(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each curve, with its risk at the largest n, and how its width grows."""
     rows = []
-    for name, curves in _targets(table):
-        for method, curve in curves.items():
-            means = curve.groupby("n")[["risk", "width", "converged"]].mean()
-            row: dict[str, object] = {"target": name, "method": METHODS[method]}
-            row |= dict(zip(("slope", "low", "high"), slope_interval(curve), strict=True))
-            row |= {"last_risk": means["risk"].iloc[-1]}
-            row |= {"first_width": means["width"].iloc[0], "last_width": means["width"].iloc[-1]}
-            rows.append(row | {"least_converged": means["converged"].min()})
-    return pd.DataFrame(rows)
+    for name, methods in _targets(table):
+        for method, curve in methods.items():
+            means = curve.cells.groupby("n")[["risk", "width", "converged"]].mean()
+            ends = means["risk"].iloc[-1], *means["width"].iloc[[0, -1]]
+            rows.append((name, METHODS[method], *curve.slope, *ends, means["converged"].min()))
+    found = ["slope", "low", "high", "last_risk", "first_width", "last_width", "least_converged"]
+    return pd.DataFrame(rows, columns=["target", "method", *found])
+
+
+def _named(name: str, interval: intervals.Interval) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
 
 
 def gains(table: pd.DataFrame) -> pd.DataFrame:
     """For each step: the change in slope, and the ratio of the risks over all sizes."""
     rows = [
         {"target": name, "method": METHODS[new], "against": METHODS[old]}
-        | _named("gap", slope_gap_interval(curves[new], curves[old]))
-        | _named("ratio", ratio_interval(curves[new], curves[old]))
+        | _named("gap", intervals.slope_gap_interval(curves[new].cells, curves[old].cells))
+        | _named("ratio", intervals.ratio_interval(curves[new].cells, curves[old].cells))
         for name, curves in _targets(table)
         for new, old in STEPS
         if new in curves and old in curves

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pacjax.evidence.claims import Claim, Role, Statement, guarded
-from pacjax.evidence.intervals import ratio_interval, size_means, slope_interval
+from pacjax.evidence.intervals import size_means, slope_interval
 from pacjax.rates.line import plain_slope
 from pacjax.simulation.comparison import Comparison
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.curve_claims import against
 from pacjax.simulation.data import centred
 from pacjax.simulation.designs import Design
 from pacjax.simulation.hypotheses import ANY_FUNCTION
@@ -69,12 +71,6 @@ def cells(settings: Settings) -> Iterator[Cell]:
                 yield oracle.cell({"arm": ORACLE, "theory": np.nan}, TASK)
 
 
-def _over(text: str, top: pd.DataFrame, bottom: pd.DataFrame, most: float, role: Role) -> Claim:
-    statement = Statement(text, "conjecture", role)
-    claim = guarded(lambda rows: statement.at_most(ratio_interval(rows, bottom), most), top)
-    return ANY_FUNCTION.file(claim, top)
-
-
 def growth_claim(name: str, rows: pd.DataFrame, role: Role) -> Claim:
     """Over these dims, a + b log D0 has at most the slope of log D0. So has a useless estimator."""
     dims = rows["dim"].unique()
@@ -100,7 +96,7 @@ def _claims(cells: pd.DataFrame) -> Iterator[Claim]:
         boosted = cells.query("target == @target and dim == 2 * @n and estimator == 'boosting'")
         if len(wide := rows[rows["dim"] == 2 * n]) and len(boosted):
             text = f"With two inputs for each row, the risk is at most {SHARE:g} of boosting's"
-            yield _over(f"{text}; {name}", wide, boosted, SHARE, role)
+            yield against(Curve(wide, name), Curve(boosted, name), text, SHARE, role=role)
         # Under the normal prior the widest chains do not converge, so the process serves better.
         replaced = normal and PROCESS in set(ours["method"])
         if rows["dim"].nunique() > 2 and not (dense or replaced):

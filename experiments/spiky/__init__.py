@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from pacjax.evidence import intervals
 from pacjax.evidence.claims import Claim, Role
-from pacjax.evidence.intervals import Interval, ratio_interval, slope_gap_interval
-from pacjax.simulation import curve_claims
 from pacjax.simulation.comparison import Comparison
 from pacjax.simulation.controls import told
 from pacjax.simulation.curve import Curve
+from pacjax.simulation.curve_claims import against
 from pacjax.simulation.data import Data, Known
 from pacjax.simulation.estimators import Estimate, Estimator, FitOptions
 from pacjax.simulation.planning import CurveSettings
@@ -60,12 +60,9 @@ def cells(settings: Settings) -> Iterator[Cell]:
     yield from (trial.cell({"arm": CONTROL, "theory": np.nan}) for trial in controls)
 
 
-def _at_largest(top: pd.DataFrame, bottom: pd.DataFrame) -> Interval:
-    return ratio_interval(top[top["n"] == top["n"].max()], bottom)
-
-
-def _at_worst(top: pd.DataFrame, bottom: pd.DataFrame) -> Interval:
-    return Interval(*np.max([ratio_interval(rows, bottom) for _, rows in top.groupby("n")], axis=0))
+def _at_worst(top: pd.DataFrame, bottom: pd.DataFrame) -> intervals.Interval:
+    ratios = [intervals.ratio_interval(rows, bottom) for _, rows in top.groupby("n")]
+    return intervals.Interval(*np.max(ratios, axis=0))
 
 
 def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
@@ -75,17 +72,17 @@ def _claims(methods: dict[str, Curve]) -> Iterator[Claim]:
         role = Role.CONTROL if name == control else Role.STATEMENT
         if linear and (name == control or name not in (FLOOR.name, LINEAR, PROCESS)):
             text = f"The slope is at least {LEAD:g} steeper than that of {_LINEAR_IN_WORDS}"
-            yield curve_claims.against(curve, linear, text, -LEAD, slope_gap_interval, role)
+            yield against(curve, linear, text, -LEAD, intervals.slope_gap_interval, role)
         if curve.first.estimator != "gibbs":
             continue
         for rival, whose in ((linear, _LINEAR_IN_WORDS), (wavelet, "wavelets")):
             if rival:
                 text = f"At the largest n, the risk is below that of {whose}"
-                yield curve_claims.against(curve, rival, text, 1, _at_largest)
+                yield against(curve, rival, text, 1, intervals.last_ratio_interval)
     if floor and len(others := [c for c in methods.values() if c is not floor]):
         best = min(others, key=lambda c: c.cells.groupby("n")["risk"].mean().iloc[-1])
         text = f"At every n, the design costs at most {FLOOR_SHARE:.0%} of the best method's risk"
-        yield curve_claims.against(floor, best, text, FLOOR_SHARE, _at_worst).as_check()
+        yield against(floor, best, text, FLOOR_SHARE, _at_worst).as_check()
 
 
 def report(table: pd.DataFrame, settings: Settings) -> Findings:

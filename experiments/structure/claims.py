@@ -7,8 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pacjax import rate_test
+from pacjax.evidence import intervals
 from pacjax.evidence.claims import Claim, Role, Statement, guarded
-from pacjax.evidence.intervals import UNKNOWN, Interval, ratio_interval, size_means, slope_interval
+from pacjax.evidence.intervals import UNKNOWN, Interval, last_ratio_interval, slope_interval
 from pacjax.report import curves, style
 
 METHODS = {
@@ -46,15 +47,11 @@ def _difference(ours: pd.DataFrame, theirs: pd.DataFrame) -> Interval:
     return Interval(*found.iloc[0, -3:]) if len(found) else UNKNOWN
 
 
-def _last_ratio(ours: pd.DataFrame, theirs: pd.DataFrame) -> Interval:
-    return ratio_interval(ours[ours["n"] == ours["n"].max()], theirs)
-
-
 def _of_slope(rows: pd.DataFrame, role: Role = Role.STATEMENT) -> Claim:
     theory, method = rows.iloc[0][["theory", "method"]]
-    stated = Statement(f"The slope is within {TOLERANCE} of {theory:.3f}", "conjecture", role)
-    claim = guarded(lambda own: stated.within(slope_interval(own), theory, TOLERANCE), rows)
-    return replace(claim, claim=f"{claim.claim}; {METHODS[method]}")
+    text = f"The slope is within {TOLERANCE} of {theory:.3f}; {METHODS[method]}"
+    stated = Statement(text, "conjecture", role)
+    return guarded(lambda own: stated.within(slope_interval(own), theory, TOLERANCE), rows)
 
 
 def _of_theorem(ours: pd.DataFrame) -> Claim:
@@ -64,7 +61,7 @@ def _of_theorem(ours: pd.DataFrame) -> Claim:
     stated = Statement(text, "paper Theorem 2" if close else "conjecture")
 
     def judge(rows: pd.DataFrame) -> Claim:
-        ratios = size_means(rows.assign(risk=rows["risk"] / rows["risk_bound"]))
+        ratios = intervals.size_means(rows.assign(risk=rows["risk"] / rows["risk_bound"]))
         return stated.all_at_most(ratios[["value", "low", "high"]].T, 1.0)
 
     said = f"The network along θ has up to {ours['distance'].max():.2g} times the error allowed."
@@ -77,7 +74,7 @@ def _against(ours: pd.DataFrame, method: str, theirs: pd.DataFrame) -> Iterator[
         steeper = Statement(f"The slope in the limit is steeper than that of {name}", "conjecture")
         yield guarded(lambda own: steeper.at_most(_difference(own, theirs), 0.0), ours)
     lower = Statement(f"At the largest n, the risk is below that of {name}", "conjecture")
-    yield guarded(lambda own: lower.at_most(_last_ratio(own, theirs), 1.0), ours)
+    yield guarded(lambda own: lower.at_most(last_ratio_interval(own, theirs), 1.0), ours)
 
 
 def judge(table: pd.DataFrame) -> Iterator[Claim]:
@@ -98,7 +95,7 @@ def slopes(table: pd.DataFrame) -> pd.DataFrame:
     for name, methods in _cases(table):
         for method, own in methods.items():
             rival = method != "aggregate" and "aggregate" in methods
-            ratio = _last_ratio(methods["aggregate"], own) if rival else UNKNOWN
+            ratio = last_ratio_interval(methods["aggregate"], own) if rival else UNKNOWN
             last = own.groupby("n")["risk"].mean().iloc[-1]
             figures = *slope_interval(own), own["theory"].iloc[0], last, *ratio
             rows.append((name, METHODS[method], *figures))
@@ -112,10 +109,7 @@ def draw(table: pd.DataFrame) -> Figure:
     figure, axes = style.grid(len(cases), 4, height=2.3, sharey="row")
     for place, (panel, (name, methods)) in enumerate(zip(axes, cases, strict=True)):
         for method, own in methods.items():
-            look: dict = style.look(list(METHODS).index(method)) | {
-                "linestyle": "-",
-                "linewidth": 0.8,
-            }
+            look = {"linestyle": "-", "linewidth": 0.8, **style.look(list(METHODS).index(method))}
             means = curves.plot_means(panel, own, label=METHODS[method], markersize=3, **look)
             if method == "aggregate":
                 curves.plot_slope(panel, means, own["theory"].iloc[0], color="black", ls="--")

@@ -105,6 +105,11 @@ def ratio_interval(
     return _exponentiated(_of_twins(top, bottom, y, x, pair, lambda n: 0 * n + 1 / len(n), 1))
 
 
+def last_ratio_interval(top: pd.DataFrame, bottom: pd.DataFrame) -> Interval:
+    """The ratio of the mean risks at the largest n of `top`."""
+    return ratio_interval(top[top["n"] == top["n"].max()], bottom)
+
+
 def slope_gap_interval(
     top: pd.DataFrame, bottom: pd.DataFrame, y: str = "risk", x: str = "n", pair: str = "replicate"
 ) -> Interval:
