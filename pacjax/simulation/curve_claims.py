@@ -80,13 +80,11 @@ def _of_slope(
         return rule(statement, curve.fit(paired(rows)), reference, tolerance)
 
     source = "user" if curve.yours and role == Role.STATEMENT else source
-    claim, cells = judge(curve, text, of_rows, source, role), curve.cells
+    claim = judge(curve, text, of_rows, source, role)
     off = rule(Statement(text, source), curve.slope.value, reference, tolerance)
     if role != Role.STATEMENT or off.verdict != Verdict.CONTRADICTED:
         return claim
-    later = curve.fit(paired(cells[cells["n"] > cells["n"].min()])).value
-    slopes = curve.slope.value, reference, curve.linear_slope
-    return claim.noted(diagnosis.causes(cells, *slopes, curve.tolerance, later))
+    return claim.noted(diagnosis.causes(curve, reference))
 
 
 def allowance(curve: Curve) -> float:
@@ -110,11 +108,8 @@ def steep_enough(
         room, words = allowance(curve), "allowing for its logarithms"
     text = _joined(f"The risk falls as fast as theory says, {words}", detail)
     claim = _of_slope(curve, text, Statement.at_most, curve.first.theory, room, source, role)
-    claim = (
-        claim.noted(f"The logarithms add {room:.3f} to the slope.")
-        if allowed and room > 0
-        else claim
-    )
+    if allowed and room > 0:
+        claim = claim.noted(f"The logarithms add {room:.3f} to the slope.")
     if role == Role.CONTROL or not claim.source.startswith("paper") or not curve.over_bound <= 1:
         return claim
     claim = claim.noted(f"The risk is at most {curve.over_bound:.2g} times the theorem's bound.")

@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pacjax.simulation.curve import Curve
+from pacjax.simulation.reference import paired
+
 FEW_DECADES = 1.5
 _OFF_DESIGN = 1.5  # Of the risk on the cube over that on the design.
 
@@ -30,18 +33,9 @@ def coarse_design(cells: pd.DataFrame) -> str | None:
     )
 
 
-def causes(
-    cells: pd.DataFrame,
-    slope: float,
-    expected: float,
-    linear_slope: float,
-    tolerance: float,
-    later_slope: float,
-) -> str:
-    """A sentence for the note of a claim whose slope missed the `expected` one.
-
-    `later_slope` leaves out the smallest n.
-    """
+def causes(curve: Curve, expected: float) -> str:
+    """A sentence for the note of a claim whose slope missed the `expected` one."""
+    cells, linear_slope, tolerance = curve.cells, curve.linear_slope, curve.tolerance
     found = list(filter(None, [coarse_design(cells)]))
     if stuck := int((~cells["converged"].astype(bool)).sum()):
         found.append(
@@ -49,11 +43,12 @@ def causes(
         )
     if (span := decades(cells)) < FEW_DECADES:
         found.append(f"n spans only {span:.1f} decades (add larger widths or n)")
-    if (linear_slope - expected) * math.copysign(1, slope - expected) > tolerance / 2:
+    if (linear_slope - expected) * math.copysign(1, curve.slope.value - expected) > tolerance / 2:
         found.append(
             f"the linear oracle is off too, with the slope {linear_slope:.3f}, so over these n "
             "the class itself accounts for some of the gap"
         )
+    later_slope = curve.fit(paired(cells[cells["n"] > cells["n"].min()])).value
     if cells["n"].nunique() > 3 and abs(later_slope - expected) <= tolerance:
         found.append(f"the smallest n stands apart, as the slope is {later_slope:.3f} without it")
     if found:

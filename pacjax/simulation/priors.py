@@ -48,16 +48,14 @@ def rule_units(known: Known) -> tuple[float, float]:
     return 1.0, known.scale / math.sqrt(known.width)
 
 
-def _terms(known: Known, order: float) -> np.ndarray:
-    r"""$k = (n\,scale^2/\sigma^2)^{1/(2r + dim)}$ is about the highest frequency resolved."""
-    rows = max(1.0, known.n * (known.scale / known.noise) ** 2)
+def rule_terms(known: Known) -> np.ndarray:
+    r"""What the logarithms of the rule's factors are linear in.
+
+    $k = (n\,scale^2/\sigma^2)^{1/(2r + dim)}$ is about the highest frequency resolved.
+    """
+    rows, order = max(1.0, known.n * (known.scale / known.noise) ** 2), known.smoothness
     log_k, log_r = math.log(rows) / (2 * order + known.dim), math.log(order)
     return np.array([1, log_k, log_r, math.log(known.dim), log_k * log_r])
-
-
-def rule_terms(known: Known) -> np.ndarray:
-    """What the logarithms of the rule's factors are linear in."""
-    return _terms(known, known.smoothness)
 
 
 def rule(known: Known) -> tuple[float, float]:
@@ -70,7 +68,7 @@ def relu_terms(known: Known) -> np.ndarray:
     """The same for `relu_rule`, in the Sobolev order that has the class's exponent."""
     exponent = known.exponent or 1.0
     order = known.dim * exponent / (2 - 2 * exponent) if exponent < 1 else known.smoothness
-    return _terms(known, order)
+    return rule_terms(replace(known, smoothness=order))
 
 
 def relu_rule(known: Known) -> tuple[float, float]:

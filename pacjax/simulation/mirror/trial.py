@@ -108,20 +108,15 @@ class MirrorTrial:
         return Cell(TASK, vars(self), labels, Cost(seconds, megabytes, shape))
 
 
-def right_side(
-    rng: np.random.Generator,
-    kind: problems.Problem,
-    model: ClippedModel,
-    x: np.ndarray,
-    truth: np.ndarray,
-    mu: np.ndarray,
-    n: int,
+def _right_side(
+    rng: np.random.Generator, trial: MirrorTrial, x: np.ndarray, truth: np.ndarray, mu: np.ndarray
 ) -> tuple[float, float, Weights]:
     r"""A bracket of the infimum in (1), with $\beta/(n+1)$, and a network close to $f_P$.
 
     The infimum is the mean over $m \in [0, n+1]$ of $E\,\ell(f_w, f_P)$ under the law proportional
     to $\exp(-m\,\ell/\beta)\,\pi$. That falls with $m$, so the two Riemann sums enclose it.
     """
+    kind, model, n = trial.kind, trial.model(), trial.n
     lengths = np.append(0.0, np.geomspace(min(model.beta, 1 + n / 10), n + 1, _RUNGS))
     law = kind.law(truth, mu)
     tallies = {length: Tally(length * law.counts, law.responses) for length in lengths}
@@ -195,7 +190,7 @@ def compute(seeds: Seeds, **settings: Any) -> Result:
         return tallies
 
     average, health = fit_mirror(seeds.rng(), model, x, trial.n, prefixes, trial.sampler)
-    low, high, close = right_side(seeds.rng("bound"), kind, model, x, truth, mu, trial.n)
+    low, high, close = _right_side(seeds.rng("bound"), trial, x, truth, mu)
     figures = {
         **_risks(trial, average, x, truth, mu),
         **references,
