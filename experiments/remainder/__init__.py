@@ -70,7 +70,7 @@ def cells(settings: Settings) -> Iterator[Cell]:
 
 def _covers(statement: Statement, atoms: pd.DataFrame, column: str) -> Claim:
     """The exact value is neither below the bracket nor above it."""
-    value, low, high = np.array(brackets.ends(atoms, "remainder")) / atoms[column].to_numpy()
+    value, low, high = brackets.ends(atoms, "remainder") / atoms[column].to_numpy()
     sides = np.array([[value, low, high], [2 - value, 2 - high, 2 - low]]) - 1
     return statement.never_above(np.hstack(list(sides)), 0.0)
 
@@ -94,7 +94,7 @@ def _exact_claims(atoms: pd.DataFrame) -> Iterator[Claim]:
 
 def _ladder_claims(ladder: pd.DataFrame) -> Iterator[Claim]:
     def over(rows: pd.DataFrame, column: str) -> np.ndarray:
-        return np.array(brackets.ends(rows, "remainder")) / rows[column].to_numpy()
+        return brackets.ends(rows, "remainder") / rows[column].to_numpy()
 
     text = "The free energy is at most the best Gaussian's objective"
     yield Statement(text, EQUATION).never_above(over(ladder, "best_gaussian"), 1.0, ROUNDING)

@@ -1,6 +1,7 @@
 """The parts of `remainder` that have exact answers: ReLU networks on one atom, and Remark 14."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -115,10 +116,7 @@ def _best_deviations(setup: bounds.Setup, w: Weights) -> np.ndarray:
 def _limit_error(setup: bounds.Setup, w: Weights, case: str) -> float:
     """How far τ/ρ is from 1 with no data, and from 0 with very many."""
     scales = np.array([setup.prior.rho1, setup.prior.rho2])
-    few, many = (
-        bounds.remark_14(bounds.Setup(**{**vars(setup), "n": n}), w, case) / scales
-        for n in (_FEW, _MANY)
-    )
+    few, many = (bounds.remark_14(replace(setup, n=n), w, case) / scales for n in (_FEW, _MANY))
     return float(max(np.max(np.abs(1 - few)), np.max(many)))
 
 

@@ -33,7 +33,7 @@ def _ladder(panel: Axes, rows: pd.DataFrame, x: str) -> None:
     rate = rows["n"].to_numpy() / BETA
     for index, (column, label) in enumerate(_RUNGS.items()):
         panel.plot(rows[x], rate * rows[column], label=label, ms=2.5, **style.look(index))
-    value, low, high = rate * np.array(brackets.ends(rows, "remainder", family=False))
+    value, low, high = rate * brackets.ends(rows, "remainder", family=False)
     panel.plot(rows[x], value, ".-", color="black", label="true remainder")
     panel.fill_between(rows[x], low, high, color="black", alpha=0.25, lw=0)
     panel.set(xscale="log", yscale="log")
@@ -71,7 +71,7 @@ def searches(found: pd.DataFrame, atoms: pd.DataFrame) -> Figure:
         jitter = 0.7 * (np.arange(len(trials)) * 0.618034 % 1 - 0.5)
         dots = {"color": "#BBBBBB", "ms": 1.5, "mew": 0, "rasterized": True}
         left.plot(trials, row + jitter, "o", label=None if row else "cases tried", **dots)
-        ends = np.array(brackets.ends(rows, "ratio", family=False))
+        ends = brackets.ends(rows, "ratio", family=False)
         y = row + 0.6 * ((np.arange(len(rows)) + 0.5) / len(rows) - 0.5)
         label = None if row else "best of a search, measured afresh"
         _bars(left, ends, y, ms=2.5, label=label, **style.look(0))
@@ -82,7 +82,7 @@ def searches(found: pd.DataFrame, atoms: pd.DataFrame) -> Figure:
     left.set_yticks(range(len(groups)), [_BOUNDS[str(bound)] for bound, _ in groups])
     left.set(xscale="log", xlabel="remainder / bound", title="The search")
     left.set_xlim(min(0.03, found["ratio"].min() / 2), 10 * max(1, found["ratio"].max()))
-    ends = np.array(brackets.ends(atoms, "remainder", family=False)) / atoms["exact"].to_numpy()
+    ends = brackets.ends(atoms, "remainder", family=False) / atoms["exact"].to_numpy()
     _bars(right, ends, np.arange(len(atoms)), **style.look(0))
     right.set_yticks(range(len(atoms)), [case.replace(", c", ",\nc") for case in atoms["case"]])
     right.set(xlabel="annealed / exact remainder", title="Exact ReLU cases")

@@ -38,14 +38,12 @@ def free_energy(
     return bracket_network(seeds.rng(stream), *data, *model, annealers, steps).scaled(1 / rate)
 
 
-def ends(
-    rows: pd.DataFrame, name: str, family: bool = True
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def ends(rows: pd.DataFrame, name: str, family: bool = True) -> np.ndarray:
     """Midpoints, and ends that hold for all the rows at once or, without `family`, for each."""
     alarm = FAMILY_ALARM / max(len(rows), 1) if family else 0.05
     stored = rows[[*(f"{name}_{field}" for field in _FIELDS), "annealers"]].to_numpy(float)
     low, high = np.reshape([Bracket(*row).ends(alarm) for row in stored], (-1, 2)).T
-    return rows[name].to_numpy(float), low, high
+    return np.array([rows[name].to_numpy(float), low, high])
 
 
 def seconds(width: int, points: int, chains: int, steps: int) -> float:
