@@ -8,10 +8,6 @@ _LISTED = 8  # Curves.
 _NAMING = ("estimator", "activation", "target", "design", "noise_law", "prior", "variant", "method")
 
 
-def _main(slopes: pd.DataFrame) -> pd.DataFrame:
-    return slopes[slopes["arm"] == "main"] if "arm" in slopes else slopes
-
-
 def _tally(claims: pd.DataFrame) -> str:
     counts = claims["verdict"].value_counts()
     return f"{counts.get('consistent', 0)} passed and {counts.get('contradicted', 0)} failed"
@@ -35,7 +31,8 @@ def of_slopes(slopes: pd.DataFrame, yours: list[str]) -> list[str]:
     """A line for each curve of a run, those of the user's parts first."""
     if not {"slope", "low", "high", "theory"} <= set(slopes):
         return []
-    curves, lines = _main(slopes).dropna(subset="slope"), []
+    main = slopes[slopes["arm"] == "main"] if "arm" in slopes else slopes
+    curves, lines = main.dropna(subset="slope"), []
     parts = [column for column in _NAMING if column in curves]
     own = curves[parts].isin(yours)
     named = [part for part in parts if own[part].any() or curves[part].nunique() > 1]

@@ -87,10 +87,6 @@ def _markdown_prose(text: str) -> str:
     return "".join(parts).replace("\n ", "\n").strip()
 
 
-def _records(table: pd.DataFrame) -> list[pd.Series]:
-    return [row for _, row in table.iterrows()]
-
-
 def _render(template: str, is_html: bool, **context: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pacjax.report", "."),
@@ -105,7 +101,6 @@ def _render(template: str, is_html: bool, **context: Any) -> str:
         text=tables.markdown_text,
         number=tables.number,
         measured=measured,
-        records=_records,
         with_kinds=lambda claims: claims.assign(kind=kinds(claims)),
     )
     return environment.get_template(template).render(**context)

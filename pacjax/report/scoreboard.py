@@ -32,7 +32,7 @@ def kinds(claims: pd.DataFrame) -> pd.Series:
     return known.where(claims["role"] == "erratum", "").astype(str)
 
 
-def measured(claim: pd.Series, digits: int = 4) -> str:
+def measured(claim: pd.Series | dict, digits: int = 4) -> str:
     """A claim's figure, with its interval where it has one."""
     value, low, high = (number(claim[column], digits) for column in ("measured", "low", "high"))
     return f"{value} [{low}, {high}]" if low and high and low != high else value
