@@ -7,7 +7,7 @@ import importlib.util
 import os
 import sys
 import threading
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from pathlib import Path
 from traceback import walk_stack
 
@@ -92,12 +92,7 @@ def watching(codes: Collection[Hashable], found: dict[str, str]) -> Iterator[Non
             _read_by(code).update(found)
 
 
-class Disk:
-    """The user's files as they are now. Each is read once."""
-
-    def __init__(self) -> None:
-        self._digest = functools.cache(digest_of)
-
-    def still_has(self, reads: Mapping[str, str]) -> bool:
-        """Whether none of these files has changed."""
-        return all(self._digest(path) == digest for path, digest in reads.items())
+def unchanged(records: Iterable[dict]) -> list[dict]:
+    """Those whose `reads` are the user's files as they are now. Each file is read once."""
+    now = functools.cache(digest_of)
+    return [r for r in records if all(now(p) == then for p, then in r.get("reads", {}).items())]

@@ -9,17 +9,10 @@ from typing import Any
 from pacjax.errors import Notice
 from pacjax.sweep import files
 from pacjax.sweep.cells import Cell, plain
-from pacjax.sweep.reads import Disk
+from pacjax.sweep.reads import unchanged
 
 Record = dict[str, Any]
 _WORKERS = "computed-by"
-
-
-def make_record(cell: Cell, outcome: dict[str, Any]) -> Record:
-    """`outcome` holds `seconds`, and either `result` or `error`."""
-    settings = {name: value for name, value in plain(cell.settings).items() if value is not None}
-    header = {"id": cell.id, "revision": cell.task.revision, "seed": cell.seed}
-    return {**header, "settings": settings, **outcome}
 
 
 def _by_id(records: Iterable[Record]) -> dict[str, Record]:
@@ -63,8 +56,8 @@ class Store:
 
     def standing(self, task: str, key: Record) -> list[Record]:
         """The records that hold `key`, and come from files that have not changed since."""
-        records, disk = files.read_lines(self.path(task))[0], Disk()
-        return [r for r in records if key.items() <= r.items() and disk.still_has(r["reads"])]
+        records = files.read_lines(self.path(task))[0]
+        return unchanged(r for r in records if key.items() <= r.items())
 
     def set_damage_aside(self, task: str) -> None:
         """Move damaged lines to a file of their own, so that they are reported once."""
@@ -82,13 +75,15 @@ class Store:
         files.append_lines(self.path(task), records)
 
     def keep(self, cell: Cell, outcome: dict[str, Any]) -> None:
-        """Store what a worker sent. Its description is stored once, and the cell names it."""
-        if worker := outcome.get("worker"):
+        """Store what a worker sent: `seconds`, and either `result` or `error`."""
+        if worker := outcome.get("worker"):  # It is described once, and its cells name it.
             if worker["id"] not in self._described:
                 self.add(_WORKERS, [worker])
                 self._described.add(worker["id"])
             outcome = {**outcome, "worker": worker["id"]}
-        self.add(cell.task.name, [make_record(cell, outcome)])
+        settings = {k: v for k, v in plain(cell.settings).items() if v is not None}
+        header = {"id": cell.id, "revision": cell.task.revision, "seed": cell.seed}
+        self.add(cell.task.name, [{**header, "settings": settings, **outcome}])
 
     def workers(self, cells: list[Cell]) -> list[Record]:
         """Each kind of worker that computed some of these, with its `processes` and `cells`."""
@@ -109,20 +104,18 @@ class Store:
 
         With `borrow`, results found elsewhere are copied, so that this folder stands alone.
         """
-        wanted, disk = {cell.id: cell for cell in cells}, Disk()
+        wanted = {cell.id: cell for cell in cells}
 
-        def stands(record: Record) -> bool:
-            return "result" in record and disk.still_has(record.get("reads", {}))
+        def strike_off(stored: dict[str, Record]) -> list[Record]:
+            found = unchanged(r for key, r in stored.items() if key in wanted and "result" in r)
+            for record in found:
+                del wanted[record["id"]]
+            return found
 
         for task in sorted({cell.task.name for cell in cells}):
-            for record in self.read(task).values():
-                if stands(record):
-                    wanted.pop(record["id"], None)
+            strike_off(self.read(task))
             for path in self.siblings(task) if wanted else []:
-                theirs = _by_id(files.read_lines(path)[0]).values()
-                found = [r for r in theirs if r["id"] in wanted and stands(r)]
-                for record in found:
-                    del wanted[record["id"]]
+                found = strike_off(_by_id(files.read_lines(path)[0]))
                 if found and borrow:
                     self.add(task, found)
         return list(wanted.values())
