@@ -14,7 +14,6 @@ from pacjax.errors import UsageError, check_count
 from pacjax.limits import MAX_JOBS
 from pacjax.sweep import worker
 from pacjax.sweep.cells import Cell
-from pacjax.sweep.machine import usable_cores, usable_megabytes
 from pacjax.sweep.progress import Watch
 
 ATTEMPTS = 3  # For a cell whose worker dies under it.
@@ -25,13 +24,15 @@ _EDITED = "The files changed after they were imported: start Python, or the comm
 
 
 def count_jobs(jobs: int | None) -> int:
-    """The number of workers: by default one for each core that this process may use."""
-    return usable_cores() if jobs is None else check_count("jobs", jobs, most=MAX_JOBS)
+    """The number of workers: by default one for each core within the quota and the affinity."""
+    return loky.cpu_count() if jobs is None else check_count("jobs", jobs, most=MAX_JOBS)
 
 
 def fit_jobs(jobs: int | None, cells: int, megabytes: float) -> int:
     """As many workers of this size as were asked for, or by default as cores and memory allow."""
-    total = usable_megabytes()
+    from distributed.system import memory_limit  # Slow to import.
+
+    total = memory_limit() / 1e6  # The machine's memory, or a container's limit if that is lower.
     room = int(total // megabytes)
     if min(jobs or 1, cells) > room:
         remedy = f"Give --jobs {room}, or use" if room else "Use"
@@ -39,7 +40,7 @@ def fit_jobs(jobs: int | None, cells: int, megabytes: float) -> int:
             f"{min(jobs or 1, cells)} worker(s) of {megabytes:.0f} MB would not fit in the "
             f"{total:.0f} MB that this process may use. {remedy} smaller cells."
         )
-    return jobs or max(1, min(usable_cores(), room))
+    return jobs or max(1, min(loky.cpu_count(), room))
 
 
 class _Queue:

@@ -1,4 +1,4 @@
-"""What this process runs on, and how much of it it may use."""
+"""What this process runs on."""
 
 import os
 import platform
@@ -6,24 +6,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import loky
 import psutil
 
 from pacjax.sweep import files
 
 _PACKAGES = ("pacjax", "jax", "jaxlib", "numpyro", "optax", "numpy", "scipy", "arviz-stats")
-
-
-def usable_cores() -> int:
-    """Within a container's quota and the process's affinity."""
-    return int(loky.cpu_count())
-
-
-def usable_megabytes() -> float:
-    """The machine's memory, or a container's limit if that is lower."""
-    from distributed.system import memory_limit  # Slow to import.
-
-    return memory_limit() / 1e6
 
 
 def of_processor(*fields: str) -> str:
