@@ -82,7 +82,7 @@ def _summarise(results: "Results", detail: bool) -> bool:
     for row in results.checks.itertuples():
         if (row.role, row.verdict) == ("statement", "contradicted"):
             print(f"{results.name}: a check of the run fails: {row.claim}")
-    for line in [*troubles(results.cells, "error"), *troubles(results.cells, "warnings")]:
+    for line in troubles(results.cells):
         print(f"{results.name}: {line}", file=sys.stderr)
     return results.failed.empty
 

@@ -70,7 +70,7 @@ def fill(plans: Sequence[Plan], workers: Workers) -> Iterator[Experiment]:
 
 
 def _warn_of_troubles(cells: pd.DataFrame) -> None:
-    for line in [*records.troubles(cells, "error"), *records.troubles(cells, "warnings")]:
+    for line in records.troubles(cells):
         warnings.warn(line, Notice, stacklevel=3)
 
 

@@ -61,7 +61,7 @@ class Plan(Work):
     profile: str
     seed: int
     blocks: list[Settings]
-    overridden: list[str]
+    overrides: dict[str, Any]  # The settings that the user gave, as they were read.
 
 
 def prepare(name: str, cells: Iterable[Cell], seed: int, out: Path) -> Work:
@@ -112,11 +112,11 @@ def make_plan(
 ) -> Plan:
     """Resolve the settings and list the cells. Nothing is written."""
     blocks = experiment.resolve(profile, overrides)
-    overridden = sorted(name for name, value in overrides.items() if value is not None)
+    given = {k: vars(blocks[0])[k] for k in sorted(overrides) if overrides[k] is not None}
     check_count("seed", seed, least=0)
-    with _blaming({name: plain(vars(blocks[0])[name]) for name in overridden}):
+    with _blaming(plain(given)):
         work = prepare(experiment.name, _cells(experiment, blocks), seed, out)
-    call = experiment, profile, int(seed), blocks, overridden
+    call = experiment, profile, int(seed), blocks, given
     return Plan(work.name, work.cells, work.store, work.versions, *call)
 
 

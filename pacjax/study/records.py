@@ -1,6 +1,7 @@
 """The record of an experiment's latest call: its settings, and which stored cells it used."""
 
 import json
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from pacjax.plugins.part import Part
 from pacjax.study import commands
 from pacjax.study.catalogue import experiments
 from pacjax.study.plans import Plan
+from pacjax.study.settings import as_list
 from pacjax.sweep import files, machine
 from pacjax.sweep.cells import Cell, plain
 from pacjax.sweep.progress import say
@@ -70,8 +72,7 @@ def group_cells(cells: list[Cell]) -> list[dict[str, Any]]:
 
 def _sources(plan: Plan) -> dict[str, str | None]:
     """Where the user's parts came from, if their names do not say."""
-    values = [vars(plan.blocks[0])[name] for name in plan.overridden]
-    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    items = [item for value in plan.overrides.values() for item in as_list(value)]
     parts = [item for item in items if isinstance(item, Part) and item.is_users]
     return {part.name: part.spec for part in parts if part.spec != part.name}
 
@@ -83,11 +84,11 @@ def _call(plan: Plan) -> dict[str, Any]:
         "experiment": plan.experiment.name,
         "profile": plan.profile,
         "seed": plan.seed,
-        "overrides": {name: blocks[0][name] for name in plan.overridden},
+        "overrides": plain(plan.overrides),
         "settings": _merged(blocks),
         "blocks": [{k: v for k, v in b.items() if any(o[k] != v for o in blocks)} for b in blocks],
     }
-    if not plan.overridden and (commit := plan.experiment.frozen_at(plan.profile, plan.seed)):
+    if not plan.overrides and (commit := plan.experiment.frozen_at(plan.profile, plan.seed)):
         call["frozen"] = commit
     return call | ({"sources": sources} if (sources := _sources(plan)) else {})
 
@@ -183,8 +184,8 @@ def tabulate(name: str, store: Store, groups: list[dict[str, Any]]) -> pd.DataFr
     return table[[*table.columns.drop(["seconds", "error"]), "seconds", "error"]]
 
 
-def troubles(cells: pd.DataFrame, column: str) -> list[str]:
-    """A line for each of the commonest entries under "error" or "warnings"."""
-    own = cells.reindex(columns=[column])[column].replace("", None).value_counts().head(5)
-    verb = "failed" if column == "error" else "warned"
-    return [f"{count} cell(s) {verb}: {reason}" for reason, count in own.items()]
+def troubles(cells: pd.DataFrame) -> Iterator[str]:
+    """A line for each of the commonest errors, and then of the commonest warnings."""
+    for column, verb in (("error", "failed"), ("warnings", "warned")):
+        own = cells.reindex(columns=[column])[column].replace("", None).value_counts().head(5)
+        yield from (f"{count} cell(s) {verb}: {reason}" for reason, count in own.items())
