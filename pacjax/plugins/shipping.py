@@ -53,14 +53,11 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         # A cache pickles as its name, which means nothing to a worker that lacks the file.
         if isinstance(obj, CACHED) and obj.__module__ in self.by_value:
-            return _cache_again, (obj.__wrapped__, obj.cache_parameters()), _own_attributes(obj)
+            own = {k: v for k, v in vars(obj).items() if k != "cache_parameters" and k[:2] != "__"}
+            return _cache_again, (obj.__wrapped__, obj.cache_parameters()), own
         if obj is global_generator():  # With a copy of it, every worker would draw the same.
             return global_generator, ()
         return super().reducer_override(obj)
-
-
-def _own_attributes(cached: Any) -> dict[str, Any]:
-    return {k: v for k, v in vars(cached).items() if k != "cache_parameters" and k[:2] != "__"}
 
 
 def _module(thing: Any) -> str:

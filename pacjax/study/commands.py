@@ -1,6 +1,5 @@
 """Commands that a user can paste."""
 
-import os
 import shlex
 import shutil
 import sys
@@ -11,17 +10,12 @@ from pacjax.plugins.catalogue import KINDS
 from pacjax.study.catalogue import Experiment
 
 
-def program() -> list[str]:
-    """The command that starts this pacjax, which may not be on the path."""
-    found = shutil.which("pacjax")
-    if found and Path(found).parent == Path(sys.executable).parent:
-        return ["pacjax"]
-    return [sys.executable, "-m", "pacjax"]
-
-
 def command(*words: str, out: Path) -> str:
-    """A pacjax command as a message shows it."""
-    return f"`{shlex.join([*program(), *words, '--out', os.fspath(out)])}`"
+    """A command as a message shows it. It starts this pacjax, which may not be on the path."""
+    found = shutil.which("pacjax")
+    on_path = found and Path(found).parent == Path(sys.executable).parent
+    program = ["pacjax"] if on_path else [sys.executable, "-m", "pacjax"]
+    return f"`{shlex.join([*program, *words, '--out', str(out)])}`"
 
 
 def rerun_words(experiment: Experiment, run: dict[str, Any]) -> list[str] | None:

@@ -58,11 +58,6 @@ def _freezing(run: dict[str, Any]) -> list[tuple[str, str]]:
     return [("Rules", f"{text} The manual's page docs/method.md lists any later changes.")]
 
 
-def _command(experiment: Experiment, run: dict[str, Any]) -> str:
-    words = commands.rerun_words(experiment, run)
-    return shlex.join(["pacjax", *words]) if words else ""
-
-
 def _parts(
     experiment: Experiment, cells: pd.DataFrame, claims: pd.DataFrame
 ) -> list[tuple[str, str]]:
@@ -98,6 +93,7 @@ def _section(experiment: Experiment, out: Path) -> Section:
     }
     as_published = run["profile"] == "full" and not run["overrides"]
     as_published &= run["seed"] == experiment.seed("full") and cells["error"].isna().all()
+    words = commands.rerun_words(experiment, run)
     return Section(
         name,
         experiment.title,
@@ -107,7 +103,7 @@ def _section(experiment: Experiment, out: Path) -> Section:
         claims.assign(experiment=name),
         [file for file in outputs if file.endswith((".csv", ".tex"))],
         _health(cells),
-        _command(experiment, run),
+        shlex.join(["pacjax", *words]) if words else "",
         _freezing(run) + _parts(experiment, cells, claims),
         experiment.group,
         experiment.question or experiment.title,
