@@ -24,9 +24,9 @@ class Noise(NamedTuple):
     error: float
     freedom: float
 
-    def around(self, value: float, alarm: float = 0.05) -> Interval:
+    def around(self, value: float) -> Interval:
         """Student's interval."""
-        return student_interval(value, *self, alarm)
+        return student_interval(value, *self)
 
 
 def _of_means(values: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,9 +83,8 @@ class Jackknife:
                 squares, influence = _of_means((values / unit) ** 2, group)
                 summaries, influence = unit * np.sqrt(squares), influence / 2
             else:
-                summaries, influence = (_of_means if summary == "mean" else _of_medians)(
-                    values, group
-                )
+                summarise = _of_means if summary == "mean" else _of_medians
+                summaries, influence = summarise(values, group)
         return cls(summaries, group, replicate, influence)
 
     def above(self, floor: float, kept: np.ndarray) -> "Jackknife":

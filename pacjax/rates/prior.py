@@ -92,10 +92,8 @@ def choices(series: Series, new: np.ndarray) -> Choices:
         shares = np.pad(np.exp(series.y.min() - series.y), (0, len(new)), "edge")
         noises += [alone * (shares**2 + 1e-4)]
         noisy = np.outer([1 - _DRIFTING, _DRIFTING, 0], (1 - _EXACT) * noisy)
-        tiny, rounded = (
-            _log_normal(SIGMAS, 1e-4, 2),
-            _log_normal(SIGMAS, 0.03, 1.5) * (SIGMAS < 0.1),
-        )
+        tiny = _log_normal(SIGMAS, 1e-4, 2)
+        rounded = _log_normal(SIGMAS, 0.03, 1.5) * (SIGMAS < 0.1)
         exact = _EXACT * np.array([0.75 * tiny, 0 * tiny, 0.25 * rounded])
     else:
         noises += [np.pad(series.covariance, (0, len(new))) + SIGMAS[0] ** 2 * alone]

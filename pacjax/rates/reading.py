@@ -21,7 +21,7 @@ from pacjax.text import read_text
 _HEAD = 20_000  # Characters in which the dialect and the header are looked for.
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eEdD][-+−]?\d+|/\d+)?")
 _MISSING = r"(?i)|na|n/a|nan|none|null|missing|fail(ed)?|[-–—.?]+|#[a-z/0-9]+[!?]|#n/?[av]"
-_INFINITE = r"(?i)[-+]?inf(inity)?"
+_INFINITE = r"[-+]?inf(inity)?"
 
 
 def _is_number(field: object) -> bool:
@@ -57,7 +57,7 @@ def _layout(lines: list[str], path: Path) -> tuple[str, int, list[str]]:
     def is_data(row: list[str]) -> bool:
         own = [row[j].strip() for j in sure if j < len(row)]
         return any(map(_is_number, own)) and all(
-            _is_number(f) or re.fullmatch(f"{_MISSING}|{_INFINITE[4:]}", f) for f in own
+            _is_number(f) or re.fullmatch(f"{_MISSING}|{_INFINITE}", f) for f in own
         )
 
     first = next((i for i in numeric if is_data(rows[i])), numeric[0])

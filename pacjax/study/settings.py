@@ -5,7 +5,7 @@ import numbers
 import pkgutil
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from types import SimpleNamespace
 from typing import Any
 
@@ -45,7 +45,7 @@ def _number(name: str, value: Any) -> int | float:
             exact = Decimal(value)
             whole = exact.is_finite() and abs(exact) <= _LARGEST and exact == int(exact)
             return int(exact) if whole else float(exact)
-        except (InvalidOperation, ValueError, ArithmeticError):
+        except (ValueError, ArithmeticError):
             pass
     elif isinstance(value, numbers.Real) and not isinstance(value, bool):
         whole = isinstance(value, numbers.Integral) or float(value).is_integer()

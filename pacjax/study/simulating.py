@@ -70,12 +70,10 @@ def _settings(params: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
             raise UsageError(f"A parameter cannot be named {name!r}. Rename it.")
         if not (distinct := list({fingerprint(v): v for v in as_list(values)}.values())):
             raise UsageError(f"The parameter {name!r} has no values. Give it at least one.")
-        lists.append(list(zip(distinct, _labels(distinct), strict=True)))
-    for pairs in itertools.product(*lists):
-        values, labels = (
-            {k: pair[i] for k, pair in zip(params, pairs, strict=True)} for i in (0, 1)
-        )
-        yield values, labels
+        lists.append(distinct)
+    labels = itertools.product(*map(_labels, lists))
+    for own, shown in zip(itertools.product(*lists), labels, strict=True):
+        yield dict(zip(params, own, strict=True)), dict(zip(params, shown, strict=True))
 
 
 def _check_arguments(name: str, function: Callable[..., Any], params: Iterable) -> None:

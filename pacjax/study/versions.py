@@ -83,10 +83,8 @@ class Versions:
 
     def trusts(self, workers: Workers) -> bool:
         """Whether they give the user's parts the values that this process gave them."""
-        task, own = (
-            Task("survey", 1, _survey),
-            {p: first for p, first in self._first.items() if first},
-        )
+        task = Task("survey", 1, _survey)
+        own = {part: first for part, first in self._first.items() if first}
         cells = [Cell(task, {"part": part, "situation": own[part][0]}) for part in own]
         return all(
             _alike(own[cell.settings["part"]][1], outcome.get("result", {}).get("values", ()))
