@@ -57,7 +57,8 @@ def progress(
         elapsed = time.monotonic() - start
         if finished == count:
             return f"{count}/{count} {unit} in {duration(elapsed)}"
-        return f"{finished}/{count} {unit}, about {duration(elapsed * (total / done - 1))} left"
+        left = f", about {duration(elapsed * (total / done - 1))} left" if done else ""
+        return f"{finished}/{count} {unit}{left}"
 
     def log(units: int, share: float) -> None:
         nonlocal logged

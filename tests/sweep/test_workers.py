@@ -200,6 +200,13 @@ def test_slow_cells_are_mentioned_ever_more_rarely(heard, monkeypatch):
     assert [line.split("for ")[1] for line in heard] == ["15 s.", "45 s."]
 
 
+def test_cells_that_are_forecast_to_take_no_time_are_counted(heard):
+    with progress.progress("free", 2, "cells", 0.0) as tick:
+        tick(1, 0.0)
+        tick(1, 0.0)
+    assert heard == ["free: 2/2 cells in 0 s"]
+
+
 def test_a_lock_that_another_holds_is_named(heard, tmp_path):
     held = FileLock(tmp_path / "a.lock", thread_local=False)
     (holder := threading.Thread(target=held.acquire)).start()
