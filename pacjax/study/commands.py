@@ -8,6 +8,9 @@ from typing import Any
 
 from pacjax.plugins.catalogue import KINDS
 from pacjax.study.catalogue import Experiment
+from pacjax.study.settings import as_list
+
+_FROM_PYTHON = "an object from Python"  # In place of a source. No part has this name.
 
 
 def command(*words: str, out: Path) -> str:
@@ -18,19 +21,27 @@ def command(*words: str, out: Path) -> str:
     return f"`{shlex.join([*program, *words, '--out', str(out)])}`"
 
 
+def overrides_of(experiment: Experiment, run: dict[str, Any]) -> dict[str, Any]:
+    """The settings that repeat the call in this run.json. A user's part is named by its source."""
+    earlier, sources = experiment.earlier(run["settings"]), run.get("sources", {})
+    given = {k: v for k, v in earlier.items() if v != experiment.settings[k].default}
+    for name, value in run["overrides"].items():
+        if (setting := experiment.settings.get(name)) and setting.type in KINDS:
+            found = [sources.get(each, each) or _FROM_PYTHON for each in as_list(value)]
+            value = found if isinstance(value, list) else found[0]
+        given[name] = value
+    return given
+
+
 def rerun_words(experiment: Experiment, run: dict[str, Any]) -> list[str] | None:
     """The arguments that repeat the call in this run.json. None if it had objects from Python."""
     words = ["run", run["experiment"], "--profile", run["profile"]]
     words += ["--seed", str(run["seed"])] if run["seed"] != experiment.seed(run["profile"]) else []
-    earlier = experiment.earlier(run["settings"])
-    earlier = {k: v for k, v in earlier.items() if v != experiment.settings[k].default}
-    sources = run.get("sources", {})
-    for name, value in (earlier | run["overrides"]).items():
-        values = [str(each) for each in (value if isinstance(value, list) else [value])]
+    for name, value in overrides_of(experiment, run).items():
+        values = [str(each) for each in as_list(value)]
         if (setting := experiment.settings.get(name)) and setting.type in KINDS:
-            values = [sources.get(each, each) for each in values]
             known = KINDS[setting.type].builtins
-            if not all(each and (":" in each or each in known) for each in values):
+            if not all(":" in each or each in known for each in values):
                 return None
         if any("," in each or not each.isprintable() for each in values):
             return None

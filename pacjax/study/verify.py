@@ -11,6 +11,7 @@ import numpy as np
 
 from pacjax.study import records
 from pacjax.study.catalogue import Experiment
+from pacjax.study.commands import overrides_of
 from pacjax.study.plans import make_plan
 from pacjax.sweep.cells import Cell
 from pacjax.sweep.running import Workers
@@ -61,8 +62,7 @@ def differences(cell: Cell, old: dict[str, Any], new: dict[str, Any]) -> Iterato
 def verify(experiment: Experiment, out: Path, workers: Workers) -> tuple[int, list[str]]:
     """Recompute a sample of cells. Returns how many, and what no longer agrees."""
     run = records.read_run(out, experiment.name)
-    overrides = experiment.earlier(run["settings"]) | run["overrides"]
-    plan = make_plan(experiment, run["profile"], run["seed"], overrides, out)
+    plan = make_plan(experiment, run["profile"], run["seed"], overrides_of(experiment, run), out)
     tasks = {cell.task.name for cell in plan.cells}
     stored = {key: r for task in tasks for key, r in plan.store.read(task).items() if "result" in r}
     if absent := sum(cell.id not in stored for cell in plan.cells):

@@ -186,15 +186,17 @@ def test_starved_chains_leave_every_claim_inconclusive(tmp_path, no_png):
 
 @pytest.mark.slow
 def test_editing_a_class_reruns_just_its_cells(cli, tmp_path):
-    (tmp_path / "mine.py").write_text(CLASSES)
-    command = "run", "rate", *FLAGS, "--set", "target=sobolev,mine.py:kinks"
+    (tmp_path / "sub").mkdir()
+    (mine := tmp_path / "sub/mine.py").write_text(CLASSES)
+    command = "run", "rate", *FLAGS, "--set", "target=sobolev,sub/mine.py:kinks"
     assert "compared with the Sobolev exponent" in cli(*command)
     assert (tmp_path / "runs/rate/rate.png").exists()
+    assert "agree" in cli("verify", "--out", "runs", "--jobs", 1)
     edits = {"** smoothness  # the same": 0, "** smoothness + 1e-13": 4}
     for edit, missing in edits.items():
-        (tmp_path / "mine.py").write_text(CLASSES.replace("** smoothness", edit))
+        mine.write_text(CLASSES.replace("** smoothness", edit))
         assert f"{8 - missing} cells stored, {missing} missing" in cli(*command, "--dry-run")
-    (tmp_path / "mine.py").unlink()
+    mine.unlink()
     cli("figures", "rate")
 
 
