@@ -19,6 +19,11 @@ class Rows(NamedTuple):
     roots: Any  # What a row's noise is divided by.
     powers: Any  # Of its likelihood; 0 for padding.
 
+    @property
+    def weights(self) -> Any:
+        """Of each row's squared error."""
+        return self.powers * self.roots**2
+
 
 class DeepProblem(NamedTuple):
     """The posterior given the first `blocks` of the rows, with the likelihood to a `fraction`."""

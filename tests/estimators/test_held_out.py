@@ -138,13 +138,22 @@ def test_rare_responses_are_shared_between_the_halves():
 
 
 @pytest.mark.parametrize(
-    ("sizes", "chosen"), [([1, 0, 1, 1], [1] * 4), ([0.01] * 4, [2] * 3)], ids=["clear", "tie"]
+    ("noise", "misfits", "model"),
+    [
+        (0.1, [0.01] * 4, "light"),
+        (0.1, [0.01, 0.05, 0.01, 0.01], "light"),  # A short chain's bad luck.
+        (0.1, [1, 1, 1, 0], "rough"),
+        (3, [0.01] * 4, "warm"),
+        (3, [0, 2, 2, 2], "heavy"),
+    ],
 )
-def test_chains_go_to_the_warm_model_unless_another_is_clearly_better(sizes, chosen):
-    held_out = WAVE + np.outer(sizes, X[:, 1])
-    rows = Rows(X, WAVE + 0.1 * NOISE, *np.ones((2, len(X))))
+def test_precise_data_get_the_light_model_and_noisy_the_warm_unless_another_is_clearly_better(
+    noise, misfits, model
+):
+    held_out = WAVE + np.outer(misfits, X[:, 1])
+    rows = Rows(X, WAVE + noise * NOISE, *np.ones((2, len(X))))
     seats = choice.Trial(held_out, None, None).share_out(rows, 4)
-    assert seats[seats == chosen[0]].tolist() == chosen
+    assert [choice.MODELS[k] for k in seats] == [model] * 4
 
 
 @pytest.mark.parametrize(("noise", "floor", "power"), [(0.1, 1e-3, 1), (1e3, 500, 0.5)])
@@ -157,6 +166,19 @@ def test_models_are_restrained_only_if_they_explain_little(noise, floor, power):
     assert (light.floor, light.power, moments[2, 1, 0]) == pytest.approx(
         (floor, power, floor), 0.05
     )
+
+
+@pytest.mark.parametrize(("trial", "expected"), [(8, 4), (0.125, 1)])
+def test_the_trials_errors_widen_the_law_part_of_the_way_and_never_narrow_it(trial, expected):
+    own = 1e3 * stats.norm.ppf((np.arange(4000) + 0.5) / 4000)  # Where asinh is a logarithm.
+    law = ErrorLaw.of(np.array([trial * own, own]), np.ones(4000))
+    assert law.quantile(0.95) == pytest.approx(expected * 1645, 0.01)
+
+
+def test_a_few_far_rows_turn_the_preference_from_the_light_model_to_the_warm():
+    rows = Rows(X, WAVE + 0.1 * NOISE + 3 * (LUCK < 0.005), *np.ones((2, len(X))))
+    seats = choice.Trial(np.tile(WAVE, (4, 1)), None, None).share_out(rows, 4)
+    assert [choice.MODELS[k] for k in seats] == ["warm"] * 4
 
 
 def test_the_law_of_the_errors_has_their_quantiles_and_a_density_to_match():

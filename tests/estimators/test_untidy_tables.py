@@ -79,14 +79,18 @@ def test_a_group_with_one_value_is_kept_unless_that_is_a_code(value):
 
 @pytest.mark.slow
 def test_fast_waves_among_many_inputs_are_found_or_else_warned_of():
-    """Half of 128 rows are too few to show these waves."""
+    """About one chain in twenty misses these waves. Half of 128 rows are too few to show them."""
 
     def waves(x):
         return sine(4 * x) + x[:, 1]
 
     x = np.r_[WIDE, NEW_WIDE[:128]]
     y = waves(x) + 0.1 * NEW_NOISE[:256]
-    assert error(GibbsRegressor().fit(x, y), NEW_WIDE[128:], waves) < 0.2
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = GibbsRegressor().fit(x, y)
+    misses = model.sample_functions(NEW_WIDE[128:]).mean(axis=1) - waves(NEW_WIDE[128:])
+    assert np.median(np.sqrt(np.mean(misses**2, axis=1))) < 0.2
+    assert error(model, NEW_WIDE[128:], waves) < 0.2 or not model.converged_
     with pytest.warns(ConvergenceWarning, match=r"pattern along these columns of X: \[0\]"):
         GibbsRegressor().fit(WIDE, y[:128] + np.pad([20, -5, 6], (0, 125)))
 

@@ -1,6 +1,5 @@
 """Weigh a few plain models by their squared error on rows that they have not seen."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,9 @@ from pacjax.sampling.progress import Report
 
 MODELS = "heavy", "light", "warm", "rough"
 _TEMPERATURE = 4.0  # Of the weights, in variances of the noise: the paper's for normal noise.
-_PRIOR = np.array([0.0, 0.0, 4.0, 0.0])  # Logarithms. A short trial hides how the others overfit.
+_PREFERENCE = 4.0  # The logarithm of the prior odds on the favoured model.
+_LIGHT_TAILS = 9.0  # The kurtosis of the errors up to which the light model is safe.
+_LUCK = 1 / 40  # On exact data, a short chain's luck varies the loss as much as 40 rows would.
 _LEAST_NOISE = 0.5  # Of the standard deviation of y, where the inputs explain nothing.
 
 
@@ -59,12 +60,18 @@ class Trial(NamedTuple):
             posterior = fit_deep(rng, own, net, models, length, report, room)
             moments.append(posterior.moments(rows.x))
             centres, _, sigmas = moments[-1]
-            weights = rows.powers * rows.roots**2 * (seen | (len(seen) == 1))
+            weights = rows.weights * (seen | (len(seen) == 1))
             skew = (rows.y - centres) @ weights / (sigmas @ weights)
             means.append(centres + skew[:, None] * sigmas)
         robust = [each[0, 0] for each in moments]
         nearer = np.choose(np.abs(rows.y - robust).argmin(axis=0), robust)
         return cls(np.where(first, *means[::-1]), np.where(first, *moments[::-1]), nearer)
+
+    def _noisiness(self, rows: Rows) -> tuple[float, float]:
+        """From -1 if a model explained all of y, to 1 if none explained any. And y's variance."""
+        variance = float(np.cov(rows.y, aweights=rows.weights, ddof=0)) + 1e-100
+        unexplained = np.average((rows.y - self.held_out) ** 2, 1, rows.weights).min() / variance
+        return min(2 * unexplained - 1, 1), variance
 
     def restrained(
         self, rows: Rows, models: list[deep.Medians]
@@ -74,29 +81,27 @@ class Trial(NamedTuple):
         On tied responses, a long chain would otherwise shrink the noise and pass through every row.
         With heavy tails it passes through the ties alone, which does no harm.
         """
-        weights = rows.powers * rows.roots**2 / rows.powers.sum()
-        variance = weights @ (rows.y - weights @ rows.y) ** 2 + 1e-100
-        unexplained = np.min((rows.y - self.held_out) ** 2 @ weights) / variance
-        caution = np.clip(2 * unexplained - 1, 0, 1)
+        noisiness, variance = self._noisiness(rows)
+        caution, (heavy, *rest) = max(noisiness, 0), models
         floor, power = _LEAST_NOISE * caution * np.sqrt(variance), 1 - caution / 2
-        heavy, *rest = models
         rest = [m._replace(floor=max(m.floor, floor), power=min(m.power, power)) for m in rest]
         sigmas = np.maximum(self.moments[2], [[m.floor] for m in (heavy, *rest)])
         return [heavy, *rest], np.array([*self.moments[:2], sigmas])
 
     def share_out(self, rows: Rows, chains: int) -> np.ndarray:
-        """The model of each chain.
+        """The model of each chain, by exponential weights such as networks get in the paper.
 
-        Every mixture of the models in equal parts gets an exponential weight, as networks do in the
-        paper. So the chains are spread over all the models that the rows cannot tell apart.
+        A short trial hides what long chains do. They sharpen a precise fit, but they chase noise
+        and far rows. So the prior favours the light model where it is safe, and else the warm one.
         """
-        errors, count = (rows.y - self.held_out) * rows.roots, len(self.held_out)
-        picks = list(itertools.combinations_with_replacement(np.eye(count), count))
-        mixtures = np.mean(picks, axis=1)
-        losses = (squares := (mixtures @ errors) ** 2 + 1e-100) @ rows.powers
+        noisiness, _ = self._noisiness(rows)
+        losses = (squares := ((rows.y - self.held_out) * rows.roots) ** 2 + 1e-100) @ rows.powers
         losses, best = losses / losses.min(), squares[losses.argmin()] / losses.min()
+        kurtosis = (count := rows.powers.sum()) * (best**2 @ rows.powers)
+        safety = min(1, 1 - noisiness) * min(1, _LIGHT_TAILS / kurtosis)
         # If a few rows make up the loss, it says as little as fewer normal errors would.
-        effective_rows = min(rows.powers.sum(), 3 / (best**2 @ rows.powers))
-        shares = softmax(mixtures @ _PRIOR - losses * effective_rows / _TEMPERATURE) @ mixtures
+        doubt = max(1, kurtosis / 3) / count + max(-noisiness, 0) * _LUCK
+        prior = _PREFERENCE * np.array([0, safety, 1 - safety, 0])
+        shares = softmax(prior - losses / doubt / _TEMPERATURE)
         claims = shares[:, None] / (np.arange(chains) + 0.5)  # Sainte-Laguë's rule for seats.
         return np.sort(np.argsort(-claims, axis=None)[:chains] // chains)

@@ -27,7 +27,7 @@ _LEARNING_PASSES = 4
 _LEARNING_SWEEPS = 60  # Allowed for an iteration with a path.
 _LEARNING_COST = 8.0  # With warm-up and compiling, such a fit takes that many nominal times.
 _KEPT_DRAWS = 64  # Of each chain of a deep network, unless `draws` is given.
-_TRIAL = 0.22  # Of the effort.
+_TRIAL = 0.25  # Of the effort.
 WIDTHS = (24, 16)
 CHAINS = 4
 
@@ -48,7 +48,7 @@ def deep_lengths(
     The warm-up and the draws that `sampler` leaves open are in proportion to the effort. A small
     problem takes only a part of it. Further chains share an effort that is given.
     """
-    usual = float(np.clip(rows / 250, 3.6, 30))
+    usual = float(np.clip(0.003 * rows, 3, 30))
     total = min(np.clip(400 * rows, 30_000, 120_000), usual / gradient_seconds(net, rows))
     total *= (effort or usual) / usual
     each = total * (1 - _TRIAL * tried) / (sampler.chains if effort else CHAINS)

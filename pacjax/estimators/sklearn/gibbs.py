@@ -61,7 +61,7 @@ class GibbsRegressor(MultiOutputMixin, RegressorMixin, AggregateEstimator):
         kernel: For a single width: "auto", "units", "mixed", "hmc", "nuts" (collapsed) or "joint"
             (NUTS on all the weights).
         effort: The most work, in nominal CPU seconds. A run for a tuple of widths is in proportion
-            to it, and None is then 3.6 up to 900 rows, rising to 30. For a single width, chains
+            to it, and None is then 3 up to 1,000 rows, rising to 30. For a single width, chains
             grow until they converge, and None is 60.
         prior: For a single width, the law of the hidden weights: "gaussian", "laplace", "cauchy",
             "sharp", or a `Law`.

@@ -60,7 +60,7 @@ def fit_layers(
         return Fitted(posterior, health, Scaling.none(1), scales, sigmas, widening)
 
     def attempt(rows: Rows, suspect: np.ndarray) -> tuple[Scaling, Rows, list, choice.Trial]:
-        standard = Scaling.standard(rows.y[:, None], rows.powers * rows.roots**2 * ~suspect)
+        standard = Scaling.standard(rows.y[:, None], rows.weights * ~suspect)
         if rho2 is not None and (offset := abs(standard.centre / standard.spread)) > _MOST_OFFSET:
             raise UsageError(
                 f"The mean of y is {offset.item():.3g} standard deviations from zero, too far for "

@@ -18,8 +18,9 @@ from pacjax.sampling.diagnostics import Diagnostics
 
 _KNOTS = ndtri(0.95) / 3 * np.arange(-6, 7)
 _IMAGINED = 8  # Normal errors that are added to the real ones, for very small tables.
-_FLOORS = 0.0, 0.01, 0.06, 0.25, 1.0, 16.0  # Shares of the mean squared scale.
+_EVENNESS = 0.0, 0.01, 0.06, 0.2, 0.5, 0.95
 _MOST_LEVERAGE = 0.75
+_SHARES = np.array([2, 1]) / 3  # Of the trial's errors and of the fit's own, in the law.
 
 
 class ErrorLaw(NamedTuple):
@@ -30,7 +31,10 @@ class ErrorLaw(NamedTuple):
 
     @classmethod
     def of(cls, samples: np.ndarray, counts: np.ndarray) -> "ErrorLaw":
-        """The knots are the outermost of the samples' quantiles, as far out as there are errors."""
+        """The knots are quantiles, as far out as there are errors.
+
+        With a second sample, they lie between those of the two, but never inside the second's.
+        """
         imagined = ndtri((np.arange(_IMAGINED) + 0.5) / _IMAGINED)
         counts = np.r_[counts, np.ones(_IMAGINED)]
         scores, knots = _KNOTS[ndtr(-np.abs(_KNOTS)) > 1 / counts.sum()], []
@@ -38,8 +42,8 @@ class ErrorLaw(NamedTuple):
             own = counts[order := np.argsort(errors)]
             chances = (np.cumsum(own) + (1 - own) / 2) / (own.sum() + 1)
             knots.append(np.interp(ndtr(scores), chances, errors[order]))
-        outermost = np.where(scores < 0, np.min(knots, axis=0), np.max(knots, axis=0))
-        values = np.arcsinh(outermost) + 1e-6 * scores
+        both = np.average(np.arcsinh(knots), 0, _SHARES[: len(knots)]), np.arcsinh(knots[-1])
+        values = np.where(scores < 0, np.minimum(*both), np.maximum(*both)) + 1e-6 * scores
         # Beyond the errors seen, neither tail is lighter than the law is as a whole.
         slopes = np.maximum(
             np.diff(values)[[0, -1]] / np.diff(_KNOTS)[0], values.std() / scores.std()
@@ -63,26 +67,33 @@ def _pooled(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return means.mean(axis=0), means.var(axis=0) + variances.mean(axis=0) + noise
 
 
+def _evened(squares: np.ndarray, mean: Any, evenness: float) -> np.ndarray:
+    """Among ties a scale can shrink to nothing, so its square is drawn towards the mean."""
+    return np.asarray(np.sqrt((1 - evenness) * squares + evenness * mean))
+
+
 @dataclass(frozen=True)
 class UnevenFit(Fitted):
     """A new response is the networks' mean, plus a scale that varies with x times an error.
 
     Attributes:
-        floor: Added to the square of the scale.
+        evenness: The share of the squared scale that is replaced by its mean over the rows.
+        mean_square: That mean.
         stretch: The ratio of the errors' standard deviation to that scale.
         common: The values that y takes again and again.
     """
 
     posterior: DeepPosterior
     errors: ErrorLaw
-    floor: float
+    evenness: float
+    mean_square: float
     stretch: float
     common: np.ndarray
 
     def _place(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The centre and the scale, as columns."""
         centres, squares = _pooled(self.posterior.moments(points))
-        return centres[:, None], np.sqrt(squares + self.floor)[:, None]
+        return centres[:, None], _evened(squares, self.mean_square, self.evenness)[:, None]
 
     def response_spread(self, points: np.ndarray) -> np.ndarray:
         return np.maximum(self.stretch * self._place(points)[1], self.posterior.std(points))
@@ -112,27 +123,28 @@ def _left_out(rows: Rows, moments: np.ndarray) -> np.ndarray:
     return np.array([rows.y - (rows.y - means) / rest, variances / rest, sigmas])
 
 
-def _error_law(rows: Rows, held_out: np.ndarray, own: np.ndarray) -> tuple[ErrorLaw, float, float]:
-    """The law, the floor and the stretch, from the moments of the trial and of the fit itself.
+def _error_law(
+    rows: Rows, held_out: np.ndarray, own: np.ndarray
+) -> tuple[ErrorLaw, float, float, float]:
+    """Four fields of an `UnevenFit`, from the moments of the trial and of the fit itself.
 
-    Each can flatter: the trial's short chains overstate the noise's scale, and the fit has seen
-    the rows. So the wider counts. Among ties the scale can shrink to nothing, so it has a floor.
+    The trial's short chains err more than the fit, and the fit has seen the rows. So the truth lies
+    between them.
     """
     centres, squares = np.stack([_pooled(held_out), _pooled(_left_out(rows, own))], axis=1)
     errors = (rows.y - centres) * rows.roots
     mean = partial(np.average, axis=-1, weights=rows.powers)
+    scales = partial(_evened, squares, mean(squares)[:, None])
 
-    def scales(floor: float) -> np.ndarray:
-        return np.asarray(np.sqrt(squares + floor * mean(squares)[:, None]))
-
-    def pinball_loss(floor: float) -> float:
-        scale, chances = scales(floor)[0], np.array([[0.05], [0.95]])
+    def pinball_loss(evenness: float) -> float:
+        scale, chances = scales(evenness)[0], np.array([[0.05], [0.95]])
         misses = errors[0] - scale * ErrorLaw.of(errors[0] / scale, rows.powers).quantile(chances)
         return float(mean(misses * (chances - (misses < 0))).sum())
 
-    best = scales(floor := min(_FLOORS, key=pinball_loss))
-    stretch = np.sqrt(np.max(mean(errors**2) / mean(best**2)))
-    return ErrorLaw.of(errors / best, rows.powers), floor * mean(_pooled(own)[1]), stretch
+    best = scales(evenness := min(_EVENNESS, key=pinball_loss))
+    stretches = np.sqrt(mean(errors**2) / mean(best**2))
+    stretch = max(stretches[-1], np.prod(stretches**_SHARES))
+    return ErrorLaw.of(errors / best, rows.powers), evenness, mean(_pooled(own)[1]), stretch
 
 
 def with_noise(
@@ -155,11 +167,9 @@ def with_noise(
         sums[2] += errors**2 @ (powers * roots**2)
         own.append([centres.mean(1), centres.var(1), sigmas.mean(1)])
     posterior = replace(posterior, skew=sums[0] / sums[1])
-    law, floor, stretch = _error_law(rows, held_out, np.concatenate(own, axis=2))
+    law = _error_law(rows, held_out, np.concatenate(own, axis=2))
     values, value = np.unique(rows.y, return_inverse=True)
     common = values[np.bincount(value, rows.powers) > max(1, 0.05 * rows.powers.sum())]
     sigmas = np.sqrt(sums[2] / rows.powers.sum())[..., None]
     scales = np.concatenate([posterior.layer_scales, 2 * sigmas**2], axis=2)
-    return UnevenFit(
-        posterior, health, y, scales, sigmas, None, law, floor, stretch, common, **found
-    )
+    return UnevenFit(posterior, health, y, scales, sigmas, None, *law, common, **found)
