@@ -21,7 +21,7 @@ class Rows(NamedTuple):
 
     @property
     def weights(self) -> Any:
-        """Of each row's squared error."""
+        """The weight of each row's squared error."""
         return self.powers * self.roots**2
 
 

@@ -10,8 +10,6 @@ from pacjax.plugins.catalogue import KINDS
 from pacjax.study.catalogue import Experiment
 from pacjax.study.settings import as_list
 
-_FROM_PYTHON = "an object from Python"  # In place of a source. No part has this name.
-
 
 def command(*words: str, out: Path) -> str:
     """A command as a message shows it. It starts this pacjax, which may not be on the path."""
@@ -21,13 +19,18 @@ def command(*words: str, out: Path) -> str:
     return f"`{shlex.join([*program, *words, '--out', str(out)])}`"
 
 
+def from_python(run: dict[str, Any]) -> list[str]:
+    """The parts in this run.json that were passed as objects, and so cannot be found again."""
+    return [name for name, source in run.get("sources", {}).items() if source is None]
+
+
 def overrides_of(experiment: Experiment, run: dict[str, Any]) -> dict[str, Any]:
     """The settings that repeat the call in this run.json. A user's part is named by its source."""
     earlier, sources = experiment.earlier(run["settings"]), run.get("sources", {})
     given = {k: v for k, v in earlier.items() if v != experiment.settings[k].default}
     for name, value in run["overrides"].items():
         if (setting := experiment.settings.get(name)) and setting.type in KINDS:
-            found = [sources.get(each, each) or _FROM_PYTHON for each in as_list(value)]
+            found = [sources.get(each, each) for each in as_list(value)]
             value = found if isinstance(value, list) else found[0]
         given[name] = value
     return given
@@ -35,6 +38,8 @@ def overrides_of(experiment: Experiment, run: dict[str, Any]) -> dict[str, Any]:
 
 def rerun_words(experiment: Experiment, run: dict[str, Any]) -> list[str] | None:
     """The arguments that repeat the call in this run.json. None if it had objects from Python."""
+    if from_python(run):
+        return None
     words = ["run", run["experiment"], "--profile", run["profile"]]
     words += ["--seed", str(run["seed"])] if run["seed"] != experiment.seed(run["profile"]) else []
     for name, value in overrides_of(experiment, run).items():

@@ -11,7 +11,7 @@ import numpy as np
 
 from pacjax.study import records
 from pacjax.study.catalogue import Experiment
-from pacjax.study.commands import overrides_of
+from pacjax.study.commands import from_python, overrides_of
 from pacjax.study.plans import make_plan
 from pacjax.sweep.cells import Cell
 from pacjax.sweep.running import Workers
@@ -62,6 +62,8 @@ def differences(cell: Cell, old: dict[str, Any], new: dict[str, Any]) -> Iterato
 def verify(experiment: Experiment, out: Path, workers: Workers) -> tuple[int, list[str]]:
     """Recompute a sample of cells. Returns how many, and what no longer agrees."""
     run = records.read_run(out, experiment.name)
+    if objects := from_python(run):
+        return 0, [f"{objects[0]} was passed from Python. To verify it, run it as FILE.py:NAME"]
     plan = make_plan(experiment, run["profile"], run["seed"], overrides_of(experiment, run), out)
     tasks = {cell.task.name for cell in plan.cells}
     stored = {key: r for task in tasks for key, r in plan.store.read(task).items() if "result" in r}

@@ -13,9 +13,9 @@ from pacjax.sampling.progress import Report
 
 MODELS = "heavy", "light", "warm", "rough"
 _TEMPERATURE = 4.0  # Of the weights, in variances of the noise: the paper's for normal noise.
-_PREFERENCE = 4.0  # The logarithm of the prior odds on the favoured model.
-_LIGHT_TAILS = 9.0  # The kurtosis of the errors up to which the light model is safe.
-_LUCK = 1 / 40  # On exact data, a short chain's luck varies the loss as much as 40 rows would.
+_PREFERENCE = 4.0  # In the logarithm of the prior. The light and the warm model share it.
+_LIGHT_TAILS = 9.0  # Errors with a larger kurtosis shift the prior towards the warm model.
+_LUCK = 1 / 40  # On exact data, the luck of short chains makes a trial worth at most 40 rows.
 _LEAST_NOISE = 0.5  # Of the standard deviation of y, where the inputs explain nothing.
 
 
@@ -68,7 +68,7 @@ class Trial(NamedTuple):
         return cls(np.where(first, *means[::-1]), np.where(first, *moments[::-1]), nearer)
 
     def _noisiness(self, rows: Rows) -> tuple[float, float]:
-        """From -1 if a model explained all of y, to 1 if none explained any. And y's variance."""
+        """2u - 1, where the best model leaves the share u of y unexplained; and y's variance."""
         variance = float(np.cov(rows.y, aweights=rows.weights, ddof=0)) + 1e-100
         unexplained = np.average((rows.y - self.held_out) ** 2, 1, rows.weights).min() / variance
         return min(2 * unexplained - 1, 1), variance
@@ -91,8 +91,9 @@ class Trial(NamedTuple):
     def share_out(self, rows: Rows, chains: int) -> np.ndarray:
         """The model of each chain, by exponential weights such as networks get in the paper.
 
-        A short trial hides what long chains do. They sharpen a precise fit, but they chase noise
-        and far rows. So the prior favours the light model where it is safe, and else the warm one.
+        Given long chains, the light model gains more than a short trial shows, but it also overfits
+        more. So the prior favours it if half of y is explained and few errors are far out. As
+        either ceases to hold, the prior shifts to the warm model.
         """
         noisiness, _ = self._noisiness(rows)
         losses = (squares := ((rows.y - self.held_out) * rows.roots) ** 2 + 1e-100) @ rows.powers
@@ -100,8 +101,8 @@ class Trial(NamedTuple):
         kurtosis = (count := rows.powers.sum()) * (best**2 @ rows.powers)
         safety = min(1, 1 - noisiness) * min(1, _LIGHT_TAILS / kurtosis)
         # If a few rows make up the loss, it says as little as fewer normal errors would.
-        doubt = max(1, kurtosis / 3) / count + max(-noisiness, 0) * _LUCK
+        effective_rows = 1 / (max(1, kurtosis / 3) / count + max(-noisiness, 0) * _LUCK)
         prior = _PREFERENCE * np.array([0, safety, 1 - safety, 0])
-        shares = softmax(prior - losses / doubt / _TEMPERATURE)
+        shares = softmax(prior - losses * effective_rows / _TEMPERATURE)
         claims = shares[:, None] / (np.arange(chains) + 0.5)  # Sainte-Laguë's rule for seats.
         return np.sort(np.argsort(-claims, axis=None)[:chains] // chains)

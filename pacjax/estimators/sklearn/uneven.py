@@ -33,7 +33,8 @@ class ErrorLaw(NamedTuple):
     def of(cls, samples: np.ndarray, counts: np.ndarray) -> "ErrorLaw":
         """The knots are quantiles, as far out as there are errors.
 
-        With a second sample, they lie between those of the two, but never inside the second's.
+        Given the trial's errors and the fit's own, each knot is a weighted mean of their two
+        quantiles, or the fit's own where that is further out.
         """
         imagined = ndtri((np.arange(_IMAGINED) + 0.5) / _IMAGINED)
         counts = np.r_[counts, np.ones(_IMAGINED)]
@@ -126,10 +127,10 @@ def _left_out(rows: Rows, moments: np.ndarray) -> np.ndarray:
 def _error_law(
     rows: Rows, held_out: np.ndarray, own: np.ndarray
 ) -> tuple[ErrorLaw, float, float, float]:
-    """Four fields of an `UnevenFit`, from the moments of the trial and of the fit itself.
+    """The `errors`, `evenness`, `mean_square` and `stretch` of an `UnevenFit`.
 
-    The trial's short chains err more than the fit, and the fit has seen the rows. So the truth lies
-    between them.
+    The errors of the trial's short chains tend to be too large. The fit's own are too small, as it
+    has seen the rows. So the two are averaged, and the fit's own are the least that is allowed.
     """
     centres, squares = np.stack([_pooled(held_out), _pooled(_left_out(rows, own))], axis=1)
     errors = (rows.y - centres) * rows.roots
