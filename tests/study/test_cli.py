@@ -210,7 +210,7 @@ def scaled(factor, name):
 
 
 @pytest.mark.slow
-def test_python_api_after_jax_with_large_small_and_oddly_named_classes(tmp_path):
+def test_python_api_after_jax_with_large_small_and_oddly_named_classes(cli, tmp_path):
     assert jax.numpy.ones(3).sum() == 3
     names = {"=1+<script>$_^$|": 100, "small": 0.01}
     targets = [scaled(factor, name) for name, factor in names.items()]
@@ -227,6 +227,7 @@ def test_python_api_after_jax_with_large_small_and_oddly_named_classes(tmp_path)
     assert ",=1+" not in (tmp_path / "rate/cells.csv").read_text()
     assert r"\$\_\textasciicircum{}" in (tmp_path / "rate/slopes.tex").read_text()
     pd.testing.assert_frame_equal(pacjax.load("rate", tmp_path).claims, results.claims)
+    assert "was passed from Python" in cli("verify", "--out", tmp_path, status=1)
 
 
 def test_a_class_from_a_module_is_planned_like_one_from_a_file(tmp_path, monkeypatch):
