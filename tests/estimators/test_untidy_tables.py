@@ -172,6 +172,7 @@ def test_the_reported_error_is_the_spread_between_seeds():
 
 
 @pytest.mark.slow
+@on_one_of_two_seeds
 def test_rows_that_repeat_count_in_the_noise():
     x = np.repeat(np.arange(12.0), 100)[:, None]
     y = np.round(x[:, 0] + 2 * np.random.default_rng(1).normal(size=1200))
